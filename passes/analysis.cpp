@@ -1,7 +1,6 @@
 #include "passes/analysis.h"
 
 #include <algorithm>
-#include <set>
 
 #include "transpiler/ir/expr_walk.h"
 
@@ -86,11 +85,9 @@ bool is_constant_expr(const Graph& graph, const Expr& expr) {
 }
 
 bool is_compressed(const Graph& graph, const Expr& weights, std::int64_t count) {
-  std::set<Value> sources;
-  for (const Expr& load : loads_of(weights)) sources.insert(load->source);
   bool narrow = false;
   std::int64_t bytes = 0;
-  for (const Value source : sources) {
+  for (const Value source : sources_of(weights)) {
     const std::int64_t size = element_count(graph[source].shape).constant();
     narrow = narrow || (bit_width(graph[source].dtype) < 32 && size * 2 >= count);
     bytes += byte_size(graph[source].dtype, size);

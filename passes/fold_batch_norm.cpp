@@ -17,19 +17,10 @@ struct Affine {
   Expr rest;
 };
 
-std::optional<Expr> only_user_of_accumulator(const Expr& epilogue) {
-  std::vector<Expr> users;
-  walk(epilogue, [&](const Expr& expr) {
-    if (std::ranges::any_of(expr->operands, [](const Expr& x) { return x.op() == Op::Accumulator; })) {
-      users.push_back(expr);
-    }
-  });
-  return users.size() == 1 && users[0]->operands.size() == 2 ? std::optional(users[0]) : std::nullopt;
-}
-
 /// `extents` are the batches, 1, and the columns.
 Affine peel(const Graph& graph, Affine affine, bool may_scale, const std::vector<std::int64_t>& extents) {
   while (const auto user = only_user_of_accumulator(affine.rest)) {
+    if ((*user)->operands.size() != 2) break;
     const Op op = user->op();
     const bool on_left = user->operand(0).op() == Op::Accumulator;
     const Expr& other = user->operand(on_left ? 1 : 0);

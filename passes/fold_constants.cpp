@@ -14,10 +14,8 @@ constexpr double kMostWork = 4e9;
 
 bool is_worth_folding(const Graph& graph, const Expr& body, const Shape& shape) {
   if (!static_shape(shape) || !is_constant_expr(graph, body)) return false;
-  std::set<Value> sources;
-  for (const Expr& load : loads_of(body)) sources.insert(load->source);
   std::int64_t budget = kFreeGrowthBytes;
-  for (const Value source : sources)
+  for (const Value source : sources_of(body))
     budget += byte_size(graph[source].dtype, element_count(graph[source].shape).constant());
   return byte_size(body.type(), element_count(shape).constant()) <= budget &&
          estimate(work_of(body, shape)) < kMostWork;

@@ -31,9 +31,7 @@ bool saves_work(const Graph& graph, const Node& producer, const Node& reader, co
 }
 
 bool fits_a_kernel(const Expr& body) {
-  std::set<Value> sources;
-  for (const Expr& load : loads_of(body)) sources.insert(load->source);
-  return sources.size() <= kMostKernelInputs && node_count(body) <= kMostExprNodes;
+  return sources_of(body).size() <= kMostKernelInputs && node_count(body) <= kMostExprNodes;
 }
 
 /// Works backwards, so that by a Map's turn its readers have merged as far as they can: a value that two steps of one

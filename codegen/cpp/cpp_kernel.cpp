@@ -1,7 +1,5 @@
 #include "codegen/cpp/cpp_kernel.h"
 
-#include <algorithm>
-
 #include "codegen/cpu_loops.h"
 #include "codegen/legalize.h"
 #include "transpiler/support/error.h"
@@ -16,16 +14,10 @@ std::string indented(const std::string& code) {
 
 /// If the epilogue uses its accumulator only as `op(accumulator, number)`, removes that step and returns the number.
 Expr peel_bound(Expr& epilogue, Op op) {
-  std::vector<Expr> users;
-  walk(epilogue, [&](const Expr& expr) {
-    if (std::ranges::any_of(expr->operands, [](const Expr& x) { return x.op() == Op::Accumulator; }))
-      users.push_back(expr);
-  });
-  if (users.size() != 1 || users[0].op() != op || users[0].operand(1).op() != Op::Constant) {
-    return identity_of(op, DType::Float32);
-  }
-  epilogue = replace(epilogue, users[0], accumulator());
-  return users[0].operand(1);
+  const std::optional<Expr> user = only_user_of_accumulator(epilogue);
+  if (!user || user->op() != op || user->operand(1).op() != Op::Constant) return identity_of(op, DType::Float32);
+  epilogue = replace(epilogue, *user, accumulator());
+  return user->operand(1);
 }
 
 }  // namespace

@@ -95,6 +95,22 @@ std::vector<Expr> loads_of(const Expr& root) {
   return loads;
 }
 
+std::set<Value> sources_of(const Expr& root) {
+  std::set<Value> sources;
+  for (const Expr& load : loads_of(root)) sources.insert(load->source);
+  return sources;
+}
+
+std::optional<Expr> only_user_of_accumulator(const Expr& root) {
+  std::vector<Expr> users;
+  walk(root, [&](const Expr& expr) {
+    if (std::ranges::any_of(expr->operands, [](const Expr& x) { return x.op() == Op::Accumulator; })) {
+      users.push_back(expr);
+    }
+  });
+  return users.size() == 1 ? std::optional(users[0]) : std::nullopt;
+}
+
 int node_count(const Expr& root) {
   int count = 0;
   walk(root, [&](const Expr&) { ++count; });

@@ -29,6 +29,10 @@ bool any_of(const Expr& root, const std::function<bool(const Expr&)>& matches);
 bool contains(const Expr& root, Op op);
 /// The distinct Loads, in order of first use.
 std::vector<Expr> loads_of(const Expr& root);
+/// The values that those Loads read.
+std::set<Value> sources_of(const Expr& root);
+/// The one operation that takes the accumulator as an operand, if only one does.
+std::optional<Expr> only_user_of_accumulator(const Expr& root);
 int node_count(const Expr& root);
 /// The axes that the expression depends on and that no Reduce inside it binds.
 std::set<int> free_axes(const Expr& root);

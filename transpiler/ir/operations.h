@@ -162,6 +162,8 @@ struct Gemm {
   /// Set when `weights` is just a read of this packed Float32 value, which is then whole panels wide.
   std::optional<Value> packed;
   Expr epilogue;
+  /// Set when the left operand is 8-bit codes less one zero point: whole numbers within 255 of each other and of zero.
+  bool input_is_codes = false;
 };
 
 /// One filter a channel: image [N, H, W, C], Float32 filter [height, width, C] and bias [C] give [N, H', W', C].

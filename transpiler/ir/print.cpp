@@ -48,9 +48,9 @@ std::string details(const Node& node) {
   if (const auto* gemm = node.as<Gemm>()) {
     return text("{} {} from {} to {} weights {} epilogue {}",
                 to_string(Shape{gemm->batches, gemm->rows, gemm->columns, gemm->depth}),
-                gemm->patches ? window_text(gemm->patches->window) : "dense", matrices_text(gemm->input),
-                matrices_text(gemm->output), gemm->packed ? text("%{}", gemm->packed->id) : to_string(gemm->weights),
-                to_string(gemm->epilogue));
+                gemm->patches ? window_text(gemm->patches->window) : "dense",
+                (gemm->input_is_codes ? "codes " : "") + matrices_text(gemm->input), matrices_text(gemm->output),
+                gemm->packed ? text("%{}", gemm->packed->id) : to_string(gemm->weights), to_string(gemm->epilogue));
   }
   if (const auto* depthwise = node.as<Depthwise>()) {
     return text("{} epilogue {}", window_text(depthwise->patches.window), to_string(depthwise->epilogue));
