@@ -201,6 +201,17 @@ def integer_products(m):
 
 
 @case()
+def quantized_lstm(m):
+    for direction, count, each in ("bidirectional", 2, ()), ("forward", 1, (12,)):
+        weights = (draw(count, depth, 12, dtype=I8, low=-64, high=63) for depth in (5, 3))
+        steps = [part for _ in "WR" for part in (scale(count, *each) / 3, np.zeros((count, *each), I8))]
+        rest = draw(count, 24), None, Input(count, "n", 3), None, None, *steps
+        m.add(
+            "ms.DynamicQuantizeLSTM", Input("s", "n", 5), *weights, *rest, outputs=3, hidden_size=3, direction=direction
+        )
+
+
+@case()
 def requantized(m):
     def codes():
         return image(2, dtype=U8), scale(), U8(120)
@@ -226,6 +237,8 @@ def block_quantized(m):
         m.add("ms.MatMulNBits", tokens(80), codes, scales, bits=bits, **sizes)
         zero_points = draw(130, (3 * bits + 7) // 8, dtype=U8)
         m.add("ms.MatMulNBits", tokens(80), codes, scales, zero_points, None, draw(130), bits=bits, **sizes)
+    for kind in 0, 1:
+        m.add("ms.MatMulBnb4", tokens(40), draw(140, dtype=U8), scale(9), K=40, N=7, block_size=32, quant_type=kind)
     rows = Input("n", "s", dtype=I64, low=-200, high=199)
     m.add("ms.GatherBlockQuantized", draw(200, 32, dtype=U8), rows, scale(200, 2), block_size=32)
     m.add(

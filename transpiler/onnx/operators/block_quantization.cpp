@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/movement.h"
@@ -64,6 +65,39 @@ Results lower_matmul_n_bits(Builder& b, const Call& call) {
   return call.has_input(5) ? elementwise(b, Op::Add, product, call.input(5)) : product;
 }
 
+/// What each of bitsandbytes' 4-bit codes stands for, in units of its block's largest magnitude.
+Value bnb4_levels(Builder& b, std::int64_t quant_type) {
+  constexpr std::array kFloatMagnitudes = {0.0, 1.0 / 192, 2.0 / 3, 1.0, 1.0 / 3, 0.5, 1.0 / 6, 0.25};
+  constexpr std::array kNormalQuantiles = {-1.0,        -0.69619280, -0.52507305, -0.39491749, -0.28444138, -0.18477343,
+                                           -0.09105004, 0.0,         0.07958030,  0.16093020,  0.24611230,  0.33791524,
+                                           0.44070983,  0.56261700,  0.72295684,  1.0};
+  if (quant_type != 0 && quant_type != 1) refuse("quant_type is {}, but must be 0 for FP4 or 1 for NF4", quant_type);
+  Tensor levels(DType::Float32, {16});
+  for (int code = 0; code < 16; ++code) {
+    const double fp4 = (code < 8 ? 1 : -1) * kFloatMagnitudes.at(code % 8);
+    levels.set_float(code, quant_type == 0 ? fp4 : kNormalQuantiles.at(code));
+  }
+  return b.constant(std::move(levels));
+}
+
+Results lower_matmul_bnb4(Builder& b, const Call& call) {
+  if (b.type(call.input(1)) != DType::UInt8) refuse("packed codes must be uint8, not {}", name_of(call.input_type(1)));
+  const Shape shape{call.integer("N"), call.integer("K")};
+  if (provably_less(min(shape[0], shape[1]), 1)) refuse("N and K must be positive, not {}", to_string(shape));
+  const std::int64_t block = block_size(call);
+  const Value bytes = reshape(b, call.input(1), {ceil_div(element_count(shape), 2)});
+  const Value scales = reshape(b, call.input(2), {ceil_div(element_count(shape), block)});
+  const Value levels = bnb4_levels(b, call.integer("quant_type"));
+  // Unlike MatMulNBits' blocks, these run on across rows, and a byte's high half comes first.
+  const Value weights = b.map(shape, [&](const Index& index) {
+    const Dim offset = flatten(index, shape);
+    const Expr code = (b.load(bytes, Index{floor_div(offset, 2)}) >> (4 - mod(offset, 2) * 4)) & 15;
+    return b.load(levels, std::vector<Expr>{cast(DType::Int32, code)}) *
+           cast(DType::Float32, b.load(scales, Index{floor_div(offset, block)}));
+  });
+  return matmul(b, call.input(0), call.flag("transB", true) ? transpose_matrices(b, weights) : weights);
+}
+
 Results lower_gather_block_quantized(Builder& b, const Call& call) {
   const int rank = b.rank(call.input(0));
   const int gather_axis = normalize_axis(call.integer("gather_axis", 0), rank);
@@ -95,6 +129,7 @@ Results lower_gather_block_quantized(Builder& b, const Call& call) {
 Operators block_quantization_operators() {
   return {
       {"GatherBlockQuantized", lower_gather_block_quantized, kMicrosoftDomain},
+      {"MatMulBnb4", lower_matmul_bnb4, kMicrosoftDomain},
       {"MatMulNBits", lower_matmul_n_bits, kMicrosoftDomain},
   };
 }

@@ -7,11 +7,14 @@
 #include "transpiler/builder/products.h"
 #include "transpiler/onnx/arguments.h"
 #include "transpiler/onnx/operators/families.h"
+#include "transpiler/onnx/operators/quantized.h"
 
 namespace webkiln {
 namespace {
 
 using Activation = std::function<Expr(const Expr&)>;
+/// Multiplies by `count` columns, from `first` on, of one direction's W or R.
+using Multiplier = std::function<Value(Value source, const Dim& first, const Dim& count)>;
 /// The hidden state [batch, hidden], and for an LSTM the cell state after it.
 using State = std::vector<Value>;
 
@@ -51,19 +54,19 @@ struct Step {
   int direction;
   Dim hidden;
   std::span<const Activation> activations;
-  /// [hidden, gates * hidden].
-  Value recurrence;
+  DType type;
+  Multiplier recurrence;
   /// The input's share of every gate at this step, given the batch entry and the column.
   std::function<Expr(const Index&)> projected;
 
   [[nodiscard]] Index column(const Index& index, int gate) const { return {index[0], hidden * gate + index[1]}; }
   /// `hidden_state` times the recurrence weights of `count` gates from `first` on.
   [[nodiscard]] Value recur(Value hidden_state, int first, int count) const {
-    return matmul(b, hidden_state, slice(b, recurrence, 1, hidden * first, hidden * count));
+    return recurrence(hidden_state, hidden * first, hidden * count);
   }
   /// Entry `block * hidden + unit` of this direction's row of an optional input, or zero.
   [[nodiscard]] Expr parameter(std::size_t input, int block, const Dim& unit) const {
-    if (!call.has_input(input)) return number(b.type(recurrence), 0);
+    if (!call.has_input(input)) return number(type, 0);
     return b.load(call.input(input), Index{direction, hidden * block + unit});
   }
   [[nodiscard]] Expr activate(std::size_t function, const Expr& x) const {
@@ -71,10 +74,14 @@ struct Step {
   }
 };
 
+constexpr std::size_t kInputWeights = 1;
+constexpr std::size_t kRecurrenceWeights = 2;
 constexpr std::size_t kBias = 3;
 constexpr std::size_t kLengths = 4;
 constexpr std::size_t kInitialState = 5;
 constexpr std::size_t kPeepholes = 7;
+/// W's scale and zero point, and then R's.
+constexpr std::size_t kQuantization = 8;
 
 /// What tells RNN, GRU and LSTM apart.
 struct Cell {
@@ -82,6 +89,8 @@ struct Cell {
   int states;
   std::vector<std::string> activations;
   State (*advance)(const Step&, const State&);
+  /// W and R are transposed codes, and what they multiply is quantised as it comes.
+  bool quantized = false;
 };
 
 /// The input's share of a gate, both its biases, and its column of `recurred`.
@@ -155,7 +164,7 @@ class Layer {
         directions_(direction_ == "bidirectional" ? 2 : 1),
         x_(in_layout(ranked_input(b, call, 0, 3))),
         batch_(b.shape(x_)[1]),
-        hidden_(b.shape(ranked_input(b, call, 2, 3))[2]) {
+        hidden_(b.shape(ranked_input(b, call, kRecurrenceWeights, 3))[cell_.quantized ? 1 : 2]) {
     check_shapes();
     read_activations();
   }
@@ -190,8 +199,13 @@ class Layer {
       unify(b_, call_.integer("hidden_size"), hidden_, "hidden_size and the last axis of R");
     const Dim width = hidden_ * cell_.gates;
     const Shape state = batch_first_ ? Shape{batch_, directions_, hidden_} : Shape{directions_, batch_, hidden_};
-    check(1, {directions_, width, b_.shape(x_)[2]}, "W");
-    check(2, {directions_, width, hidden_}, "R");
+    if (cell_.quantized) {
+      shaped_input(b_, call_, kInputWeights, {directions_, b_.shape(x_)[2], width}, "W");
+      shaped_input(b_, call_, kRecurrenceWeights, {directions_, hidden_, width}, "R");
+    } else {
+      check(kInputWeights, {directions_, width, b_.shape(x_)[2]}, "W");
+      check(kRecurrenceWeights, {directions_, width, hidden_}, "R");
+    }
     check(kBias, {directions_, width * 2}, "B");
     check(kLengths, {batch_}, "sequence_lens");
     check(kInitialState, state, "initial_h");
@@ -209,11 +223,33 @@ class Layer {
     for (const std::string& name : names) activations_.push_back(activation_named(name, alphas, betas));
   }
 
-  /// One direction's matrix out of W or R, transposed.
-  [[nodiscard]] Value weights(std::size_t input, int direction) const {
-    const Value all = call_.input(input);
-    return b_.map({b_.shape(all)[2], b_.shape(all)[1]},
-                  [&](const Index& index) { return b_.load(all, Index{direction, index[1], index[0]}); });
+  [[nodiscard]] Value of_direction(Value all, int direction) const {
+    return reshape(b_, slice(b_, all, 0, direction, 1), part(b_.shape(all), 1));
+  }
+
+  /// A scale or a zero point for each column of one direction's weights.
+  [[nodiscard]] Value column_parameter(std::size_t input, int direction) const {
+    const Value all = ranked_input(b_, call_, input, 1, 2);
+    unify(b_, b_.shape(all)[0], directions_, "the first extent of a scale or a zero point and the directions");
+    return expand(b_, of_direction(all, direction), {hidden_ * cell_.gates});
+  }
+
+  [[nodiscard]] Multiplier multiplier(std::size_t input, int direction) const {
+    Builder& b = b_;
+    const Value matrix = of_direction(call_.input(input), direction);
+    if (!cell_.quantized) {
+      return [&b, columns = transpose_matrices(b, matrix)](Value source, const Dim& first, const Dim& count) {
+        return matmul(b, source, slice(b, columns, 1, first, count));
+      };
+    }
+    const std::size_t position = kQuantization + 2 * (input - kInputWeights);
+    const Value scale = column_parameter(position, direction);
+    const Value zero_point = column_parameter(position + 1, direction);
+    return [&b, matrix, scale, zero_point](Value source, const Dim& first, const Dim& count) {
+      const auto columns = [&](Value all) { return slice(b, all, b.rank(all) - 1, first, count); };
+      const Quantized weights{columns(matrix), columns(scale), columns(zero_point)};
+      return scaled_product(b, quantize_dynamically(b, source), weights);
+    };
   }
 
   [[nodiscard]] State initial_state(int direction) const {
@@ -245,8 +281,9 @@ class Layer {
               .direction = direction,
               .hidden = hidden_,
               .activations = std::span(activations_).subspan(direction * each, each),
-              .recurrence = weights(2, direction)};
-    const Value product = matmul(b_, x_, weights(1, direction));
+              .type = b_.type(x_),
+              .recurrence = multiplier(kRecurrenceWeights, direction)};
+    const Value product = multiplier(kInputWeights, direction)(x_, 0, hidden_ * cell_.gates);
     const Value projected = b_.map(b_.shape(product), [&](const Index& index) {
       return b_.load(product, index) + step.parameter(kBias, 0, index[2]);
     });
@@ -285,11 +322,14 @@ Lowering layer_of(const Cell& cell) {
 }  // namespace
 
 Operators recurrent_operators() {
+  const Cell lstm{.gates = 4, .states = 2, .activations = {"Sigmoid", "Tanh", "Tanh"}, .advance = advance_lstm};
+  Cell quantized_lstm = lstm;
+  quantized_lstm.quantized = true;
   return {
       {"RNN", layer_of({.gates = 1, .states = 1, .activations = {"Tanh"}, .advance = advance_rnn})},
       {"GRU", layer_of({.gates = 3, .states = 1, .activations = {"Sigmoid", "Tanh"}, .advance = advance_gru})},
-      {"LSTM",
-       layer_of({.gates = 4, .states = 2, .activations = {"Sigmoid", "Tanh", "Tanh"}, .advance = advance_lstm})},
+      {"LSTM", layer_of(lstm)},
+      {"DynamicQuantizeLSTM", layer_of(quantized_lstm), kMicrosoftDomain},
   };
 }
 
