@@ -46,3 +46,35 @@ test("random operators follow their distributions, and draw alike on every backe
     assert.deepEqual(b, first);
   }
 });
+
+test("each run and each pass of a loop draws anew", async () => {
+  const { folder } = await compile(
+    `passes (int64 count) => (float[2] outside, float[?, 2] inside, float[?, 2] repeated) {
+      outside = RandomUniform<shape = [2], seed = 7.0>()
+      inside, repeated = Loop(count, "") <body = pass (int64 i, bool go) => (bool on, float[2] a, float[2] b) {
+        on = Identity(go)
+        a = RandomUniform<shape = [2], seed = 7.0>()
+        b = Identity(outside)
+      }>
+    }`,
+    { backends: BACKENDS },
+  );
+  const inputs = { count: tensor("int64", [], [3]) };
+  let first;
+  for (const backend of BACKENDS) {
+    const runs = (await runOn(folder, backend, [inputs, inputs])).map(
+      ({ outputs, error }) => outputs ?? assert.fail(error),
+    );
+    const draws = runs.flatMap(({ outside, inside }) => [...outside.data, ...inside.data]);
+    assert.equal(new Set(draws).size, 16);
+    for (const { outside, repeated } of runs)
+      assert.deepEqual(
+        [...repeated.data],
+        Array(3)
+          .fill([...outside.data])
+          .flat(),
+      );
+    first ??= draws;
+    assert.deepEqual(draws, first);
+  }
+});

@@ -6,6 +6,7 @@
 
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/movement.h"
+#include "transpiler/ir/expr_walk.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -32,6 +33,25 @@ bool uses_symbol_from(const Dim& dim, const Dim& first) {
   return found;
 }
 
+/// A random operator draws by a remembered count of runs. Those inside the loop must count its passes too.
+void draw_anew_each_pass(const Graph& graph, Loop& node) {
+  std::set<Dim> counts;
+  for (const auto& [count, next] : graph.remembered) {
+    if (uses_symbol_from(count, node.counter)) counts.insert(count);
+  }
+  if (counts.empty()) return;
+  const auto with_pass = [&](const Expr& expr) -> std::optional<Expr> {
+    if (expr.op() != Op::Index || !counts.contains(expr->dim)) return std::nullopt;
+    const Expr spread = cast(DType::UInt32, expr) * integer_constant(DType::UInt32, 0x9E3779B1);
+    return cast(DType::Int32, spread + cast(DType::UInt32, node.counter));
+  };
+  for_each_region(node.body, [&](Region& region) {
+    for (Node& inner : region.nodes) {
+      for (Expr* expr : exprs_of(inner)) *expr = rewrite(*expr, with_pass);
+    }
+  });
+}
+
 /// Builds a loop's body again and again until what it assumed about the shapes holds.
 class LoopBuilder {
  public:
@@ -43,6 +63,7 @@ class LoopBuilder {
   Pass build(const Dim& limit) {
     Loop node = attempt(limit);
     while (learn_varying_extents(node) || learn_irregular_stacks(node)) node = attempt(limit);
+    draw_anew_each_pass(b_.graph(), node);
 
     std::vector<Value> outputs;
     for (const Value parameter : node.body.parameters) {

@@ -30,6 +30,7 @@ class Interpreter {
       fail(Fault::Usage, "the model takes {} inputs, but {} were given", graph_.inputs.size(), inputs.size());
     }
     for (std::size_t i = 0; i < inputs.size(); ++i) bind_input(graph_.inputs[i], graph_.body.parameters[i], inputs[i]);
+    for (const auto& [symbol, next] : graph_.remembered) bind(symbol, 0);
     for (const Node& node : graph_.body.nodes) {
       run(node);
       if (!observe) continue;
@@ -220,7 +221,7 @@ Tensor evaluate_constant(const Graph& graph, const Expr& body, const std::vector
 }
 
 std::vector<Tensor> interpret(const Graph& graph, const std::vector<Tensor>& inputs, const ValueObserver& observe) {
-  expect(graph.remembered.empty(), "the interpreter keeps no state");
+  expect(graph.body.parameters.size() == graph.inputs.size(), "the interpreter keeps no state");
   return Interpreter(graph).run_model(inputs, observe);
 }
 

@@ -13,6 +13,8 @@
 namespace webkiln {
 namespace {
 
+constexpr std::int64_t kRunsBeforeRepeating = 1 << 30;
+
 Expr word(std::int64_t value) { return integer_constant(DType::UInt32, value); }
 
 /// MurmurHash3's finaliser: every bit of the result depends on every bit of `x`.
@@ -22,9 +24,9 @@ Expr mixed(Expr x) {
   return x ^ (x >> word(16));
 }
 
-std::uint32_t seed_of(const Builder& b, const Call& call) {
+std::uint32_t seed_of(const Call& call) {
   const auto given = call.attributes.find("seed");
-  if (given == call.attributes.end()) return b.graph().value_count();
+  if (given == call.attributes.end()) return 0;
   if (const auto* whole = std::get_if<std::int64_t>(&given->second)) return static_cast<std::uint32_t>(*whole);
   return std::bit_cast<std::uint32_t>(static_cast<float>(call.real("seed")));
 }
@@ -50,8 +52,8 @@ Results lower_random_uniform(Builder& b, const Call& call) {
 
 Results lower_random_normal(Builder& b, const Call& call) {
   const std::pair<Shape, DType> request = requested(b, call);
-  const Value radii = random_uniform(b, call, request.first, 0);
-  const Value angles = random_uniform(b, call, request.first, 1);
+  const Value radii = random_uniform(b, call, request.first);
+  const Value angles = random_uniform(b, call, request.first);
   const auto box_muller = [&](const Expr& radius, const Expr& angle) {
     // A GPU's logarithm of a number just under 1 may not be negative.
     const Expr normal = sqrt(abs(2.0 * log(radius))) * cos(2 * std::numbers::pi * (angle - 0.5));
@@ -105,8 +107,13 @@ Results lower_multinomial(Builder& b, const Call& call) {
 
 }  // namespace
 
-Value random_uniform(Builder& b, const Call& call, const Shape& shape, int stream) {
-  const Expr key = mixed(mixed(word(seed_of(b, call))) + word(stream + 1));
+Value random_uniform(Builder& b, const Call& call, const Shape& shape) {
+  Graph& graph = b.graph();
+  // An unrolled loop lowers one node many times, and each must draw anew.
+  const auto use = static_cast<std::int64_t>(graph.remembered.size());
+  const Dim runs = graph.new_symbol("runs");
+  graph.remembered.emplace_back(runs, mod(runs + 1, kRunsBeforeRepeating));
+  const Expr key = mixed(mixed(mixed(word(seed_of(call))) + word(use + 1)) + cast(DType::UInt32, runs));
   return b.map(shape, [&](const Index& index) {
     const Expr bits = mixed(mixed(cast(DType::UInt32, flatten(index, shape))) ^ key);
     // 23 bits and a half are exact in a float, and reach neither end.

@@ -4,8 +4,8 @@
 
 namespace webkiln {
 
-/// Float32 draws from (0, 1). Each is a hash of its position and of the call's seed, so every backend and every run
-/// gives the same ones. Calls without a seed differ from one another, as do the `stream`s of one call.
-Value random_uniform(Builder& b, const Call& call, const Shape& shape, int stream = 0);
+/// Float32 draws from (0, 1). Each is a hash of its position, of the call's seed, and of how many runs and passes of
+/// loops came before it, so every backend gives the same ones. Two uses of this function draw independently.
+Value random_uniform(Builder& b, const Call& call, const Shape& shape);
 
 }  // namespace webkiln
