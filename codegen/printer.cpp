@@ -327,8 +327,9 @@ void Printer::share_loops(const std::vector<Expr>& alike) {
   const auto matches = [&](const Expr& other) {
     return other.op() == first.op() && other->operands.size() == first->operands.size() && varies(other);
   };
+  const auto has_printed = [&](const Scope& scope) { return scope.names.contains(first); };
   if (first.op() == Op::Branch || !makes_vectors(first.type()) || !std::ranges::all_of(alike, matches) ||
-      scopes_.back().names.contains(first) || !contains(first, Op::Reduce)) {
+      std::ranges::any_of(scopes_, has_printed) || !contains(first, Op::Reduce)) {
     return;
   }
   const auto each = [&](const std::function<Expr(const Expr&)>& part) {
@@ -336,11 +337,11 @@ void Printer::share_loops(const std::vector<Expr>& alike) {
     std::ranges::transform(alike, std::back_inserter(parts), part);
     return parts;
   };
-  if (first.op() != Op::Reduce) {
-    for (std::size_t i = 0; i < first->operands.size(); ++i)
-      share_loops(each([i](const Expr& x) { return x.operand(i); }));
-    return;
-  }
+  // Inner reductions come first, so that one that does not move with this loop stays outside it.
+  for (std::size_t i = 0; i < first->operands.size(); ++i)
+    share_loops(each([i](const Expr& x) { return x.operand(i); }));
+  const bool awaits_outer_loop = *axes_in(first).rbegin() >= kFirstCanonicalAxis;
+  if (first.op() != Op::Reduce || awaits_outer_loop) return;
   const Expr& count = first.operand(1);
   if (varies(count) || !std::ranges::all_of(alike, [&](const Expr& x) { return same(x.operand(1), count); })) return;
   const ValueType type = type_of(first);

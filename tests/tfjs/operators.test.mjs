@@ -214,3 +214,15 @@ testModel(
     scores: tensor("float32", [5], scores),
   })),
 );
+
+testModel(
+  "TopKV2 and NonMaxSuppression among thousands of candidates, many of them tied or overlapping",
+  (g) => {
+    const [boxes, scores] = [g.input("boxes", [3000, 4]), g.input("scores", [3000])];
+    g.node("NonMaxSuppressionV3", [boxes, scores, 2000, g.scalar(0.1), g.scalar(-0.9)]);
+    const steps = g.node("Round", [g.node("Mul", [scores, g.scalar(40)])]);
+    g.node("Identity", [`${g.node("TopKV2", [steps, 90], { sorted: true })}:1`]);
+  },
+  [{ boxes: random([3000, 4]), scores: random([3000], 2) }],
+  jsOnly,
+);

@@ -1,9 +1,9 @@
 import type { Routine } from "./index.ts";
 
-type Compare = (a: number, b: number) => number;
+type Key = number | bigint;
 
 /** Orders positions by their keys, with NaN as the largest, and equal keys by position. */
-export function byKey(keys: ArrayLike<number | bigint>, descending: boolean): Compare {
+function byKey(keys: ArrayLike<Key>, descending: boolean): (a: number, b: number) => number {
   const sign = descending ? -1 : 1;
   return (a, b) => {
     const x = keys[a];
@@ -14,19 +14,30 @@ export function byKey(keys: ArrayLike<number | bigint>, descending: boolean): Co
   };
 }
 
+/** The next position whose key is not known to lose to `bound`. Nearly all the time of a top-k is spent here. */
+function nextCandidate(keys: ArrayLike<Key>, from: number, descending: boolean, bound: Key): number {
+  const { length } = keys;
+  let at = from;
+  if (descending) while (at < length && keys[at] <= bound) at++;
+  else while (at < length && keys[at] >= bound) at++;
+  return at;
+}
+
 /**
- * The first `count` of the positions below `length`. Candidates gather in a pool that is cut back whenever it fills,
- * after which most positions lose one comparison with the worst that was kept.
+ * The first `count` positions in order, leaving out the numbers that do not come before `limit`. Candidates gather in a
+ * pool that is cut back whenever it fills, and the worst that was kept then bounds the rest.
  */
-function firstPositions(length: number, count: number, compare: Compare): number[] {
+export function firstPositions(keys: ArrayLike<Key>, count: number, descending: boolean, limit = Number.NaN): number[] {
+  const compare = byKey(keys, descending);
   const capacity = 2 * count + 16;
   const pool: number[] = [];
-  let worst = -1;
-  for (let position = 0; position < length; position++) {
-    if (worst >= 0 && compare(position, worst) > 0) continue;
-    if (pool.push(position) < capacity) continue;
-    pool.sort(compare).length = count;
-    worst = pool[count - 1];
+  let bound: Key = limit;
+  for (let at = nextCandidate(keys, 0, descending, bound); at < keys.length; ) {
+    if (pool.push(at) === capacity) {
+      pool.sort(compare).length = count;
+      bound = keys[pool[count - 1]];
+    }
+    at = nextCandidate(keys, at + 1, descending, bound);
   }
   return pool.sort(compare).slice(0, count);
 }
@@ -35,7 +46,7 @@ export const argSort: Routine = ([keys], [positions], { combine }) => {
   const [rows, length] = keys.shape;
   const count = positions.shape[1];
   for (let row = 0; count && row < rows; row++) {
-    const compare = byKey(keys.data.subarray(row * length, (row + 1) * length), combine === "max");
-    (positions.data as Int32Array).set(firstPositions(length, count, compare), row * count);
+    const first = firstPositions(keys.data.subarray(row * length, (row + 1) * length), count, combine === "max");
+    (positions.data as Int32Array).set(first, row * count);
   }
 };

@@ -1,5 +1,5 @@
 import type { Routine } from "./index.ts";
-import { byKey } from "./sort.ts";
+import { firstPositions } from "./sort.ts";
 
 const { fround, max, min } = Math;
 
@@ -15,6 +15,15 @@ function overlap(boxes: Float32Array, a: number, b: number): number {
   return fround(shared / fround(fround(first + second) - shared));
 }
 
+/** The boxes that score above the threshold, best first. Suppression mostly stops early, so it sorts in growing batches. */
+function* bestFirst(scores: Float32Array, threshold: number): Generator<number> {
+  for (let given = 0, count = 256; ; given = count, count *= 8) {
+    const boxes = firstPositions(scores, count, true, threshold);
+    for (const box of boxes.slice(given)) if (scores[box] > threshold) yield box;
+    if (boxes.length < count) return;
+  }
+}
+
 export const nonMaxSuppression: Routine = (inputs, outputs) => {
   const [allBoxes, allScores, limits] = inputs.map(({ data }) => data as Float32Array);
   const [selected, count] = outputs.map(({ data }) => data as Int32Array);
@@ -24,11 +33,9 @@ export const nonMaxSuppression: Routine = (inputs, outputs) => {
   for (let batch = 0; batch < batches; batch++) {
     const boxes = allBoxes.subarray(batch * length * 4);
     for (let label = 0; label < classes; label++) {
-      const scores = allScores.subarray((batch * classes + label) * length);
-      const candidates: number[] = [];
-      for (let box = 0; box < length; box++) if (scores[box] > scoreThreshold) candidates.push(box);
+      const start = (batch * classes + label) * length;
       const kept: number[] = [];
-      for (const box of candidates.sort(byKey(scores, true))) {
+      for (const box of bestFirst(allScores.subarray(start, start + length), scoreThreshold)) {
         if (kept.length >= mostBoxes) break;
         if (kept.some((other) => overlap(boxes, box * 4, other * 4) > overlapThreshold)) continue;
         kept.push(box);
