@@ -8,32 +8,27 @@ import { join } from "node:path";
 import "@tensorflow/tfjs-backend-cpu";
 import { type GraphModel, loadGraphModelSync } from "@tensorflow/tfjs-converter";
 import * as tf from "@tensorflow/tfjs-core";
-import { decode } from "fast-png";
 import type { DType } from "../../runtime/src/api.ts";
 import { expandNames } from "../host/models.ts";
 import type { ModelInfo, StoredTensor } from "../protocol.ts";
 import { cached, photograph, publishedModels } from "./downloads.ts";
+import { pictureInput, unrankedInput } from "./inputs.ts";
 
 const TOLERANCE = 1e-3;
-const SIDE_WHERE_DYNAMIC = 256;
-const TAKES_BYTES = /^(age|centernet|faceboxes|faceres|gear|gender-ssrnet|handtrack|movenet)/;
-const TAKES_SIGNED_PIXELS = /^(blazeface|blazepose-detector|efficientpose|facemesh-detection|handdetect|posenet)/;
 
-/** Inputs that are no picture, and whose rank the model leaves open: rvm's scale and its states at the first frame. */
-function unrankedInput(name: string): tf.Tensor {
-  return name === "downsample_ratio" ? tf.tensor1d([0.5]) : tf.zeros([1, 1, 1, 1]);
+/** A match with such an output would prove nothing, since wrong arithmetic gives it as well. */
+function degeneracyOf(output: tf.Tensor): string | undefined {
+  const values = Array.from(output.dataSync());
+  if (values.length === 0) return "is empty";
+  if (!values.every(Number.isFinite)) return "is not finite";
+  if (values.length > 1 && values.every((value) => value === values[0])) return `is ${values[0]} throughout`;
+  return values.every((value) => value === 0) ? "is 0" : undefined;
 }
 
-function pictureInput(model: string, file: string, shape: number[], dtype: tf.DataType): tf.Tensor {
-  const { data, height, width, channels } = decode(readFileSync(file));
-  const isPlanar = shape[1] === 3;
-  const extents = isPlanar ? [shape[2], shape[3], shape[1]] : shape.slice(1);
-  const [rows, columns, depth] = extents.map((extent) => (extent < 0 ? SIDE_WHERE_DYNAMIC : extent));
-  const whole = tf.tensor4d(Float32Array.from(data), [1, height, width, channels]);
-  let pixels = tf.image.resizeBilinear(tf.slice(whole, 0, [-1, -1, -1, depth]), [rows, columns]);
-  if (!TAKES_BYTES.test(model)) pixels = tf.div(pixels, 255);
-  if (TAKES_SIGNED_PIXELS.test(model)) pixels = tf.sub(tf.mul(pixels, 2), 1);
-  return tf.cast(isPlanar ? tf.transpose(pixels, [0, 3, 1, 2]) : pixels, dtype);
+/** As a softmax is when its input is far out of range. */
+function isSaturated(output: tf.Tensor): boolean {
+  const ROUNDING = 1e-6;
+  return output.dataSync().every((value: number) => Math.min(Math.abs(value), Math.abs(value - 1)) < ROUNDING);
 }
 
 function store(folder: string, file: string, name: string, tensor: tf.Tensor): StoredTensor {
@@ -62,6 +57,11 @@ async function record(name: string, folder: string): Promise<void> {
     shape ? pictureInput(name, picture, shape, dtype) : unrankedInput(input),
   );
   const outputs = [await model.executeAsync(inputs)].flat();
+  for (const [n, output] of outputs.entries()) {
+    const degeneracy = degeneracyOf(output);
+    if (degeneracy) throw new Error(`${name} needs another input: its output "${model.outputs[n].name}" ${degeneracy}`);
+  }
+  if (outputs.every(isSaturated)) throw new Error(`${name} needs another input: it gives nothing but 0 and 1`);
   const set = {
     inputs: inputs.map((tensor, n) => store(folder, `input_${n}.raw`, model.inputs[n].name, tensor)),
     outputs: outputs.map((tensor, n) => store(folder, `output_${n}.raw`, model.outputs[n].name, tensor)),

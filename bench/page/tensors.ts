@@ -37,6 +37,7 @@ function relativeError(name: string, actual: Tensor | undefined, expected: Tenso
   for (let i = 0; i < expected.data.length; i++) {
     const value = Number(actual.data[i]);
     if (!Number.isFinite(value)) throw new Error(`element ${i} of "${name}" is ${value}`);
+    if (!Number.isFinite(Number(expected.data[i]))) throw new Error(`the recorded "${name}" is not finite`);
     largest = Math.max(largest, Math.abs(Number(expected.data[i])));
     worst = Math.max(worst, Math.abs(value - Number(expected.data[i])));
   }
