@@ -178,3 +178,12 @@ refuses(
   withNodes((g) => g.node("StridedSlice", ["bias", [20], [21], [1]], { shrink_axis_mask: 1 }, "pick")),
   /node "pick" \(StridedSlice\): the index 20 lies outside an axis of extent 20/,
 );
+
+test("an image's open first axis is a batch, and plans take it as 1", async () => {
+  const graph = new Graph();
+  graph.node("Relu", [graph.input("x", [-1, 8, 8, 4])]);
+  const { path } = graph.write();
+  const [open, pinned] = await Promise.all([[], ["--dim", "x_batch=1"]].map((options) => compileModel(path, options)));
+  assert.deepEqual(open.inputs[0].shape, ["x_batch", 8, 8, 4]);
+  assert.equal(open.backends[0].peakLiveBytes, pinned.backends[0].peakLiveBytes);
+});

@@ -191,7 +191,9 @@ std::vector<Value> conditional(Builder& b, const Dim& condition, Region then_reg
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       if (shape[axis] == b.shape(second)[axis]) continue;
       const auto [place, is_new] = merged.try_emplace({shape[axis], b.shape(second)[axis]});
-      if (is_new) place->second = node.defined.emplace_back(b.graph().new_symbol("chosen"));
+      // An output's shape shows the name, where equal names would promise equal extents.
+      const std::string name = text("chosen_{}_{}", first.id, axis);
+      if (is_new) place->second = node.defined.emplace_back(b.graph().new_symbol(name));
       shape[axis] = place->second;
     }
     outputs.push_back(b.graph().new_value(b.type(first), shape));

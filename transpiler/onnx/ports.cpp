@@ -16,6 +16,11 @@ bool is_placeholder(const std::string& name) {
          name == "dynamic";
 }
 
+/// For an axis that the model leaves unnamed. `estimate` goes by the name: it takes a batch as 1, and others as large.
+std::string axis_name(const std::string& input, std::size_t axis, std::size_t rank) {
+  return axis == 0 && rank >= 3 ? input + "_batch" : text("{}_{}", input, axis);
+}
+
 /// The bundle's API has no type narrower than a byte, and no bfloat16.
 DType port_type(DType type) { return type == DType::Float16 ? type : compute_type(type); }
 
@@ -55,7 +60,7 @@ class InputShapes {
     std::map<std::string, int> repeats;
     for (std::size_t axis = 0; axis < declared.size(); ++axis) {
       const std::string& name = declared[axis].name;
-      const std::string own_name = text("{}_{}", input.name, axis);
+      const std::string own_name = axis_name(input.name, axis, declared.size());
       const Key key = is_placeholder(name) ? Key{own_name, -1} : Key{name, repeats[name]++};
       if (declared[axis].value) {
         shape.emplace_back(*declared[axis].value);
@@ -124,7 +129,7 @@ void check_pinned_names(const std::vector<Declaration>& inputs, const ImportOpti
     for (std::size_t axis = 0; input.shape && axis < input.shape->size(); ++axis) {
       const DeclaredExtent& extent = (*input.shape)[axis];
       if (!extent.name.empty()) dims.insert(extent.name);
-      if (!extent.value && is_placeholder(extent.name)) dims.insert(text("{}_{}", input.name, axis));
+      if (!extent.value && is_placeholder(extent.name)) dims.insert(axis_name(input.name, axis, input.shape->size()));
     }
   }
   for (const auto& [name, shape] : options.shapes) require_known(name, names, "--shape", "input");
