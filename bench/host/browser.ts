@@ -31,6 +31,8 @@ function flagsOf(browser: BrowserName, profile: string): string[] {
     "--disable-sync",
     "--enable-unsafe-webgpu",
     "--enable-unsafe-swiftshader",
+    // SwiftShader takes seconds to compile the clearing of workgroup memory, which no shader of ours relies on.
+    "--enable-dawn-features=disable_workgroup_init",
     ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
   ];
 }
