@@ -1,7 +1,7 @@
 /** Serves the measuring page, its task and its files on loopback, and takes its answer. */
 
 import { once } from "node:events";
-import { createReadStream, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { createServer, type ServerResponse } from "node:http";
 import { stripTypeScriptTypes } from "node:module";
 import type { AddressInfo } from "node:net";
@@ -21,23 +21,25 @@ const TYPES: Record<string, string> = {
   ".wasm": "application/wasm",
 };
 
-function sendFile(response: ServerResponse, file: string | undefined): void {
-  const status = file ? statSync(file, { throwIfNoEntry: false }) : undefined;
-  if (!file || !status?.isFile()) {
+function sendFile(response: ServerResponse, file: string | undefined, loaded: Map<string, Buffer>): void {
+  if (!file || !statSync(file, { throwIfNoEntry: false })?.isFile()) {
     response.writeHead(404).end();
     return;
   }
   response.setHeader("Content-Type", TYPES[extname(file)] ?? "application/octet-stream");
-  if (extname(file) === ".ts") {
-    response.end(stripTypeScriptTypes(readFileSync(file, "utf8")));
-    return;
-  }
-  response.setHeader("Content-Length", status.size);
-  createReadStream(file, { highWaterMark: 1 << 20 }).pipe(response);
+  const contents = loaded.get(file) ?? readFileSync(file);
+  response.end(extname(file) === ".ts" ? stripTypeScriptTypes(contents.toString()) : contents);
+}
+
+/** A real server has processors of its own, so this one must spend as little of the browser's as it can. */
+function loadFolders(folders: string[]): Map<string, Buffer> {
+  const files = folders.flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
+  return new Map(files.filter((file) => statSync(file).isFile()).map((file) => [file, readFileSync(file)]));
 }
 
 export async function serveTask(task: Task, folders: Record<string, string>) {
   const mounts = new Map(Object.entries(folders));
+  const loaded = loadFolders(Object.values(folders));
   mounts.set("page", join(import.meta.dirname, "../page"));
   mounts.set("packages", join(import.meta.dirname, "../node_modules"));
   const { promise: answer, resolve } = Promise.withResolvers<Answer>();
@@ -56,7 +58,7 @@ export async function serveTask(task: Task, folders: Record<string, string>) {
       response.end();
     } else {
       const folder = mounts.get(mount);
-      sendFile(response, folder && join(folder, ...rest));
+      sendFile(response, folder && join(folder, ...rest), loaded);
     }
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

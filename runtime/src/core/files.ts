@@ -5,6 +5,8 @@ import { isNode, messageOf, nodeProcess } from "../platform.ts";
 import { contentHash } from "./hash.ts";
 
 const RETRY_DELAYS_MS = [100, 400, 1200];
+/** Small enough to stay in the processor's cache between the browser's copy and ours. */
+const CHUNK_BYTES = 1 << 18;
 
 /** A file did not arrive whole. */
 export class DownloadError extends Error {
@@ -45,13 +47,27 @@ export function locate(bundle: Bundle, baseUrl?: string | URL): Bundle {
   return { ...bundle, urls: Object.fromEntries(urls) };
 }
 
-export async function* chunksOf(response: Response): AsyncGenerator<Uint8Array> {
-  // Safari cannot iterate over a stream.
-  const reader = response.body?.getReader();
+/** A chunk lasts only until the next is asked for. */
+export async function* chunksOf({ body }: Response): AsyncGenerator<Uint8Array> {
+  if (!body) return;
+  let reader: ReadableStreamBYOBReader | ReadableStreamDefaultReader<Uint8Array>;
+  // Reading into one buffer spares the browser allocating, faulting in and collecting a second copy of the file.
+  let buffer: ArrayBuffer | undefined;
   try {
-    for (let next = await reader?.read(); next?.value; next = await reader?.read()) yield next.value;
+    reader = body.getReader({ mode: "byob" });
+    buffer = new ArrayBuffer(CHUNK_BYTES);
+  } catch {
+    reader = body.getReader();
+  }
+  try {
+    for (;;) {
+      const { done, value } = await reader.read((buffer && new Uint8Array(buffer)) as Uint8Array<ArrayBuffer>);
+      if (done) return;
+      buffer &&= value.buffer as ArrayBuffer;
+      yield value;
+    }
   } finally {
-    reader?.cancel().catch(() => {});
+    reader.cancel().catch(() => {});
   }
 }
 
@@ -73,8 +89,9 @@ export async function receive(file: BundleFile, chunks: AsyncIterable<Uint8Array
     opening ||= String.fromCharCode(...chunk.subarray(0, 256));
     received += chunk.length;
     if (received > file.bytes) break;
-    waiting.push(chunk);
-    place(to.memory());
+    const memory = to.memory();
+    waiting.push(memory ? chunk : chunk.slice());
+    place(memory);
     to.onBytes?.(received);
   }
   if (received === file.bytes) {
@@ -109,8 +126,10 @@ export class Files {
     return `${this.#bundle.urls[file.name]}`;
   }
 
-  download(file: BundleFile, to: Destination): Promise<void> {
-    return this.#retrying(file, (again) => receive(file, this.#open(file, again ? "reload" : "default"), to));
+  /** A file that `isKept` elsewhere skips the HTTP cache, where writing it costs more than a fast download does. */
+  download(file: BundleFile, to: Destination, isKept = false): Promise<void> {
+    const mode = (again: boolean) => (isKept ? "no-store" : again ? "reload" : "default");
+    return this.#retrying(file, (again) => receive(file, this.#open(file, mode(again)), to));
   }
 
   async bytes(file: BundleFile): Promise<Uint8Array<ArrayBuffer>> {

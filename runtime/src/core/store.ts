@@ -36,9 +36,10 @@ function put(cache: Cache, { file, contents }: Entry): Promise<void> {
   });
 }
 
-export async function recall(file: BundleFile): Promise<Response | undefined> {
+/** Null if the store lacks the file, and undefined if there is no store. */
+export async function recall(file: BundleFile): Promise<Response | null | undefined> {
   await finishPostponed();
-  return orNothing(() => caches.match(keyOf(file), { cacheName: CACHE_NAME }));
+  return orNothing(async () => (await caches.match(keyOf(file), { cacheName: CACHE_NAME })) ?? null);
 }
 
 export function remember(entry: Entry): Promise<void> {

@@ -66,7 +66,7 @@ export async function downloadWeights(
         () => false,
       ));
     if (!recalled) {
-      await files.download(file, to);
+      await files.download(file, to, stored === null);
       if (useStore) save({ file, contents: memory });
     }
     for (const device of devices) device.receiveWeights?.(offset, memory());
