@@ -13,8 +13,7 @@ namespace webkiln {
 using Store = std::function<std::string(const std::string& offset, const std::string& value, ValueType type)>;
 
 /// Prints the stores of `element(position)` at `offset(position)` for the positions in [begin, end) of `extent`: whole
-/// vectors, then the rest. Positions are consecutive in memory, and `begin` is a multiple of the lanes, or of
-/// four times the lanes where `element` has a reduction.
+/// vectors, then the rest. Positions are consecutive in memory, and `begin` is a multiple of the widest lanes.
 void print_run(Printer& printer, const Expr& begin, const Expr& end, const Dim& extent,
                const std::function<Expr(const Dim&)>& element, const std::function<Dim(const Dim&)>& offset,
                const Store& store);

@@ -12,6 +12,13 @@ std::string Dialect::lane_of(const std::string& vector, DType /*element*/, int l
   return text("{}[{}]", vector, lane);
 }
 
+std::string Dialect::fold_lanes(Op combine, const std::string& vector) const {
+  std::string total = lane_of(vector, DType::Float32, 0);
+  for (int lane = 1; lane < lanes(); ++lane)
+    total = "(" + operation(combine, {}, DType::Float32, {total, lane_of(vector, DType::Float32, lane)}) + ")";
+  return total;
+}
+
 std::optional<std::string> Dialect::load_vector(const std::string& /*operand*/, const ValueInfo& /*source*/,
                                                 DType /*type*/, const std::string& /*offset*/,
                                                 bool /*is_aligned*/) const {

@@ -46,6 +46,10 @@ class Dialect {
   // A dialect with one lane needs none of the rest.
 
   [[nodiscard]] virtual int lanes() const { return 1; }
+  /// The same language with vectors of more lanes, if it has them. They may span several registers.
+  [[nodiscard]] virtual const Dialect* widened() const { return nullptr; }
+  /// Whether the registers are wider than `lanes()`, so that any arithmetic gains from `widened()`.
+  [[nodiscard]] virtual bool has_wide_registers() const { return false; }
   /// False for an operation that must be applied lane by lane.
   [[nodiscard]] virtual bool has_vector_form(Op /*op*/, DType /*from*/) const { return true; }
   /// Whether one thread should sum a row several lanes at a time.
@@ -53,6 +57,8 @@ class Dialect {
   /// A vector of one number for all lanes, or of one for each.
   [[nodiscard]] virtual std::string make_vector(DType element, const std::vector<std::string>& numbers) const;
   [[nodiscard]] virtual std::string lane_of(const std::string& vector, DType element, int lane) const;
+  /// Joins the lanes of a Float32 vector with Add, Mul, Min or Max.
+  [[nodiscard]] virtual std::string fold_lanes(Op combine, const std::string& vector) const;
   /// Consecutive elements from `offset`, which `is_aligned` says is a multiple of the lanes. Giving nothing has them
   /// loaded one by one.
   [[nodiscard]] virtual std::optional<std::string> load_vector(const std::string& operand, const ValueInfo& source,

@@ -12,6 +12,7 @@ namespace {
 
 /// Above the axes of any graph, and below the canonical ones.
 constexpr int kLaneAxis = 1 << 29;
+constexpr int kWideLaneAxis = kLaneAxis - 1;
 
 bool makes_vectors(DType type) { return type == DType::Bool || bit_width(type) == 32; }
 
@@ -34,7 +35,7 @@ bool is_multiple(const Expr& offset, int of) {
 }  // namespace
 
 Printer::Printer(const Dialect& dialect, KernelWriter& writer)
-    : dialect_(dialect), writer_(writer), scopes_(1), lane_(Dim::axis(kLaneAxis, dialect.lanes())) {
+    : narrow_(dialect), dialect_(&dialect), writer_(writer), scopes_(1), lane_(Dim::axis(kLaneAxis, dialect.lanes())) {
   scopes_.front().is_barrier = true;
 }
 
@@ -68,6 +69,40 @@ std::string Printer::scalar(const Expr& expr) {
 
 std::string Printer::vector(const Expr& expr) { return print_as(expr, {expr.type(), true}); }
 
+void Printer::speak(const Dialect& dialect, const std::function<void()>& body) {
+  const Dialect* const before = std::exchange(dialect_, &dialect);
+  const Dim lane = std::exchange(lane_, Dim::axis(&dialect == &narrow_ ? kLaneAxis : kWideLaneAxis, dialect.lanes()));
+  body();
+  dialect_ = before;
+  lane_ = lane;
+}
+
+bool Printer::suits_wide_lanes(const Expr& expr) const {
+  // Long formulas for several registers at once would spill.
+  return narrow_.has_wide_registers() || !any_of(expr, [](const Expr& x) { return x.op() > Op::Sqrt; });
+}
+
+bool Printer::stays_in_vectors(const Expr& expr) {
+  ExprMap<bool> known;
+  walk(expr, [&](const Expr& part) {
+    const auto operands_stay = [&] {
+      return std::ranges::all_of(part->operands, [&](const Expr& x) { return known.at(x) && makes_vectors(x.type()); });
+    };
+    const auto stays = [&] {
+      if (!varies(part) || uniform_comparison(part)) return true;
+      switch (part.op()) {
+        case Op::Index: return false;
+        case Op::Load: return part->source.id < 0 || first_of_consecutive(part.operand(0)).has_value();
+        case Op::Branch: return uniform_comparison(part.operand(0)) && operands_stay();
+        case Op::Reduce: return operands_stay();
+        default: return dialect_->has_vector_form(part.op(), part->operands.back().type()) && operands_stay();
+      }
+    };
+    known.emplace(part, stays());
+  });
+  return known.at(expr);
+}
+
 void Printer::line(const std::string& statement) { scopes_.back().code += statement + "\n"; }
 
 void Printer::nest(const std::string& header, bool is_barrier, const std::function<void()>& body) {
@@ -84,7 +119,7 @@ void Printer::loop(const std::string& begin, const std::string& end, const Dim& 
                    const std::function<void(const Dim&)>& body) {
   // Not 'i', which would come to spell the type i32.
   const std::string counter = new_name('n');
-  nest(dialect_.loop(counter, begin, end), false, [&] { body(variable(counter, extent)); });
+  nest(dialect_->loop(counter, begin, end), false, [&] { body(variable(counter, extent)); });
 }
 
 void Printer::block(const std::string& header, const std::function<void()>& body) { nest(header, true, body); }
@@ -96,23 +131,23 @@ const std::set<int>& Printer::axes_in(const Expr& expr) {
   return axes_.at(expr);
 }
 
-bool Printer::varies(const Expr& expr) { return axes_in(expr).contains(kLaneAxis); }
+bool Printer::varies(const Expr& expr) { return axes_in(expr).contains(lane_axis()); }
 ValueType Printer::type_of(const Expr& expr) { return {expr.type(), varies(expr)}; }
 std::string Printer::new_name(char prefix) { return text("{}{}", prefix, name_count_++); }
 
 std::string Printer::define(ValueType type, const std::string& value, bool is_mutable) {
   const std::string name = new_name('t');
-  line(dialect_.declare(name, type, value, is_mutable));
+  line(dialect_->declare(name, type, value, is_mutable));
   return name;
 }
 
 std::string Printer::print_as(const Expr& expr, ValueType type) {
   if (!type.is_vector || varies(expr)) return print(expr);
-  return dialect_.make_vector(expr.type(), {print(expr)});
+  return dialect_->make_vector(expr.type(), {print(expr)});
 }
 
 std::string Printer::print(const Expr& expr) {
-  if (expr.op() == Op::Constant) return dialect_.literal(expr);
+  if (expr.op() == Op::Constant) return dialect_->literal(expr);
   if (expr.op() == Op::Index && !has_axis(expr->dim)) return print_number(expr->dim);
   for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
     if (const auto found = scope->names.find(expr); found != scope->names.end()) return found->second;
@@ -153,9 +188,9 @@ std::string Printer::print_here(const Expr& expr) {
 
 std::string Printer::print_by_lane(const Expr& expr) {
   std::vector<std::string> numbers;
-  numbers.reserve(dialect_.lanes());
-  for (int lane = 0; lane < dialect_.lanes(); ++lane) numbers.push_back(print(with_axis(expr, kLaneAxis, lane)));
-  return define(type_of(expr), dialect_.make_vector(expr.type(), numbers));
+  numbers.reserve(dialect_->lanes());
+  for (int lane = 0; lane < dialect_->lanes(); ++lane) numbers.push_back(print(with_axis(expr, lane_axis(), lane)));
+  return define(type_of(expr), dialect_->make_vector(expr.type(), numbers));
 }
 
 /// Restates a condition on indices without the lane, if all lanes agree on it: 4q + lane < 64 is q < 16.
@@ -172,15 +207,15 @@ std::optional<Expr> Printer::uniform_comparison(const Expr& comparison) {
     return std::nullopt;
   }
   const Dim slack = comparison.operand(1)->dim - comparison.operand(0)->dim - (op == Op::Less ? 1 : 0);
-  const Dim whole_vectors = floor_div(slack, dialect_.lanes());
-  return has_axis(whole_vectors, kLaneAxis) ? std::nullopt : std::optional(less_equal(0, whole_vectors));
+  const Dim whole_vectors = floor_div(slack, dialect_->lanes());
+  return has_axis(whole_vectors, lane_axis()) ? std::nullopt : std::optional(less_equal(0, whole_vectors));
 }
 
 std::string Printer::print_number(const Dim& dim) {
   // Small numbers are mostly structure, such as window offsets, and the ends of Int32 need a literal's care.
   const bool is_size = std::abs(dim.constant()) > 4 && std::abs(dim.constant()) < INT32_MAX;
-  if (dim.is_constant() && (dialect_.bakes_numbers() || !is_size))
-    return dialect_.literal(integer_constant(DType::Int32, dim.constant()));
+  if (dim.is_constant() && (dialect_->bakes_numbers() || !is_size))
+    return dialect_->literal(integer_constant(DType::Int32, dim.constant()));
   return writer_.parameter(dim);
 }
 
@@ -212,7 +247,7 @@ std::string Printer::print_index(const Dim& dim) {
     summands.push_back(join(factors, " * "));
   }
   if (outer != 0) summands.push_back(print(outer));
-  return define({DType::Int32}, dialect_.index_sum(join(summands, " + ")));
+  return define({DType::Int32}, dialect_->index_sum(join(summands, " + ")));
 }
 
 std::string Printer::print_atom(const Atom& atom) {
@@ -225,17 +260,24 @@ std::string Printer::print_atom(const Atom& atom) {
     case Atom::Kind::FloorDiv: break;
     default: {
       const std::vector<std::string> operands = {print(atom.left), print(atom.right)};
-      return define(kInt,
-                    dialect_.operation(atom.kind == Atom::Kind::Min ? Op::Min : Op::Max, kInt, DType::Int32, operands));
+      return define(
+          kInt, dialect_->operation(atom.kind == Atom::Kind::Min ? Op::Min : Op::Max, kInt, DType::Int32, operands));
     }
   }
   const std::string dividend = print(atom.left);
   const std::string divisor = print(atom.right);
   if (bounds(atom.left).low >= 0 && bounds(atom.right).low >= 0)
-    return define(kInt, dialect_.index_quotient(dividend, divisor));
+    return define(kInt, dialect_->index_quotient(dividend, divisor));
   const Expr a = local(dividend, kInt);
   const Expr b = local(divisor, kInt);
   return print(a / b - cast(DType::Int32, ~equal(a % b, 0) & less(a ^ b, 0)));
+}
+
+/// The first lane's offset, if the lanes' offsets are consecutive.
+std::optional<Expr> Printer::first_of_consecutive(const Expr& offset) {
+  const auto [known, from_data] = split_offset(offset);
+  if (varies(from_data) || stride_along(known, lane_axis()) != Dim(1)) return std::nullopt;
+  return from_data + (known - lane_);
 }
 
 std::string Printer::print_load(const Expr& load) {
@@ -243,18 +285,15 @@ std::string Printer::print_load(const Expr& load) {
   if (load->source.id < 0) {
     const auto [name, type] = locals_[-2 - load->source.id];
     if (!type.is_vector || varies(load)) return name;
-    return define({type.element}, dialect_.lane_of(name, type.element, static_cast<int>(offset->dim.constant())));
+    return define({type.element}, dialect_->lane_of(name, type.element, static_cast<int>(offset->dim.constant())));
   }
   const ValueInfo& source = writer_.graph()[load->source];
   const std::string operand = writer_.operand(load->source);
-  if (!varies(load)) return define(type_of(load), dialect_.load(operand, source, load.type(), print(offset)));
-  const auto [known, from_data] = split_offset(offset);
-  if (!varies(from_data) && stride_along(known, kLaneAxis) == Dim(1)) {
-    const Expr first = from_data + (known - lane_);
-    if (const auto whole =
-            dialect_.load_vector(operand, source, load.type(), print(first), is_multiple(first, dialect_.lanes()))) {
+  if (!varies(load)) return define(type_of(load), dialect_->load(operand, source, load.type(), print(offset)));
+  if (const auto first = first_of_consecutive(offset)) {
+    const bool is_aligned = is_multiple(*first, dialect_->lanes());
+    if (const auto whole = dialect_->load_vector(operand, source, load.type(), print(*first), is_aligned))
       return define(type_of(load), *whole);
-    }
   }
   return print_by_lane(load);
 }
@@ -275,8 +314,8 @@ std::string Printer::print_branch(const Expr& branch) {
 
 bool Printer::sums_by_lanes(const Expr& reduce) {
   const Atom& axis = *reduce->dim.as_atom();
-  if (!dialect_.vectorizes_reductions() || varies(reduce) || reduce.type() != DType::Float32 ||
-      !same(reduce.operand(1), axis.left) || bounds(axis.left).high < 2 * dialect_.lanes()) {
+  if (!narrow_.vectorizes_reductions() || varies(reduce) || reduce.type() != DType::Float32 ||
+      !same(reduce.operand(1), axis.left) || bounds(axis.left).high < 2 * narrow_.lanes()) {
     return false;
   }
   return !any_of(reduce.operand(0), [&](const Expr& expr) {
@@ -289,94 +328,67 @@ bool Printer::sums_by_lanes(const Expr& reduce) {
 
 void Printer::accumulate(Op combine, const std::string& total, ValueType type, const std::string& term) {
   if (type.element == DType::Bool) combine = combine == Op::Add || combine == Op::Max ? Op::Or : Op::And;
-  line(text("{} = {};", total, dialect_.operation(combine, type, type.element, {total, term})));
+  line(text("{} = {};", total, dialect_->operation(combine, type, type.element, {total, term})));
+}
+
+/// Folds into `total` the steps from `begin` to `end`. A vector that does not vary takes a step for each lane.
+void Printer::fold(const Expr& reduce, const std::string& total, ValueType type, const Expr& begin, const Expr& end) {
+  const Atom& axis = *reduce->dim.as_atom();
+  const int step = type.is_vector && !varies(reduce) ? dialect_->lanes() : 1;
+  const std::string first = print(begin);
+  loop(first, print(end), floor_div(axis.left, step), [&](const Dim& counter) {
+    const Dim position = step == 1 ? counter : counter * step + lane_;
+    accumulate(reduce->combine, total, type, print_as(with_axis(reduce.operand(0), axis.id, position), type));
+  });
+}
+
+/// Folds into `total` the whole vectors after the first `done` steps, and returns how many steps that leaves done.
+Dim Printer::fold_by_lanes(const Expr& reduce, const std::string& total, const Dim& done) {
+  const int lanes = dialect_->lanes();
+  const ValueType type = {reduce.type(), true};
+  const Dim vectors = floor_div(reduce->dim.as_atom()->left, lanes);
+  if (vectors * lanes == done) return done;
+  const std::string partial = define(type, print_as(identity_of(reduce->combine, type.element), type), true);
+  fold(reduce, partial, type, floor_div(done, lanes), vectors);
+  accumulate(reduce->combine, total, {type.element}, dialect_->fold_lanes(reduce->combine, partial));
+  return vectors * lanes;
 }
 
 std::string Printer::print_reduce(const Expr& reduce) {
   if (varies(reduce.operand(1))) return print_by_lane(reduce);
-  const Atom& axis = *reduce->dim.as_atom();
-  const Op combine = reduce->combine;
-  const auto fold = [&](const std::string& total, ValueType type, const Expr& begin, const Expr& end, const Dim& extent,
-                        const std::function<Dim(const Dim&)>& position) {
-    const std::string first = print(begin);
-    loop(first, print(end), extent, [&](const Dim& counter) {
-      accumulate(combine, total, type, print_as(with_axis(reduce.operand(0), axis.id, position(counter)), type));
-    });
-  };
+  const Dim& extent = reduce->dim.as_atom()->left;
   const ValueType type = type_of(reduce);
-  const Expr identity = identity_of(combine, type.element);
-  const std::string total = define(type, print_as(identity, type), true);
+  const std::string total = define(type, print_as(identity_of(reduce->combine, type.element), type), true);
   Dim done = 0;
   if (sums_by_lanes(reduce)) {
-    const ValueType wide = {type.element, true};
-    const Dim vectors = floor_div(axis.left, dialect_.lanes());
-    const std::string partial = define(wide, print_as(identity, wide), true);
-    fold(partial, wide, 0, vectors, vectors, [&](const Dim& counter) { return counter * dialect_.lanes() + lane_; });
-    for (int lane = 0; lane < dialect_.lanes(); ++lane) {
-      accumulate(combine, total, type, dialect_.lane_of(partial, type.element, lane));
-    }
-    done = vectors * dialect_.lanes();
+    // Several registers of sums also hide each other's latency.
+    const Dialect* const wide = narrow_.widened();
+    if (wide != nullptr && bounds(extent).high >= 4 * wide->lanes() && suits_wide_lanes(reduce.operand(0)))
+      speak(*wide, [&] { done = fold_by_lanes(reduce, total, done); });
+    speak(narrow_, [&] { done = fold_by_lanes(reduce, total, done); });
   }
-  if (done != axis.left)
-    fold(total, type, done, reduce.operand(1), axis.left, [](const Dim& counter) { return counter; });
+  if (done != extent) fold(reduce, total, type, done, reduce.operand(1));
   return total;
-}
-
-void Printer::share_loops(const std::vector<Expr>& alike) {
-  const Expr& first = alike.front();
-  const auto matches = [&](const Expr& other) {
-    return other.op() == first.op() && other->operands.size() == first->operands.size() && varies(other);
-  };
-  const auto has_printed = [&](const Scope& scope) { return scope.names.contains(first); };
-  if (first.op() == Op::Branch || !makes_vectors(first.type()) || !std::ranges::all_of(alike, matches) ||
-      std::ranges::any_of(scopes_, has_printed) || !contains(first, Op::Reduce)) {
-    return;
-  }
-  const auto each = [&](const std::function<Expr(const Expr&)>& part) {
-    std::vector<Expr> parts;
-    std::ranges::transform(alike, std::back_inserter(parts), part);
-    return parts;
-  };
-  // Inner reductions come first, so that one that does not move with this loop stays outside it.
-  for (std::size_t i = 0; i < first->operands.size(); ++i)
-    share_loops(each([i](const Expr& x) { return x.operand(i); }));
-  const bool awaits_outer_loop = *axes_in(first).rbegin() >= kFirstCanonicalAxis;
-  if (first.op() != Op::Reduce || awaits_outer_loop) return;
-  const Expr& count = first.operand(1);
-  if (varies(count) || !std::ranges::all_of(alike, [&](const Expr& x) { return same(x.operand(1), count); })) return;
-  const ValueType type = type_of(first);
-  std::vector<std::string> totals;
-  for (const Expr& reduce : alike) {
-    totals.push_back(define(type, print_as(identity_of(first->combine, type.element), type), true));
-    scopes_.back().names.emplace(reduce, totals.back());
-  }
-  loop("0", print(count), first->dim.as_atom()->left, [&](const Dim& counter) {
-    const std::vector<Expr> terms =
-        each([&](const Expr& x) { return with_axis(x.operand(0), x->dim.as_atom()->id, counter); });
-    share_loops(terms);
-    for (std::size_t i = 0; i < terms.size(); ++i)
-      accumulate(first->combine, totals[i], type, print_as(terms[i], type));
-  });
 }
 
 std::string Printer::print_operation(const Expr& expr) {
   const ValueType type = type_of(expr);
   const DType from = expr->operands.back().type();
   std::vector<std::string> operands;
-  if (!type.is_vector || dialect_.has_vector_form(expr.op(), from)) {
+  if (!type.is_vector || dialect_->has_vector_form(expr.op(), from)) {
     for (const Expr& operand : expr->operands) operands.push_back(print_as(operand, {operand.type(), type.is_vector}));
-    return define(type, dialect_.operation(expr.op(), type, from, operands));
+    return define(type, dialect_->operation(expr.op(), type, from, operands));
   }
   for (const Expr& operand : expr->operands) operands.push_back(print(operand));
   std::vector<std::string> numbers;
-  for (int lane = 0; lane < dialect_.lanes(); ++lane) {
+  for (int lane = 0; lane < dialect_->lanes(); ++lane) {
     std::vector<std::string> lane_operands = operands;
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      if (varies(expr.operand(i))) lane_operands[i] = dialect_.lane_of(operands[i], expr.operand(i).type(), lane);
+      if (varies(expr.operand(i))) lane_operands[i] = dialect_->lane_of(operands[i], expr.operand(i).type(), lane);
     }
-    numbers.push_back(define({type.element}, dialect_.operation(expr.op(), {type.element}, from, lane_operands)));
+    numbers.push_back(define({type.element}, dialect_->operation(expr.op(), {type.element}, from, lane_operands)));
   }
-  return define(type, dialect_.make_vector(type.element, numbers));
+  return define(type, dialect_->make_vector(type.element, numbers));
 }
 
 }  // namespace webkiln

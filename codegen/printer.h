@@ -25,7 +25,7 @@ class Printer {
 
   /// Runs over the dialect's lanes.
   [[nodiscard]] const Dim& lane() const { return lane_; }
-  [[nodiscard]] const Dialect& dialect() const { return dialect_; }
+  [[nodiscard]] const Dialect& dialect() const { return *dialect_; }
   [[nodiscard]] KernelWriter& writer() const { return writer_; }
 
   /// Stands for an Int32 in [0, extent) that the surrounding text has defined by this point of the current block.
@@ -39,9 +39,11 @@ class Printer {
   std::string scalar(const Expr& expr);
   std::string vector(const Expr& expr);
 
-  /// Prints the reductions of expressions that differ only in position in shared loops, so that their sums overlap in
-  /// time and use whole cache lines. The expressions themselves are then cheap to print.
-  void share_loops(const std::vector<Expr>& alike);
+  /// Runs `body` in the first dialect or in its `widened()` form, each of which has its own `lane()`.
+  void speak(const Dialect& dialect, const std::function<void()>& body);
+  [[nodiscard]] bool suits_wide_lanes(const Expr& expr) const;
+  /// True if no part of `expr` would be printed lane by lane.
+  bool stays_in_vectors(const Expr& expr);
 
   void line(const std::string& statement);
   /// Prints a loop whose counter stays within [0, extent). What does not depend on the counter moves out of it.
@@ -62,7 +64,9 @@ class Printer {
   };
 
   const std::set<int>& axes_in(const Expr& expr);
+  [[nodiscard]] int lane_axis() const { return lane_.is_constant() ? -1 : lane_.as_atom()->id; }
   bool varies(const Expr& expr);
+  std::optional<Expr> first_of_consecutive(const Expr& offset);
   ValueType type_of(const Expr& expr);
   Dim new_axis(const Dim& extent);
   std::string new_name(char prefix);
@@ -82,9 +86,12 @@ class Printer {
   std::string print_operation(const Expr& expr);
   std::optional<Expr> uniform_comparison(const Expr& comparison);
   bool sums_by_lanes(const Expr& reduce);
+  void fold(const Expr& reduce, const std::string& total, ValueType type, const Expr& begin, const Expr& end);
+  Dim fold_by_lanes(const Expr& reduce, const std::string& total, const Dim& done);
   void accumulate(Op combine, const std::string& total, ValueType type, const std::string& term);
 
-  const Dialect& dialect_;
+  const Dialect& narrow_;
+  const Dialect* dialect_;
   KernelWriter& writer_;
   std::vector<Scope> scopes_;
   ExprMap<std::set<int>> axes_;

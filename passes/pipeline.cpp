@@ -6,6 +6,7 @@
 #include "passes/assign_axis_order.h"
 #include "passes/compress_weights.h"
 #include "passes/decompose_softmax.h"
+#include "passes/find_codes.h"
 #include "passes/fold_batch_norm.h"
 #include "passes/fold_constants.h"
 #include "passes/fuse_epilogues.h"
@@ -31,6 +32,7 @@ constexpr std::array kPasses = {
     Pass{"assign-axis-order", assign_axis_order},
     Pass{"merge-duplicates", merge_duplicates},
     Pass{"select-templates", select_templates},
+    Pass{"find-codes", find_codes},
     // Each template takes its own bias and batch norm before a residual sum can claim them.
     Pass{"fuse-epilogues", fuse_epilogues},
     Pass{"fold-batch-norm", fold_batch_norm},

@@ -6,17 +6,15 @@
 namespace webkiln {
 namespace {
 
-/// As in templates/cpu/attention.h.
-constexpr std::int64_t kQueryBlock = 20;
-
 void print_score(Printer& printer, const Attention& attention, const Expr& score) {
   const Dim batch = printer.variable("batch", attention.batches);
   const Dim query = printer.variable("query", attention.queries);
   const auto element = [&](const Dim& key) {
     const bool is_vector = has_axis(key, printer.lane().as_atom()->id);
     const std::string at = printer.scalar(is_vector ? key - printer.lane() : key);
-    const Expr product =
-        printer.local(is_vector ? text("load(scores + {})", at) : text("scores[{}]", at), {DType::Float32, is_vector});
+    const Expr product = printer.local(
+        is_vector ? text("load_as<{}>(scores + {})", printer.dialect().lanes(), at) : text("scores[{}]", at),
+        {DType::Float32, is_vector});
     return replace(at_indices(score, {batch, query, key}), accumulator(), product);
   };
   print_run(
@@ -28,9 +26,9 @@ void print_score(Printer& printer, const Attention& attention, const Expr& score
 
 }  // namespace
 
-Launch cpp_attention(const Graph& graph, const Node& node) {
+Launch cpp_attention(const CppDialect& dialect, const Graph& graph, const Node& node) {
   const Attention& attention = *node.as<Attention>();
-  CppKernel kernel(graph, node.outputs[0]);
+  CppKernel kernel(dialect, graph, node.outputs[0]);
   const std::string locate = kernel.locator("AttentionOperands", attention.batches,
                                             {{node.inputs[0], attention.query.offset},
                                              {node.inputs[1], attention.key.offset},
@@ -52,9 +50,9 @@ Launch cpp_attention(const Graph& graph, const Node& node) {
                                 {"zero_masked_rows", attention.zero_masked_rows ? "true" : "false"},
                                 {"locate", locate},
                                 {"score", score}});
-  const Dim scratch =
-      (attention.keys + 2 * kPanelWidth) * (kQueryBlock + attention.depth + attention.value_depth + kPanelWidth);
-  return kernel.finish("attention", attention.batches * ceil_div(attention.queries, kQueryBlock), scratch,
+  const Dim scratch = (attention.keys + kPanelWidth + cpu::kWideLanes) *
+                      (cpu::kQueryBlock + attention.depth + attention.value_depth + kPanelWidth);
+  return kernel.finish("attention", attention.batches * ceil_div(attention.queries, cpu::kQueryBlock), scratch,
                        cost_of(graph, node));
 }
 

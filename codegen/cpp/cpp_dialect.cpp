@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "templates/cpu/sizes.h"
 #include "transpiler/ir/print.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
@@ -10,21 +11,35 @@
 namespace webkiln {
 namespace {
 
-std::string_view type_name(ValueType type) {
-  if (!type.is_vector) return type.element == DType::Bool ? "bool" : cpp_element(type.element);
-  if (type.element == DType::Float32) return "Floats";
-  return type.element == DType::UInt32 ? "Words" : "Ints";
+std::string_view code_type(DType storage) { return storage == DType::Int4 ? "i32" : "u32"; }
+
+}  // namespace
+
+const CppDialect& CppDialect::for_registers(bool are_wide) {
+  static const std::array kWide = {CppDialect(cpu::kWideLanes, false, nullptr),
+                                   CppDialect(cpu::kWideLanes, true, nullptr)};
+  static const std::array kNarrow = {CppDialect(cpu::kLanes, false, kWide.data()),
+                                     CppDialect(cpu::kLanes, true, &kWide[1])};
+  return kNarrow[are_wide ? 1 : 0];
 }
 
-std::string converted(ValueType to, DType from, const std::string& value) {
+std::string CppDialect::type_name(ValueType type) const {
+  if (!type.is_vector) return std::string(type.element == DType::Bool ? "bool" : cpp_element(type.element));
+  const std::string width = is_wide() ? "Wide" : "";
+  if (type.element == DType::Float32) return width + "Floats";
+  return width + (type.element == DType::UInt32 ? "Words" : "Ints");
+}
+
+std::string CppDialect::converted(ValueType to, DType from, const std::string& value) const {
   if (to.element == DType::Bool) return text("{} != {}{{}}", value, type_name({from, to.is_vector}));
   if (!to.is_vector) return text("static_cast<{}>({})", type_name(to), value);
   return text("convert<{}>({}{})", cpp_element(to.element), from == DType::Bool ? "-" : "", value);
 }
 
-std::string_view code_type(DType storage) { return storage == DType::Int4 ? "i32" : "u32"; }
-
-}  // namespace
+std::string CppDialect::fold_lanes(Op combine, const std::string& vector) const {
+  return text("fold_lanes({}, [](auto a, auto b) {{ return {}; }})", vector,
+              operation(combine, {}, DType::Float32, {"a", "b"}));
+}
 
 std::string_view cpp_element(DType storage) {
   static constexpr std::array<std::string_view, 15> kNames = {
@@ -76,15 +91,15 @@ std::string CppDialect::load(const std::string& operand, const ValueInfo& source
 
 std::optional<std::string> CppDialect::load_vector(const std::string& operand, const ValueInfo& source, DType /*type*/,
                                                    const std::string& offset, bool is_aligned) const {
-  const std::string stored = text("load({} + {})", operand, offset);
+  const std::string stored = text("load{}({} + {})", is_wide() ? "_wide" : "", operand, offset);
   const std::string widened = text("convert<i32>({})", stored);
   switch (source.dtype) {
     case DType::Bool: return widened + " != 0";
     case DType::Float16: return text("from_half({})", widened);
-    case DType::BFloat16: return text("bit_cast<Floats>({} << 16)", widened);
+    case DType::BFloat16: return text("bit_cast<{}>({} << 16)", type_name({DType::Float32, true}), widened);
     case DType::Int4:
     case DType::UInt4:
-      if (!is_aligned) return std::nullopt;
+      if (!is_aligned || is_wide()) return std::nullopt;
       return text("nibbles<{}>({}, {})", code_type(source.dtype), operand, offset);
     default: return bit_width(source.dtype) == 32 ? stored : widened;
   }
@@ -121,9 +136,12 @@ std::string CppDialect::index_quotient(const std::string& a, const std::string& 
 std::string CppDialect::make_vector(DType element, const std::vector<std::string>& numbers) const {
   const std::string_view sign = element == DType::Bool ? "-" : "";
   const bool is_literal = numbers[0].ends_with('F') || numbers[0].ends_with("F)");
-  if (numbers.size() == 1 && is_literal && numbers[0] != "0.0F") return text("constant<{}>()", numbers[0]);
-  if (numbers.size() == 1)
-    return text("splat<{}>({}{})", element == DType::Bool ? "i32" : cpp_element(element), sign, numbers[0]);
+  if (numbers.size() == 1 && is_literal && numbers[0] != "0.0F")
+    return text("constant<{}{}>()", numbers[0], is_wide() ? ", WideFloats" : "");
+  if (numbers.size() == 1) {
+    return text("splat{}<{}>({}{})", is_wide() ? "_wide" : "", element == DType::Bool ? "i32" : cpp_element(element),
+                sign, numbers[0]);
+  }
   return text("{}{}{{{}}}", sign, type_name({element, true}), join(numbers, ", "));
 }
 

@@ -54,7 +54,7 @@ std::string CppKernel::locator(const std::string& type, const Dim& batches,
   });
 }
 
-void CppKernel::call(const std::string& function, const std::vector<std::pair<std::string, std::string>>& fields) {
+void CppKernel::call(const std::string& function, const Fields& fields) {
   line(function + "({");
   for (const auto& [name, value] : fields) line(text("  .{} = {},", name, value));
   line("}, begin, end, scratch);");

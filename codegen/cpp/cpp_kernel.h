@@ -9,10 +9,13 @@
 
 namespace webkiln {
 
+/// The names and initialisers of a struct's members, in order.
+using Fields = std::vector<std::pair<std::string, std::string>>;
+
 /// Writes one C++ kernel: statements, and lambdas that it lends to the library in templates/cpu.
 class CppKernel {
  public:
-  CppKernel(const Graph& graph, Value output) : writer_(graph, output) {}
+  CppKernel(const CppDialect& dialect, const Graph& graph, Value output) : dialect_(dialect), writer_(graph, output) {}
 
   [[nodiscard]] const Graph& graph() const { return writer_.graph(); }
   std::string operand(Value value) { return writer_.operand(value); }
@@ -29,7 +32,7 @@ class CppKernel {
                       const std::vector<std::pair<std::optional<Value>, Dim>>& parts);
 
   /// Hands the kernel's units to a function of the library, with a struct of these fields.
-  void call(const std::string& function, const std::vector<std::pair<std::string, std::string>>& fields);
+  void call(const std::string& function, const Fields& fields);
 
   /// The initialiser of a `Patches`.
   std::string patches(const Patches& patches);
@@ -40,7 +43,7 @@ class CppKernel {
   [[nodiscard]] Launch finish(const std::string& kind, const Dim& work, const Dim& scratch, const Dim& cost) const;
 
  private:
-  CppDialect dialect_;
+  const CppDialect& dialect_;
   KernelWriter writer_;
   std::string body_;
 };

@@ -2,18 +2,22 @@
 
 #include <optional>
 
+#include "codegen/cpp/cpp_dialect.h"
 #include "codegen/kernel.h"
+#include "templates/cpu/sizes.h"
 
 // The C++ kernel for each kind of node. Their units and scratch memory are as the headers in templates/cpu state.
 
 namespace webkiln {
 
-Launch cpp_map(const Graph& graph, const Node& node);
-Launch cpp_gemm(const Graph& graph, const Node& node);
+Launch cpp_map(const CppDialect& dialect, const Graph& graph, const Node& node);
+Launch cpp_gemm(const CppDialect& dialect, const Graph& graph, const Node& node);
+/// Nothing for a Gemm whose operands are not both 8-bit codes.
+std::optional<Launch> cpp_integer_gemm(const CppDialect& dialect, const Graph& graph, const Node& node);
 /// Nothing for a Gemm that is no 3x3 convolution, or that would not gain.
-std::vector<Launch> cpp_winograd(Graph& graph, const Node& node);
+std::vector<Launch> cpp_winograd(const CppDialect& dialect, Graph& graph, const Node& node);
 /// Nothing for a layer that the template does not suit.
-std::optional<Launch> cpp_depthwise(const Graph& graph, const Node& node);
-Launch cpp_attention(const Graph& graph, const Node& node);
+std::optional<Launch> cpp_depthwise(const CppDialect& dialect, const Graph& graph, const Node& node);
+Launch cpp_attention(const CppDialect& dialect, const Graph& graph, const Node& node);
 
 }  // namespace webkiln

@@ -6,14 +6,15 @@
 namespace webkiln {
 
 std::vector<Launch> CppTarget::launches(Graph& graph, const Node& node) const {
-  if (node.as<Map>() != nullptr) return {cpp_map(graph, node)};
+  if (node.as<Map>() != nullptr) return {cpp_map(dialect_, graph, node)};
   if (node.as<Gemm>() != nullptr) {
-    std::vector<Launch> winograd = cpp_winograd(graph, node);
-    return winograd.empty() ? std::vector{cpp_gemm(graph, node)} : winograd;
+    if (auto launch = cpp_integer_gemm(dialect_, graph, node)) return {std::move(*launch)};
+    std::vector<Launch> winograd = cpp_winograd(dialect_, graph, node);
+    return winograd.empty() ? std::vector{cpp_gemm(dialect_, graph, node)} : winograd;
   }
-  if (node.as<Attention>() != nullptr) return {cpp_attention(graph, node)};
+  if (node.as<Attention>() != nullptr) return {cpp_attention(dialect_, graph, node)};
   if (node.as<Depthwise>() != nullptr) {
-    if (auto launch = cpp_depthwise(graph, node)) return {std::move(*launch)};
+    if (auto launch = cpp_depthwise(dialect_, graph, node)) return {std::move(*launch)};
   }
   return decomposed(graph, node);
 }

@@ -10,8 +10,6 @@ namespace {
 /// A row of taps and a tile of sums must fit in registers together.
 constexpr std::int64_t kRegisters = 13;
 constexpr std::int64_t kWidestWindow = 16;
-/// As in templates/cpu/depthwise.h.
-constexpr std::int64_t kTallestWindow = 32;
 
 /// The tile that covers a row with the fewest loads and multiply-adds.
 std::int64_t tile_width(const Dim& row, std::int64_t taps) {
@@ -27,15 +25,15 @@ std::int64_t tile_width(const Dim& row, std::int64_t taps) {
 
 }  // namespace
 
-std::optional<Launch> cpp_depthwise(const Graph& graph, const Node& node) {
+std::optional<Launch> cpp_depthwise(const CppDialect& dialect, const Graph& graph, const Node& node) {
   const auto& [patches, images, body] = *node.as<Depthwise>();
   const Window& window = patches.window;
-  if (!patches.channels.is_constant() || patches.channels.constant() % CppDialect().lanes() != 0 ||
-      window.size[0] > kTallestWindow || window.size[1] > kWidestWindow || window.dilation[1] * window.size[1] > 256 ||
-      window.stride[1] > 16) {
+  if (!patches.channels.is_constant() || patches.channels.constant() < cpu::kLanes ||
+      window.size[0] > cpu::kTallestWindow || window.size[1] > kWidestWindow ||
+      window.dilation[1] * window.size[1] > 256 || window.stride[1] > 16) {
     return std::nullopt;
   }
-  CppKernel kernel(graph, node.outputs[0]);
+  CppKernel kernel(dialect, graph, node.outputs[0]);
   const Dim rows = images * patches.output_size[0];
   const Shape extents = {1, rows * patches.output_size[1], patches.channels};
   const auto [clamp, epilogue] = kernel.epilogue(body, extents, flatten(axes_of(extents), extents));
@@ -52,8 +50,8 @@ std::optional<Launch> cpp_depthwise(const Graph& graph, const Node& node) {
   const Dim padded_width =
       (max(patches.output_size[1], tile) - 1) * window.stride[1] + (window.size[1] - 1) * window.dilation[1] + 1;
   const std::int64_t span = (window.size[0] - 1) * window.dilation[0] + 1;
-  return kernel.finish("depthwise", rows * min(patches.output_size[1], 1), padded_width * patches.channels * (span + 2),
-                       cost_of(graph, node));
+  return kernel.finish("depthwise", rows * min(patches.output_size[1], 1),
+                       (padded_width * patches.channels + 2 * cpu::kLanes) * (span + 2), cost_of(graph, node));
 }
 
 }  // namespace webkiln

@@ -4,8 +4,8 @@
 
 namespace webkiln {
 
-Launch cpp_map(const Graph& graph, const Node& node) {
-  CppKernel kernel(graph, node.outputs[0]);
+Launch cpp_map(const CppDialect& dialect, const Graph& graph, const Node& node) {
+  CppKernel kernel(dialect, graph, node.outputs[0]);
   Dim units;
   kernel.statements([&](Printer& printer) {
     units = print_map(printer, node, [&](const std::string& offset, const std::string& value, ValueType type) {

@@ -8,9 +8,8 @@
 namespace webkiln {
 namespace {
 
-// As in templates/cpu/winograd.h.
-constexpr std::int64_t kStrip = 32;
-constexpr std::int64_t kSkew = 16;
+constexpr std::int64_t kStrip = cpu::kWinogradStrip;
+constexpr std::int64_t kSkew = cpu::kWinogradSkew;
 
 Dim image_count(const Gemm& gemm) {
   return floor_div(gemm.rows, gemm.patches->output_size[0] * gemm.patches->output_size[1]);
@@ -22,7 +21,7 @@ Dim tile_count(const Gemm& gemm, std::int64_t side) {
 }
 
 bool is_candidate(const Graph& graph, const Gemm& gemm) {
-  const int lanes = CppDialect().lanes();
+  const int lanes = cpu::kLanes;
   if (!gemm.patches || gemm.batches != 1 || gemm.input.offset != 0 || !gemm.columns.is_constant() ||
       !gemm.depth.is_constant())
     return false;
@@ -90,7 +89,7 @@ Node transformed_weights(Graph& graph, const Node& node, std::int64_t side) {
 
 }  // namespace
 
-std::vector<Launch> cpp_winograd(Graph& graph, const Node& node) {
+std::vector<Launch> cpp_winograd(const CppDialect& dialect, Graph& graph, const Node& node) {
   const Gemm& gemm = *node.as<Gemm>();
   const std::int64_t side = is_candidate(graph, gemm) ? best_side(gemm) : 0;
   if (side == 0) return {};
@@ -104,7 +103,7 @@ std::vector<Launch> cpp_winograd(Graph& graph, const Node& node) {
       std::clamp<std::int64_t>(kBlockFloats / points / channels.constant() / 5 * 5, 25, 40);
   const Dim tile_blocks = ceil_div(tile_count(gemm, side), block_tiles);
 
-  CppKernel kernel(graph, node.outputs[0]);
+  CppKernel kernel(dialect, graph, node.outputs[0]);
   const Shape extents = {1, gemm.rows, gemm.columns};
   const auto [clamp, epilogue] = kernel.epilogue(gemm.epilogue, extents, offset_in(gemm.output, extents));
   const std::string input = kernel.operand(node.inputs[0]);
@@ -125,7 +124,7 @@ std::vector<Launch> cpp_winograd(Graph& graph, const Node& node) {
                                {"epilogue", epilogue}});
   const Dim scratch =
       channels + kSkew + min(tile_count(gemm, side), block_tiles) * (points * (channels + kSkew + kStrip) + kSkew);
-  return {cpp_map(graph, weights),
+  return {cpp_map(dialect, graph, weights),
           kernel.finish("winograd", tile_blocks * ceil_div(gemm.columns, kStrip), scratch, cost_of(graph, node))};
 }
 

@@ -18,12 +18,15 @@ struct InstructionSet {
 struct Platform {
   std::string name;
   std::vector<InstructionSet> instruction_sets;
+  bool has_wide_registers = false;
 };
 
 Platform this_platform() {
 #if defined(__linux__) && defined(__x86_64__)
   return {"linux-x64",
-          {{"avx2", {"-mavx2", "-mfma"}}, {"avx512", {"-mavx512f", "-mavx512vl", "-mprefer-vector-width=512"}}}};
+          {{"avx2", {"-mavx2", "-mfma"}},
+           {"avx512", {"-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq", "-mprefer-vector-width=512"}}},
+          true};
 #elif defined(__linux__) && defined(__aarch64__)
   return {"linux-arm64", {{"neon", {}}}};
 #else
@@ -56,6 +59,8 @@ std::string kernel_table(const std::vector<Kernel>& kernels) {
 
 class NativeTarget final : public CppTarget {
  public:
+  NativeTarget() : CppTarget(this_platform().has_wide_registers) {}
+
   void assemble(const std::vector<Kernel>& kernels, BackendArtifacts& artifacts) const override {
     const Platform platform = this_platform();
     const std::string source = cpp_source(kernels) + kernel_table(kernels);

@@ -9,6 +9,8 @@ namespace {
 
 class WasmTarget final : public CppTarget {
  public:
+  WasmTarget() : CppTarget(false) {}
+
   void assemble(const std::vector<Kernel>& kernels, BackendArtifacts& artifacts) const override {
     const std::string source = cpp_source(kernels);
     const WasmModules modules = build_wasm(source, library_sources_for(kernels));

@@ -17,6 +17,7 @@ export interface Task {
   /** Given a list, the bundle takes the first that works. */
   backend: BackendName | BackendName[];
   threads?: number;
+  relaxedSimd?: boolean;
   /** The model runs once on each. */
   inputSets: NamedTensor[][];
   /** Makes up the inputs that a set lacks. */
@@ -76,7 +77,11 @@ async function runOnce(model: Model, inputs: NamedTensor[], { sizes, bench }: Ta
 export async function perform(url: string, task: Task): Promise<Outcome> {
   const failure = (error: unknown) => ({ error: messageOf(error) });
   const start = performance.now();
-  const model = await loadBundle(url, { backend: task.backend, threads: task.threads }).catch(failure);
+  const model = await loadBundle(url, {
+    backend: task.backend,
+    threads: task.threads,
+    relaxedSimd: task.relaxedSimd,
+  }).catch(failure);
   if ("error" in model) return model;
   const outcome = {
     backend: model.backend,

@@ -32,7 +32,7 @@ ON_ANY_PROCESSOR bool has_all(u32 bits, u32 wanted) { return (bits & wanted) == 
 ON_ANY_PROCESSOR bool is_supported() {
   constexpr u32 kFmaOsxsaveAvx = 1U << 12 | 1U << 27 | 1U << 28;
   constexpr u32 kAvx2 = 1U << 5;
-  constexpr u32 kAvx512FoundationAndLengths = 1U << 16 | 1U << 31;
+  constexpr u32 kAvx512FDqBwVl = 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31;
   constexpr bool kIsWidest = kMostLanes == 16;
   // The registers that the operating system must preserve.
   constexpr u32 kState = kIsWidest ? 0xe6 : 0x06;
@@ -42,7 +42,11 @@ ON_ANY_PROCESSOR bool is_supported() {
   asm volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
   if (!has_all(a, kState)) return false;
   asm volatile("cpuid" : "=a"(a), "=b"(b), "=c"(c), "=d"(d) : "a"(7), "c"(0));
-  return has_all(b, kAvx2 | (kIsWidest ? kAvx512FoundationAndLengths : 0));
+#ifdef __AVX512F__
+  constexpr u32 kVnni = 1U << 11;
+  has_vnni = has_all(c, kVnni);
+#endif
+  return has_all(b, kAvx2 | (kIsWidest ? kAvx512FDqBwVl : 0));
 }
 #else
 #define ON_ANY_PROCESSOR

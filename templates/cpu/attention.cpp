@@ -58,15 +58,17 @@ __attribute__((noinline)) void mix_directly(const Attention& attention, const fl
 
 /// Turns scores into weights that still need scaling, and returns that scale.
 __attribute__((noinline)) float exponentiate(float* scores, int count, bool zero_masked) {
-  store(scores + count, splat(-kInfinity));
-  Floats largest = splat(-kInfinity);
-  for (int i = 0; i < count; i += kLanes) largest = max(largest, load(scores + i));
-  const Floats shift = splat(largest_of(largest));
-  Floats sums = {};
-  for (int i = 0; i < count; i += kLanes) {
+  using Wide = Vector<float, kMostLanes>;
+  const Wide lowest = splat_as<kMostLanes>(-kInfinity);
+  store(scores + count, lowest);
+  Wide largest = lowest;
+  for (int i = 0; i < count; i += kMostLanes) largest = max(largest, load_as<kMostLanes>(scores + i));
+  const Wide shift = splat_as<kMostLanes>(largest_of(largest));
+  Wide sums = {};
+  for (int i = 0; i < count; i += kMostLanes) {
     // Weights this small change no sum, and their products would be subnormal, which is very slow.
-    const Floats shifted = load(scores + i) - shift;
-    const Floats weight = shifted < -60.0F ? Floats{} : exp(shifted);
+    const Wide shifted = load_as<kMostLanes>(scores + i) - shift;
+    const Wide weight = shifted < constant<-60.0F, Wide>() ? Wide{} : exp(shifted);
     store(scores + i, weight);
     sums += weight;
   }
@@ -86,7 +88,7 @@ __attribute__((noinline)) void scale_row(float* row, int count, float scale) {
 
 void run_attention(const Attention& attention, int begin, int end, float* scratch) {
   const int padded_keys = round_up(attention.keys, kPanelWidth);
-  const int score_stride = padded_keys + kLanes;
+  const int score_stride = padded_keys + kMostLanes;
   float* const scores = scratch;
   float* const key_panels = scores + kQueryBlock * score_stride;
   float* const value_panels = key_panels + padded_keys * attention.depth;

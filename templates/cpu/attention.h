@@ -9,9 +9,6 @@ struct AttentionOperands {
   float* output;
 };
 
-/// Queries whose scores are held at once.
-constexpr int kQueryBlock = 20;
-
 /// A unit is a block of one batch's queries. The scratch memory holds a block's scores, then the batch's keys and
 /// values as panels.
 struct Attention {

@@ -28,7 +28,9 @@ class PaddedRows {
   }
 
  private:
-  [[nodiscard]] float* slot(int index) const { return memory_ + index * width_ * image_.channels; }
+  [[nodiscard]] float* slot(int index) const {
+    return memory_ + index * (round_up(width_ * image_.channels, kLanes) + kLanes);
+  }
 
   void fill(float* to, const float* from) const {
     const int channels = image_.channels;
@@ -64,7 +66,7 @@ void run_depthwise(const Depthwise& layer, SlideWindow slide, int tile, int begi
       slide(rows, layer, output);
     } else {
       slide(rows, layer, padded.spare());
-      copy_generously(output, padded.spare(), row_length);
+      __builtin_memcpy(output, padded.spare(), row_length * sizeof(float));
     }
     if (layer.epilogue)
       layer.epilogue(0, unit * image.output_width, (unit + 1) * image.output_width, 0, image.channels);

@@ -3,7 +3,7 @@
 
 #include "kernel.h"
 
-/// A unit is one row of the output. The channels are a multiple of the lanes.
+/// A unit is one row of the output. There are at least kLanes channels.
 struct Depthwise {
   const float* input;
   const float* filter;
@@ -17,15 +17,16 @@ struct Depthwise {
 /// Slides a window of `Height` x `Width` along padded rows, `Tile` pixels at a time. Each pixel that is loaded serves
 /// every window of the tile that covers it.
 template <int Channels, int Height, int Width, int Stride, int Dilation, int Tile,
-          int Lanes = Channels % kMostLanes == 0 ? kMostLanes : kLanes>
+          int Lanes = (Channels >= kMostLanes ? kMostLanes : kLanes)>
 __attribute__((noinline)) void slide_window(const float* const* rows, const Depthwise& layer, float* output) {
   using Wide = Vector<float, Lanes>;
   const int width = layer.image.output_width;
   for (int left = 0; left < width; left += Tile) {
-    // The last tile overlaps the one before it rather than leave the row.
+    // The last tile overlaps the one before it rather than leave the row, and so does the last vector of channels.
     const int x = max(min(left, width - Tile), 0);
 #pragma clang loop unroll(disable)
-    for (int channel = 0; channel < Channels; channel += Lanes) {
+    for (int first = 0; first < Channels; first += Lanes) {
+      const int channel = Channels % Lanes == 0 ? first : min(first, Channels - Lanes);
       Wide sums[Tile];
       const Wide bias = load_as<Lanes>(layer.bias + channel);
 #pragma unroll
@@ -62,8 +63,6 @@ __attribute__((noinline)) void slide_window(const float* const* rows, const Dept
 }
 
 using SlideWindow = void (*)(const float* const* rows, const Depthwise& layer, float* output);
-
-constexpr int kTallestWindow = 32;
 
 /// `slide` needs rows of at least `tile` output pixels. The scratch memory holds one padded row for each row of the
 /// window's span, one of zeros, and one of output for an image narrower than a tile.

@@ -9,26 +9,22 @@ struct GemmOperands {
   float* output;
 };
 
-/// A unit is `unit_columns` columns of one of a batch's `row_blocks`, columns first.
+/// A unit is `unit_columns` columns of one of a batch's `row_blocks`, columns first. The scratch memory holds a
+/// decoded piece of a panel, a packed piece of a block's rows, and its gathered patches.
 struct Gemm {
   int rows, columns, depth;
   int input_stride, output_stride;
   int row_blocks, unit_columns;
-  /// Where set, a block's rows are first gathered from an image, into the scratch memory after the decoded panel.
+  /// Where set, a block's rows are first gathered from an image.
   const Patches* patches = nullptr;
   Clamp clamp = {};
   /// Finds a batch's operands.
   Callback<int, GemmOperands&> locate;
+  Epilogue epilogue = {};
   /// Where set, writes a part of one panel of the weights: (batch, panel, first k, last k, to).
   Callback<int, int, int, int, float*> decode = {};
   /// Where set, computes `kRowColumns` columns of a lone row, decoding as it goes: (batch, input, which columns, to).
   Callback<int, const float*, int, float*> multiply_row = {};
-  Epilogue epilogue = {};
 };
-
-constexpr int kRowColumns = 32;
-
-/// The longest piece of a panel that is multiplied at once: 16 KiB, half of a small first-level cache.
-constexpr int kMostDepth = 512;
 
 void run_gemm(const Gemm& gemm, int begin, int end, float* scratch);

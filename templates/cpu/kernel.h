@@ -55,7 +55,7 @@ class Callback {
 };
 
 /// Finishes a block of a template's output in place, while it is in cache: (batch, top, bottom, left, right).
-/// `left` is a multiple of the lanes.
+/// `left` is a multiple of kWideLanes.
 using Epilogue = Callback<int, int, int, int, int>;
 
 /// Bounds on a template's sums, applied while they are in registers.

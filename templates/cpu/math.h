@@ -81,12 +81,12 @@ inline double erf(double x) {
 }
 
 /// The coefficients start at the constant term.
-template <float First, float... Rest>
-INLINE Floats polynomial(Floats x) {
+template <float First, float... Rest, IsVector X>
+INLINE X polynomial(X x) {
   if constexpr (sizeof...(Rest) == 0) {
-    return constant<First>();
+    return constant<First, X>();
   } else {
-    return multiply_add(polynomial<Rest...>(x), x, constant<First>());
+    return multiply_add(polynomial<Rest...>(x), x, constant<First, X>());
   }
 }
 
@@ -94,47 +94,51 @@ INLINE Floats polynomial(Floats x) {
 constexpr float kRounder = 0x1.8p23F;
 
 /// Results below 2^-125 come out as zero.
-INLINE Floats exp(Floats x) {
-  x = min(max(x, constant<-87.5F>()), constant<89.0F>());
+template <IsVector X>
+INLINE X exp(X x) {
+  x = min(max(x, constant<-87.5F, X>()), constant<89.0F, X>());
   // x = n ln 2 + r. The power of two is built as 2^(n - 1), so that both ends of the range fall out of its bits.
-  const Floats shifted = multiply_add(x, constant<1.44269504F>(), constant<kRounder + 126>());
-  const Floats n = shifted - constant<kRounder + 126>();
-  const Floats r = multiply_add(n, constant<2.12194440e-4F>(), multiply_add(n, constant<-0.693359375F>(), x));
-  const Floats doubled = polynomial<2.0F, 1.99999941F, 0.999982966F, 0.333352752F, 0.0837961982F, 0.0165805674F>(r);
-  return doubled * bit_cast<Floats>(bit_cast<Words>(shifted) << 23);
+  const X shifted = multiply_add(x, constant<1.44269504F, X>(), constant<kRounder + 126, X>());
+  const X n = shifted - constant<kRounder + 126, X>();
+  const X r = multiply_add(n, constant<2.12194440e-4F, X>(), multiply_add(n, constant<-0.693359375F, X>(), x));
+  const X doubled = polynomial<2.0F, 1.99999941F, 0.999982966F, 0.333352752F, 0.0837961982F, 0.0165805674F>(r);
+  return doubled * bit_cast<X>(bit_cast<Vector<u32, kLanesOf<X>>>(shifted) << 23);
 }
 
-INLINE Floats log(Floats x) {
-  const Ints tiny = x < 0x1p-126F;
-  const Ints bits = bit_cast<Ints>(tiny ? x * 0x1p24F : x);
+template <IsVector X>
+INLINE X log(X x) {
+  const auto tiny = x < 0x1p-126F;
+  const auto bits = bit_cast<Vector<i32, kLanesOf<X>>>(tiny ? x * 0x1p24F : x);
   // x = m 2^n with m in [sqrt(1/2), sqrt(2)), and log m = 2 atanh(s).
-  const Ints n = (bits - 0x3f3504f3) >> 23;
-  const Floats m = bit_cast<Floats>(bits - (n << 23));
-  const Floats s = (m - 1.0F) / (m + 1.0F);
-  const Floats series = s * polynomial<2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9>(s * s);
-  const Floats finite = multiply_add(convert<float>(n - (tiny & 24)), splat(0.693147181F), series);
-  const Floats otherwise = x == 0.0F ? splat(-kInfinity) : splat(__builtin_nanf(""));
+  const auto n = (bits - 0x3f3504f3) >> 23;
+  const X m = bit_cast<X>(bits - (n << 23));
+  const X s = (m - 1.0F) / (m + 1.0F);
+  const X series = s * polynomial<2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9>(s * s);
+  const X finite = multiply_add(convert<float>(n - (tiny & 24)), splat_as<kLanesOf<X>>(0.693147181F), series);
+  const X otherwise = x == 0.0F ? splat_as<kLanesOf<X>>(-kInfinity) : splat_as<kLanesOf<X>>(__builtin_nanf(""));
   return x == kInfinity ? x : (x > 0.0F ? finite : otherwise);
 }
 
 /// `inside` where |x| is at most `Limit`, and exactly 1 or -1 beyond.
-template <float Limit>
-INLINE Floats saturate_beyond(Floats x, Floats inside) {
-  return x * x > constant<Limit * Limit>() ? min(max(x, constant<-1.0F>()), constant<1.0F>()) : inside;
+template <float Limit, IsVector X>
+INLINE X saturate_beyond(X x, X inside) {
+  return x * x > constant<Limit * Limit, X>() ? min(max(x, constant<-1.0F, X>()), constant<1.0F, X>()) : inside;
 }
 
-INLINE Floats tanh(Floats x) {
-  const Floats z = x * x;
-  const Floats top = polynomial<1.0F, 0.133810264F, 0.00349558904F, 2.06090965e-05F, 1.33546792e-08F>(z);
-  const Floats bottom = polynomial<1.0F, 0.46714342F, 0.0258769857F, 0.000328563628F, 7.77656597e-07F>(z);
+template <IsVector X>
+INLINE X tanh(X x) {
+  const X z = x * x;
+  const X top = polynomial<1.0F, 0.133810264F, 0.00349558904F, 2.06090965e-05F, 1.33546792e-08F>(z);
+  const X bottom = polynomial<1.0F, 0.46714342F, 0.0258769857F, 0.000328563628F, 7.77656597e-07F>(z);
   return saturate_beyond<7.9F>(x, x * top / bottom);
 }
 
-INLINE Floats erf(Floats x) {
-  const Floats z = x * x;
-  const Floats top =
+template <IsVector X>
+INLINE X erf(X x) {
+  const X z = x * x;
+  const X top =
       polynomial<1.12837915F, 0.189667624F, 0.0526681906F, 0.00373838098F, 0.00028506309F, 2.06646851e-06F>(z);
-  const Floats bottom = polynomial<1.0F, 0.501421336F, 0.11381929F, 0.0149143468F, 0.00115738483F, 3.82700182e-05F>(z);
+  const X bottom = polynomial<1.0F, 0.501421336F, 0.11381929F, 0.0149143468F, 0.00115738483F, 3.82700182e-05F>(z);
   return saturate_beyond<3.7F>(x, x * top / bottom);
 }
 
@@ -148,11 +152,12 @@ INLINE float atan(float x) { return static_cast<float>(atan(double{x})); }
 INLINE float pow(float a, float b) { return static_cast<float>(pow(double{a}, double{b})); }
 
 /// No step passes through a subnormal float, which is very slow on many processors.
-INLINE Floats from_half(Ints half) {
-  const Ints magnitude = half & 0x7fff;
-  const Ints normal = (magnitude << 13) + (112 << 23) + ((magnitude > 0x7bff) & (112 << 23));
-  const Ints subnormal = bit_cast<Ints>(convert<float>(magnitude) * 0x1p-24F);
-  return bit_cast<Floats>((magnitude < 0x400 ? subnormal : normal) | ((half ^ magnitude) << 16));
+template <IsVector X>
+INLINE auto from_half(X half) {
+  const X magnitude = half & 0x7fff;
+  const X normal = (magnitude << 13) + (112 << 23) + ((magnitude > 0x7bff) & (112 << 23));
+  const X subnormal = bit_cast<X>(convert<float>(magnitude) * 0x1p-24F);
+  return bit_cast<Vector<float, kLanesOf<X>>>((magnitude < 0x400 ? subnormal : normal) | ((half ^ magnitude) << 16));
 }
 
 INLINE float from_half(i32 half) { return from_half(splat(half))[0]; }

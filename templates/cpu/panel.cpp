@@ -13,6 +13,9 @@ struct Strip {
   int input_stride, panel_stride, start_stride, output_stride;
   int rows, depth;
   Clamp clamp;
+  /// Weights are asked for ahead of their use, from here on and at `pace` bytes for each step of the loop over k.
+  const u8* ahead;
+  int pace;
 };
 
 /// The weights of one step of k for the left or right half of a strip.
@@ -27,11 +30,16 @@ INLINE Vector<float, Lanes> load_half(const float* weights, int panel_stride, in
   }
 }
 
-/// Not unrolled over k: V8 then spills. A call is short, so it soon runs optimised code.
-template <int Lanes, int Rows>
+/// A call is short, so it soon runs optimised code. Unpacked rows are not unrolled over k: V8 then spills.
+template <int Lanes, int Rows, bool IsPacked>
 __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
   using Half = Vector<float, Lanes>;
-  for (int top = 0; top < strip.rows; top += Rows) {
+  constexpr int kSteps = IsPacked ? kLanes : 1;
+  const u8* ahead = strip.ahead;
+  const int pace = strip.pace;
+  const int stride = strip.input_stride;
+  const float* tile = strip.input;
+  for (int top = 0; top < strip.rows; top += Rows, tile += Rows * stride) {
     Half sums[Rows][2];
     const float* start = strip.start + top * strip.start_stride;
 #pragma unroll
@@ -39,22 +47,33 @@ __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
       sums[row][0] = load_as<Lanes>(start);
       sums[row][1] = load_as<Lanes>(start + Lanes);
     }
-    const int stride = strip.input_stride;
-    const float* input = strip.input + top * stride;
+    const float* input = tile;
     const float* weights = strip.weights;
     const float* const stop = weights + strip.depth * kPanelWidth;
 #pragma clang loop unroll(disable)
     do {
-      const Half low = load_half<Lanes>(weights, strip.panel_stride, 0);
-      const Half high = load_half<Lanes>(weights, strip.panel_stride, 1);
 #pragma unroll
-      for (int row = 0; row < Rows; ++row) {
-        const Half x = splat_as<Lanes>(input[row * stride]);
-        sums[row][0] = multiply_add(x, low, sums[row][0]);
-        sums[row][1] = multiply_add(x, high, sums[row][1]);
+      for (int k = 0; k < kSteps; ++k, weights += kPanelWidth) {
+        Half low = load_half<Lanes>(weights, strip.panel_stride, 0);
+        Half high = load_half<Lanes>(weights, strip.panel_stride, 1);
+        if constexpr (IsPacked) pin(low), pin(high);
+#pragma unroll
+        for (int row = 0; row < Rows; ++row) {
+          Half x = splat_as<Lanes>(input[row * (IsPacked ? kLanes : stride) + k]);
+          if constexpr (IsPacked) pin(x);
+          sums[row][0] = multiply_add(x, low, sums[row][0]);
+          if constexpr (IsPacked) pin(sums[row][0]);
+          sums[row][1] = multiply_add(x, high, sums[row][1]);
+          if constexpr (IsPacked) pin(sums[row][1]);
+        }
       }
-      ++input;
-      weights += kPanelWidth;
+      input += IsPacked ? Rows * kLanes : 1;
+      if constexpr (IsPacked || !kPacksRows) {
+#pragma unroll
+        for (int panel = 0; panel < 2 * Lanes / kPanelWidth; ++panel)
+          prefetch(ahead + panel * strip.panel_stride * sizeof(float));
+        ahead += pace;
+      }
     } while (weights != stop);
     // Read only now, so that they hold no register during the loop.
     const volatile Clamp& clamp = strip.clamp;
@@ -116,49 +135,66 @@ __attribute__((noinline)) void multiply_row_across(const Strip& strip) {
   }
 }
 
+/// `is_followed` says that the next strip's weights may be read.
 template <int Lanes>
-void multiply_strip(Strip strip) {
+void multiply_strip(Strip strip, bool is_packed, bool is_followed) {
   if (strip.depth == 0) {
     // One step over zeros leaves the sums where they start.
     strip.input = strip.weights = kZeros;
     strip.input_stride = strip.panel_stride = 0;
     strip.depth = 1;
+    is_packed = is_followed = false;
   }
-  // Tiles of one or two rows wait on their own sums, so leftover rows borrow from full tiles to make fours.
-  const int rest = strip.rows % kTileRows;
-  const int fours = rest == 0 || rest == 3 ? 0 : min(kTileRows - rest, strip.rows / 4);
-  const int fives = (strip.rows - fours * 4) / kTileRows;
-  const int last = strip.rows - fours * 4 - fives * kTileRows;
-  const auto run = [&](int rows, void (*tiles)(const Strip&)) __attribute__((always_inline)) {
-    if (rows == 0) return;
-    strip.rows = rows;
-    tiles(strip);
-    strip.input += rows * strip.input_stride;
-    strip.start += rows * strip.start_stride;
-    strip.output += rows * strip.output_stride;
-  };
+  const auto [fives, fours, last] = Tiling(strip.rows);
   // The widest registers are twice as many, and taller tiles spread the cost of joining panels.
   const int tens = Lanes > kPanelWidth ? fives / 2 : 0;
-  if constexpr (Lanes > kPanelWidth) run(tens * 2 * kTileRows, multiply_tiles<Lanes, 2 * kTileRows>);
-  run((fives - 2 * tens) * kTileRows, multiply_tiles<Lanes, kTileRows>);
-  run(fours * 4, multiply_tiles<Lanes, 4>);
-  run(last == 3 ? 3 : 0, multiply_tiles<Lanes, 3>);
-  run(last == 2 ? 2 : 0, multiply_tiles<Lanes, 2>);
-  run(last == 1 ? 1 : 0, multiply_row<Lanes>);
+  // The first tile would otherwise wait for all of a strip's weights, and the others leave the memory idle.
+  const int steps = is_packed ? kLanes : 1;
+  const int next = is_followed ? 2 * Lanes / kPanelWidth * strip.panel_stride : 0;
+  strip.ahead = reinterpret_cast<const u8*>(strip.weights + next);
+  strip.pace = is_followed ? steps * kPanelWidth * int{sizeof(float)} / (fives - tens + fours + (last > 0)) : 0;
+  const auto run = [&]<int Rows, bool IsPacked>(int tiles) __attribute__((always_inline)) {
+    if (tiles == 0) return;
+    strip.rows = tiles * Rows;
+    if constexpr (Rows == 1) {
+      multiply_row<Lanes>(strip);
+    } else {
+      multiply_tiles<Lanes, Rows, IsPacked>(strip);
+    }
+    strip.input += strip.rows * strip.input_stride;
+    strip.start += strip.rows * strip.start_stride;
+    strip.output += strip.rows * strip.output_stride;
+    strip.ahead += tiles * strip.depth / steps * strip.pace;
+  };
+  if constexpr (kPacksRows) {
+    if (is_packed) {
+      run.template operator()<kTileRows, true>(fives);
+      run.template operator()<4, true>(fours);
+      return;
+    }
+  }
+  if constexpr (Lanes > kPanelWidth) run.template operator()<2 * kTileRows, false>(tens);
+  run.template operator()<kTileRows, false>(fives - 2 * tens);
+  run.template operator()<4, false>(fours);
+  run.template operator()<3, false>(last == 3);
+  run.template operator()<2, false>(last == 2);
+  run.template operator()<1, false>(last == 1);
 }
 
 /// A last panel that is wider than the output goes through a buffer.
-__attribute__((noinline)) void multiply_narrow_strip(const Strip& strip, int columns) {
-  constexpr int kMostRows = 4 * kTileRows;
-  float buffer[kMostRows * kPanelWidth];
-  for (int top = 0; top < strip.rows; top += kMostRows) {
-    Strip part = strip;
-    part.input += top * strip.input_stride;
-    part.start += top * strip.start_stride;
-    part.output = buffer;
-    part.output_stride = kPanelWidth;
-    part.rows = min(kMostRows, strip.rows - top);
-    multiply_strip<kLanes>(part);
+__attribute__((noinline)) void multiply_narrow_strip(const Strip& strip, bool is_packed, int columns) {
+  constexpr int kMostTiles = 4;
+  float buffer[kMostTiles * kTileRows * kPanelWidth];
+  Strip part = strip;
+  part.output = buffer;
+  part.output_stride = kPanelWidth;
+  const int fives_end = Tiling(strip.rows).fives * kTileRows;
+  for (int top = 0; top < strip.rows; top += part.rows) {
+    // Parts are cut so that they are tiled as the whole is.
+    part.rows = top < fives_end ? min(kMostTiles * kTileRows, fives_end - top) : strip.rows - top;
+    part.input = strip.input + top * strip.input_stride;
+    part.start = strip.start + top * strip.start_stride;
+    multiply_strip<kLanes>(part, is_packed, false);
     for (int row = 0; row < part.rows; ++row) {
       float* output = strip.output + (top + row) * strip.output_stride;
       for (int column = 0; column < columns; ++column) output[column] = buffer[row * kPanelWidth + column];
@@ -168,18 +204,35 @@ __attribute__((noinline)) void multiply_narrow_strip(const Strip& strip, int col
 
 /// Multiplies the widest strip that `columns` fill, and returns how many panels that is.
 template <int Lanes>
-INLINE int multiply_widest(const Strip& strip, int columns) {
+INLINE int multiply_widest(const Product& product, const Strip& strip, int columns) {
   if (columns >= 2 * Lanes) {
-    multiply_strip<Lanes>(strip);
+    const float* const next_end =
+        strip.weights + (4 * Lanes / kPanelWidth - 1) * strip.panel_stride + strip.depth * kPanelWidth;
+    multiply_strip<Lanes>(strip, product.is_packed, next_end <= product.cold_weights_end);
   } else if constexpr (Lanes > kLanes) {
-    return multiply_widest<Lanes / 2>(strip, columns);
+    return multiply_widest<Lanes / 2>(product, strip, columns);
   } else {
-    multiply_narrow_strip(strip, columns);
+    multiply_narrow_strip(strip, product.is_packed, columns);
   }
   return 2 * Lanes / kPanelWidth;
 }
 
 }  // namespace
+
+void pack_rows(const float* input, int stride, int rows, int depth, float* to) {
+  const int fives_end = Tiling(rows).fives * kTileRows;
+  const auto pack = [&]<int Rows>(int top, int bottom) __attribute__((always_inline)) {
+    for (; top < bottom; top += Rows) {
+      const float* const from = input + top * stride;
+      for (int k = 0; k < depth; k += kLanes, to += Rows * kLanes) {
+#pragma unroll
+        for (int row = 0; row < Rows; ++row) store(to + row * kLanes, load(from + row * stride + k));
+      }
+    }
+  };
+  pack.template operator()<kTileRows>(0, fives_end);
+  pack.template operator()<4>(fives_end, rows);
+}
 
 void multiply(const Product& product) {
   Strip strip = {.input = product.input,
@@ -198,7 +251,7 @@ void multiply(const Product& product) {
       multiply_row_across(strip);
       panels = kRowPanels;
     } else {
-      panels = multiply_widest<kMostLanes>(strip, product.columns - left);
+      panels = multiply_widest<kMostLanes>(product, strip, product.columns - left);
     }
     strip.weights += panels * product.panel_stride;
     strip.output += panels * kPanelWidth;

@@ -4,9 +4,25 @@
 #include "kernel.h"
 
 constexpr int kPanelWidth = 8;
-/// Ten sums, two weights and one broadcast leave x86's sixteen registers a spare for plain SIMD's product, and cover
-/// the latency of two multiply-add units. Six rows measure no faster with relaxed SIMD and spill without it.
-constexpr int kTileRows = 5;
+
+/// How rows are cut into tiles. Tiles of one or two rows wait on their own sums, so leftover rows borrow from full
+/// tiles to make fours.
+struct Tiling {
+  INLINE explicit Tiling(int rows) {
+    const int rest = rows % kTileRows;
+    fours = rest == 0 ? 0 : min(kTileRows - rest, rows / 4);
+    fives = (rows - fours * 4) / kTileRows;
+    last = rows - fours * 4 - fives * kTileRows;
+  }
+  int fives, fours, last;
+};
+
+/// WebAssembly's loads take a constant offset for free but no second register, so it gains a tenth from rows that lie
+/// as one stream: for each tile, for each four steps of k, four floats of each row.
+constexpr bool kPacksRows = kMostLanes == kLanes;
+
+INLINE bool can_pack(int rows, int depth) { return kPacksRows && depth % kLanes == 0 && Tiling(rows).last == 0; }
+void pack_rows(const float* input, int stride, int rows, int depth, float* to);
 
 /// output[rows, columns] = clamp(start + input[rows, depth] x weights[depth, columns]).
 struct Product {
@@ -22,6 +38,10 @@ struct Product {
   bool resumes = false;
   const float* bias = nullptr;
   Clamp clamp = {};
+  /// Whether the input is as `pack_rows` leaves it. Its stride is then the depth that was packed.
+  bool is_packed = false;
+  /// Set where the weights come from main memory and go on, in the same stride, up to here.
+  const float* cold_weights_end = nullptr;
 };
 
 void multiply(const Product& product);
@@ -29,15 +49,16 @@ void multiply(const Product& product);
 /// A unit is `unit_columns` columns of one of a batch's `row_blocks`, columns first.
 struct Blocking {
   int rows, columns, row_blocks, unit_columns;
+  int tile_rows = kTileRows;
 };
 
 /// Calls `run(batch, top, bottom, left, right)`. Neighbouring units of one block run as one, so that its rows are
 /// prepared once.
 template <typename Run>
 INLINE void for_each_block(const Blocking& blocking, int begin, int end, const Run& run) {
-  const auto [rows, columns, row_blocks, unit_columns] = blocking;
+  const auto [rows, columns, row_blocks, unit_columns, tile_rows] = blocking;
   const int across = ceil_div(columns, unit_columns);
-  const int block_rows = round_up(ceil_div(rows, row_blocks), kTileRows);
+  const int block_rows = round_up(ceil_div(rows, row_blocks), tile_rows);
   for (int unit = begin; unit < end;) {
     const int block = unit / across;
     const int stop = min(end, (block + 1) * across);

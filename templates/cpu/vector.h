@@ -1,6 +1,10 @@
 // The vector types of the C++ kernels, and all that depends on the instruction set.
 #pragma once
 
+#include "sizes.h"
+
+using namespace cpu;
+
 #define INLINE inline __attribute__((always_inline))
 
 using i8 = signed char;
@@ -12,8 +16,7 @@ using u32 = unsigned;
 using i64 = long long;
 using u64 = unsigned long long;
 
-constexpr int kLanes = 4;
-/// The floats in the widest register. Generated code keeps to kLanes; the library's inner loops use them all.
+/// The floats in the widest register.
 #if defined(__AVX512F__)
 constexpr int kMostLanes = 16;
 #elif defined(__AVX2__)
@@ -28,15 +31,45 @@ using Floats = Vector<float>;
 using Words = Vector<u32>;
 /// Also holds conditions, as all ones or all zeros.
 using Ints = Vector<i32>;
+using WideFloats = Vector<float, kWideLanes>;
+using WideWords = Vector<u32, kWideLanes>;
+using WideInts = Vector<i32, kWideLanes>;
+
+template <typename AnyVector>
+constexpr int kLanesOf = __builtin_vectorelements(AnyVector);
+
+template <typename X>
+concept IsVector = requires(X x) { x[0]; };
 
 template <typename To, typename From>
 INLINE To bit_cast(From x) {
   return __builtin_bit_cast(To, x);
 }
 
+template <int Lanes, typename Number>
+INLINE Vector<Number, Lanes> splat_as(Number x) {
+  // Unlike adding it, subtracting zero changes no float, so it compiles to nothing.
+  return x - Vector<Number, Lanes>{};
+}
+
 template <typename Number>
 INLINE Vector<Number> splat(Number x) {
-  return Vector<Number>{x, x, x, x};
+  return splat_as<kLanes>(x);
+}
+
+template <typename Number>
+INLINE Vector<Number, kWideLanes> splat_wide(Number x) {
+  return splat_as<kWideLanes>(x);
+}
+
+template <typename Number, int Lanes>
+struct Halved {
+  Vector<Number, Lanes / 2> low, high;
+};
+
+template <IsVector X>
+INLINE auto halves_of(X x) {
+  return bit_cast<Halved<float, kLanesOf<X>>>(x);
 }
 
 /// A splat that is read from memory, once, before a loop. V8 would build a vector constant with three instructions at
@@ -44,9 +77,13 @@ INLINE Vector<Number> splat(Number x) {
 template <float Number>
 __attribute__((weak)) extern const Floats kSplat = {Number, Number, Number, Number};
 
-template <float Number>
-INLINE Floats constant() {
-  return kSplat<Number>;
+template <float Number, typename AnyFloats = Floats>
+INLINE AnyFloats constant() {
+  if constexpr (kLanesOf<AnyFloats> == kLanes) {
+    return kSplat<Number>;
+  } else {
+    return splat_as<kLanesOf<AnyFloats>>(Number);
+  }
 }
 
 /// Keeps the work that made `x` in its place. The compiler orders wasm for a stack machine, blind to registers, and V8
@@ -58,9 +95,18 @@ INLINE void pin([[maybe_unused]] AnyFloats& x) {
 #endif
 }
 
+/// WebAssembly has no prefetch, but a load whose result is dropped also sets the processor's own prefetcher going.
+INLINE void prefetch(const u8* address) {
+#ifdef __wasm__
+  static_cast<void>(*static_cast<const volatile u8*>(address));
+#else
+  __builtin_prefetch(address, 0, 2);
+#endif
+}
+
 template <typename To, typename From>
-INLINE Vector<To> convert(From x) {
-  return __builtin_convertvector(x, Vector<To>);
+INLINE Vector<To, kLanesOf<From>> convert(From x) {
+  return __builtin_convertvector(x, Vector<To, kLanesOf<From>>);
 }
 
 template <typename Number, int Lanes = kLanes>
@@ -78,30 +124,19 @@ INLINE void store(Number* to, Vector<Number> x) {
   reinterpret_cast<Unaligned<Number>*>(to)->lanes = x;
 }
 
-template <int Lanes>
-INLINE Vector<float, Lanes> splat_as(float x) {
-  // Unlike adding it, subtracting zero changes no float, so it compiles to nothing.
-  return x - Vector<float, Lanes>{};
+template <int Lanes, typename Number>
+INLINE Vector<Number, Lanes> load_as(const Number* from) {
+  return reinterpret_cast<const Unaligned<Number, Lanes>*>(from)->lanes;
 }
 
-/// As `constant`, at any width.
-template <typename AnyFloats, float Number>
-INLINE AnyFloats constant_as() {
-  if constexpr (sizeof(AnyFloats) == sizeof(Floats)) {
-    return constant<Number>();
-  } else {
-    return splat_as<sizeof(AnyFloats) / sizeof(float)>(Number);
-  }
+template <typename Number>
+INLINE Vector<Number, kWideLanes> load_wide(const Number* from) {
+  return load_as<kWideLanes>(from);
 }
 
-template <int Lanes>
-INLINE Vector<float, Lanes> load_as(const float* from) {
-  return reinterpret_cast<const Unaligned<float, Lanes>*>(from)->lanes;
-}
-
-template <typename Wide>
-  requires(sizeof(Wide) > sizeof(Floats))
-INLINE void store(float* to, Wide x) {
+template <typename Number, typename Wide>
+  requires(kLanesOf<Wide> > kLanes)
+INLINE void store(Number* to, Wide x) {
   __builtin_memcpy(to, &x, sizeof(x));
 }
 
@@ -116,6 +151,60 @@ INLINE AnyFloats multiply_add(AnyFloats a, AnyFloats b, AnyFloats c) {
   return __builtin_elementwise_fma(a, b, c);
 #endif
 }
+
+/// Adds to each lane of `sums` the two products of the signed 16-bit halves of that lane of `a` and of `b`.
+template <typename AnyInts>
+INLINE AnyInts dot_pairs(AnyInts a, AnyInts b, AnyInts sums) {
+  [[maybe_unused]] const auto x = bit_cast<Vector<i16, 2 * kLanesOf<AnyInts>>>(a);
+  [[maybe_unused]] const auto y = bit_cast<Vector<i16, 2 * kLanesOf<AnyInts>>>(b);
+#if defined(__wasm__)
+  return sums + __builtin_wasm_dot_s_i32x4_i16x8(x, y);
+#elif defined(__AVX2__)
+  AnyInts products;
+  asm("vpmaddwd %2, %1, %0" : "=v"(products) : "v"(a), "v"(b));
+  return sums + products;
+#else
+  return sums + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
+#endif
+}
+
+/// How `dot_quads` reads the bytes of its second operand on this processor. Missing also stands for one that would
+/// saturate or wrap its partial sums.
+enum class ByteDot { Missing, Unsigned, Signed };
+
+#if defined(__wasm_relaxed_simd__) || defined(__AVX512F__)
+constexpr bool kMayDotBytes = true;
+#else
+constexpr bool kMayDotBytes = false;
+#endif
+
+/// Adds to each lane of `sums` the four products of the signed bytes of that lane of `a` and the bytes of `b`'s.
+template <typename AnyInts>
+INLINE AnyInts dot_quads(AnyInts a, AnyInts b, AnyInts sums) {
+#if defined(__wasm_relaxed_simd__)
+  using Bytes = Vector<i8, 16>;
+  sums = __builtin_wasm_relaxed_dot_i8x16_i7x16_add_s_i32x4(bit_cast<Bytes>(a), bit_cast<Bytes>(b), sums);
+#elif defined(__AVX512F__)
+  asm("vpdpbusd %1, %2, %0" : "+v"(sums) : "v"(a), "v"(b));
+#endif
+  return sums;
+}
+
+#if defined(__wasm_relaxed_simd__)
+/// WebAssembly leaves the result open for bytes above 127, but an engine must always give the same one.
+INLINE ByteDot find_byte_dot() {
+  const volatile i32 extremes[] = {i32(0x80808080), 0x7f7f7f7f, -1};
+  const auto dot = [&](int a, int b) { return dot_quads(splat(extremes[a]), splat(extremes[b]), Ints{})[0]; };
+  if (dot(0, 2) == 4 * -128 * 255 && dot(1, 2) == 4 * 127 * 255) return ByteDot::Unsigned;
+  return dot(0, 0) == 4 * -128 * -128 && dot(1, 0) == 4 * 127 * -128 ? ByteDot::Signed : ByteDot::Missing;
+}
+#elif defined(__AVX512F__)
+/// Set when the addon loads.
+inline bool has_vnni = false;
+INLINE ByteDot find_byte_dot() { return has_vnni ? ByteDot::Unsigned : ByteDot::Missing; }
+#else
+INLINE ByteDot find_byte_dot() { return ByteDot::Missing; }
+#endif
 
 #ifdef __wasm__
 // The pseudo forms are one instruction on x86, and keep a NaN on the left.
@@ -133,8 +222,24 @@ INLINE Number max(Number a, Number b) {
   return a < b ? b : a;
 }
 
-INLINE float sum_of(Floats x) { return (x[0] + x[1]) + (x[2] + x[3]); }
-INLINE float largest_of(Floats x) { return max(max(x[0], x[1]), max(x[2], x[3])); }
+template <IsVector X, typename Combine>
+INLINE float fold_lanes(X x, const Combine& combine) {
+  if constexpr (kLanesOf<X> == kLanes) {
+    return combine(combine(x[0], x[1]), combine(x[2], x[3]));
+  } else {
+    return fold_lanes(combine(halves_of(x).low, halves_of(x).high), combine);
+  }
+}
+
+template <IsVector X>
+INLINE float sum_of(X x) {
+  return fold_lanes(x, [](auto a, auto b) { return a + b; });
+}
+
+template <IsVector X>
+INLINE float largest_of(X x) {
+  return fold_lanes(x, [](auto a, auto b) { return max(a, b); });
+}
 
 INLINE void transpose(Floats (&rows)[4]) {
   const Floats low01 = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);

@@ -7,9 +7,11 @@ namespace {
 constexpr float kA = 0.625F;
 constexpr float kB = 1.5F;
 
+constexpr int kFewestPackedColumns = 64;
+
 template <float Factor, typename Wide>
 INLINE Wide scale_add(Wide x, Wide sum) {
-  return multiply_add(x, constant_as<Wide, Factor>(), sum);
+  return multiply_add(x, constant<Factor, Wide>(), sum);
 }
 
 template <typename Wide>
@@ -49,8 +51,8 @@ INLINE void collect(const Wide (&m)[6], Wide (&y)[4]) {
   const Wide even_b = m[3] + m[4];
   const Wide odd_b = m[3] - m[4];
   y[0] = m[0] + even_a + even_b;
-  y[1] = scale_add<kA>(odd_a, odd_b * constant_as<Wide, kB>());
-  y[2] = scale_add<kA * kA>(even_a, even_b * constant_as<Wide, kB * kB>());
+  y[1] = scale_add<kA>(odd_a, odd_b * constant<kB, Wide>());
+  y[2] = scale_add<kA * kA>(even_a, even_b * constant<kB * kB, Wide>());
   y[3] = scale_add<kA * kA * kA>(odd_a, scale_add<kB * kB * kB>(odd_b, m[5]));
 }
 
@@ -64,10 +66,10 @@ Tile tile_at(const Winograd& layer, int number) {
   return {number / across / down, number / across % down * layer.side, number % across * layer.side};
 }
 
-/// Writes one row of `to` for each point of the tile.
+/// Writes one row for each point of the tile, `stride` apart. A row's vectors are `spacing` vectors apart.
 template <int Side, int Lanes>
 __attribute__((noinline)) void transform_input(const Winograd& layer, Tile tile, const float* zeros, float* to,
-                                               int stride) {
+                                               int stride, int spacing) {
   using Wide = Vector<float, Lanes>;
   constexpr int kSpan = Side + 2;
   const Patches& image = layer.image;
@@ -88,7 +90,7 @@ __attribute__((noinline)) void transform_input(const Winograd& layer, Tile tile,
       for (int i = 0; i < kSpan; ++i) line[i] = load_as<Lanes>(pixels[j][i] + channel);
       spread(line, halfway[j]);
     }
-    float* point = to + channel;
+    float* point = to + channel * spacing;
     for (int i = 0; i < kSpan; ++i) {
       Wide done[kSpan];
 #pragma unroll
@@ -139,9 +141,18 @@ __attribute__((noinline)) void transform_output(const Winograd& layer, Tile tile
   }
 }
 
-template <int Lanes>
+/// The instance of a transform for the layer's tiles, in the widest vectors that divide `channels`.
+template <typename Instance>
+INLINE auto for_channels(const Winograd& layer, int channels, const Instance& instance) {
+  const auto in_lanes = [&]<int Lanes> {
+    return layer.side == 4 ? instance.template operator()<4, Lanes>() : instance.template operator()<2, Lanes>();
+  };
+  constexpr int kHalf = kMostLanes > 2 * kLanes ? kMostLanes / 2 : kLanes;
+  if (channels % kMostLanes == 0) return in_lanes.template operator()<kMostLanes>();
+  return channels % kHalf == 0 ? in_lanes.template operator()<kHalf>() : in_lanes.template operator()<kLanes>();
+}
+
 void run_block(const Winograd& layer, int first_tile, int tiles, int left, int right, float* scratch) {
-  const bool is_large = layer.side == 4;
   const int points = (layer.side + 2) * (layer.side + 2);
   const int channels = layer.image.channels;
   const int stride = channels + kWinogradSkew;
@@ -150,27 +161,38 @@ void run_block(const Winograd& layer, int first_tile, int tiles, int left, int r
   float* const transformed = zeros + round_up(channels, kWinogradSkew);
   float* const products = transformed + tiles * points * stride;
   clear_generously(zeros, channels);
+  const auto to_points =
+      for_channels(layer, channels, []<int Side, int Lanes> { return transform_input<Side, Lanes>; });
+  // Packing scatters the transform's stores, which only a wide product repays.
+  const bool is_packed = right - left >= kFewestPackedColumns && can_pack(tiles, channels);
+  const int point_stride = is_packed ? tiles * channels + kWinogradSkew : stride;
+  const int fives_end = Tiling(tiles).fives * kTileRows;
   for (int i = 0; i < tiles; ++i) {
-    (is_large ? transform_input<4, Lanes> : transform_input<2, Lanes>)(layer, tile_at(layer, first_tile + i), zeros,
-                                                                       transformed + i * points * stride, stride);
+    const int height = i < fives_end ? kTileRows : 4;
+    const int row = (i < fives_end ? i : i - fives_end) % height;
+    to_points(layer, tile_at(layer, first_tile + i), zeros,
+              transformed + (is_packed ? (i - row) * channels + row * kLanes : i * points * stride), point_stride,
+              is_packed ? height : 1);
   }
   for (int column = left; column < right; column += kWinogradStrip) {
     const int stop = min(column + kWinogradStrip, right);
     for (int point = 0; point < points; ++point) {
-      multiply({.input = transformed + point * stride,
-                .input_stride = points * stride,
+      multiply({.input = transformed + point * point_stride,
+                .input_stride = is_packed ? channels : points * stride,
                 .weights = layer.weights + (column * points + point * kWinogradStrip) * channels,
                 .panel_stride = channels * kPanelWidth,
                 .output = products + point * kWinogradStrip,
                 .output_stride = product_stride,
                 .rows = tiles,
                 .columns = round_up(stop - column, kPanelWidth),
-                .depth = channels});
+                .depth = channels,
+                .is_packed = is_packed,
+                .cold_weights_end = layer.weights + round_up(layer.columns, kWinogradStrip) * points * channels});
     }
-    for (int i = 0; i < tiles; ++i) {
-      (is_large ? transform_output<4, Lanes> : transform_output<2, Lanes>)(layer, tile_at(layer, first_tile + i),
-                                                                           products + i * product_stride, column, stop);
-    }
+    const auto to_pixels =
+        for_channels(layer, stop - column, []<int Side, int Lanes> { return transform_output<Side, Lanes>; });
+    for (int i = 0; i < tiles; ++i)
+      to_pixels(layer, tile_at(layer, first_tile + i), products + i * product_stride, column, stop);
   }
 }
 
@@ -179,10 +201,9 @@ void run_block(const Winograd& layer, int first_tile, int tiles, int left, int r
 void run_winograd(const Winograd& layer, int begin, int end, float* scratch) {
   const int tiles =
       layer.images * ceil_div(layer.image.output_height, layer.side) * ceil_div(layer.image.output_width, layer.side);
-  const bool is_wide = layer.image.channels % kMostLanes == 0 && layer.columns % kMostLanes == 0;
   for_each_block(
       {.rows = tiles, .columns = layer.columns, .row_blocks = layer.tile_blocks, .unit_columns = kWinogradStrip}, begin,
       end, [&](int /*batch*/, int top, int bottom, int left, int right) {
-        (is_wide ? run_block<kMostLanes> : run_block<kLanes>)(layer, top, bottom - top, left, right, scratch);
+        run_block(layer, top, bottom - top, left, right, scratch);
       });
 }

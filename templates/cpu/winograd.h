@@ -4,11 +4,6 @@
 
 #include "panel.h"
 
-/// Output channels that are multiplied and transformed back together.
-constexpr int kWinogradStrip = 32;
-/// Keeps the rows of transformed input off each other's cache sets.
-constexpr int kWinogradSkew = 16;
-
 /// A unit is one strip of one of the `tile_blocks`, strips first. Both channel counts are multiples of the lanes.
 /// The scratch memory holds a row of zeros, and a block's transformed input and products.
 struct Winograd {

@@ -1,23 +1,18 @@
 // The tuned templates at sizes that fill no tile, panel or block evenly.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { BACKENDS } from "../support/backends.mjs";
 import { testGraph } from "../support/graphs.mjs";
 import { tabulate, tensor } from "../support/tensors.mjs";
 import { convolution, mapped, product, shaped, sum } from "./reference.mjs";
+import { usesTemplate } from "./report.mjs";
 
 const weights = ({ shape, data }) => tensor("float32", shape, data);
 
-/** Asserts that wasm runs the model through the named template, so that a test cannot pass by way of another. */
-const usesTemplate = (name) => (bundle) => {
-  const { backends } = JSON.parse(readFileSync(join(bundle.folder, "report.json"), "utf8"));
-  for (const { artifacts } of backends.filter(({ artifacts }) => artifacts.backend === "wasm")) {
-    assert.ok(artifacts.steps.some(({ kernel }) => kernel.startsWith(name)));
-  }
-};
+const backends = [...BACKENDS, "native"];
 
 for (const threads of [1, 2]) {
+  // The first block of the depth can be packed, and the second cannot.
   const [w, bias] = [shaped([601, 75], 2), shaped([75], 3)];
   const run = (rows) => {
     const x = shaped([rows, 601], rows + 1);
@@ -32,7 +27,7 @@ for (const threads of [1, 2]) {
       y = Tanh(bounded)
     }`,
     {
-      ...(threads > 1 && { backends: ["wasm"] }),
+      backends: threads > 1 ? ["wasm"] : backends,
       threads,
       constants: { w: weights(w), bias: weights(bias) },
       runs: [0, 1, 2, 3, 6, 7, 11, 13, 230].map(run),
@@ -49,10 +44,11 @@ const ragged = [
 for (const [template, filter, channels, window, sizes] of [
   ["winograd", [36, 24, 3, 3], 24, { pad: 1 }, ragged],
   ["winograd", [68, 64, 3, 3], 64, { pad: 1 }, [[1, 5, 6]]],
+  ["winograd", [100, 16, 3, 3], 16, { pad: 1 }, ragged],
   ["gemm", [10, 3, 7, 7], 3, { stride: 2, pad: 3 }, ragged],
   ["gemm", [18, 5, 3, 3], 10, { dilation: 2, pad: 2 }, ragged],
-  ["depthwise", [12, 1, 3, 3], 12, { pad: 1 }, ragged],
-  ["depthwise", [8, 1, 5, 5], 8, { stride: 2, dilation: 2, pad: 4 }, ragged],
+  ["depthwise", [18, 1, 3, 3], 18, { pad: 1 }, ragged],
+  ["depthwise", [7, 1, 5, 5], 7, { stride: 2, dilation: 2, pad: 4 }, ragged],
 ]) {
   const { stride = 1, dilation = 1, pad } = window;
   const w = shaped(filter, 2);
@@ -68,7 +64,7 @@ for (const [template, filter, channels, window, sizes] of [
                   dilations = [${dilation}, ${dilation}], pads = [${pad}, ${pad}, ${pad}, ${pad}]>(x, w)
       y = Abs(sums)
     }`,
-    { constants: { w: weights(w) }, runs: sizes.map(run), inspect: usesTemplate(template), atol: 3e-4 },
+    { backends, constants: { w: weights(w) }, runs: sizes.map(run), inspect: usesTemplate(template), atol: 3e-4 },
   );
 }
 
@@ -94,6 +90,7 @@ testGraph(
     y = MatMul(shares, v)
   }`,
   {
+    backends,
     runs: tabulate(5, (i) => attentionRun([[1, 2, 3, 21, 45][i], [1, 13, 8, 70, 5][i]])),
     inspect: usesTemplate("attention"),
   },
@@ -120,3 +117,20 @@ for (const [storage, bytesEach] of [
     },
   );
 }
+
+testGraph(
+  "rows of three, in whole vectors and after them",
+  `g (float[n,3] x, float[3,n] turned) => (float[n,3] y) <float[3] mean = {1, 2, 4}> {
+    centred = Sub(x, mean)
+    other = Transpose(turned)
+    y = Mul(centred, other)
+  }`,
+  {
+    backends,
+    runs: [1, 6, 2051].map((n) => {
+      const [x, turned] = [shaped([n, 3], 1), shaped([3, n], 2)];
+      const y = mapped(x, (value, at) => (value - 2 ** (at % 3)) * turned.data[(at % 3) * n + Math.floor(at / 3)]);
+      return { inputs: { x, turned }, outputs: { y } };
+    }),
+  },
+);

@@ -24,7 +24,12 @@ export const closeBrowser = () => host.close();
  * Loads the bundle once, on exactly that backend, and runs it on each set of tensors by name. Gives, for each set,
  * `{ outputs }` by name or `{ error }`. Await one call before making the next.
  */
-export async function runOn(folder, backend, feeds, { browser = needsBrowser(backend), threads = 1 } = {}) {
+export async function runOn(
+  folder,
+  backend,
+  feeds,
+  { browser = needsBrowser(backend), threads = 1, relaxedSimd } = {},
+) {
   const inputSets = feeds.map((set) =>
     Object.entries(set).map(([name, input]) => ({
       name,
@@ -33,7 +38,7 @@ export async function runOn(folder, backend, feeds, { browser = needsBrowser(bac
       bytes: bytesOf(input),
     })),
   );
-  const outcome = await host.perform(folder, { backend, threads, inputSets }, browser);
+  const outcome = await host.perform(folder, { backend, threads, relaxedSimd, inputSets }, browser);
   if (outcome.error) return feeds.map(() => outcome);
   return outcome.runs.map(({ error, outputs }) => {
     if (error) return { error };

@@ -25,7 +25,7 @@ function tensorsFor(ports, values) {
  * - `inputs`, `outputs`: by name, a list of values or `{ shape, data }`. Or `runs`, a list of such pairs.
  * - `error`: in place of `outputs`, a pattern for the rejection. Beside them, a rejection that would also do.
  * - `constants`: tensors by name, for inputs that become weights.
- * - `opset`, `options` (words for compile), `backends`, `browser`, `threads`, `rtol` and `atol` (1e-4).
+ * - `opset`, `options` (words for compile), `backends`, `browser`, `threads`, `relaxedSimd`, `rtol` and `atol` (1e-4).
  * - `inspect(bundle)` may assert on what compile reported.
  */
 export function testGraph(name, model, { backends = BACKENDS, constants = {}, options = [], ...settings }) {

@@ -1,0 +1,70 @@
+#include <algorithm>
+
+#include "codegen/cpp/cpp_launches.h"
+#include "codegen/cpp/product.h"
+#include "transpiler/support/error.h"
+
+namespace webkiln {
+namespace {
+
+/// The sum of this many products of 255 and 128 still fits an Int32, and a row's sum a float.
+constexpr std::int64_t kDeepest = 1 << 16;
+
+/// The 8-bit constant in panels that `codes` is just a read of.
+std::optional<Value> panels_of(const Graph& graph, const Gemm& gemm, const Expr& codes) {
+  if (codes.op() != Op::Cast || codes.operand(0).op() != Op::Load) return std::nullopt;
+  const Expr& load = codes.operand(0);
+  const auto& [dtype, shape, name, constant] = graph[load->source];
+  if (!constant || (dtype != DType::Int8 && dtype != DType::UInt8) || shape.size() != 4 ||
+      Shape(shape.begin() + 1, shape.end()) != Shape{ceil_div(gemm.columns, kPanelWidth), gemm.depth, kPanelWidth}) {
+    return std::nullopt;
+  }
+  const Index at = axes_of({gemm.batches, gemm.depth, gemm.columns});
+  const Index place = {shape[0] == 1 ? 0 : at[0], floor_div(at[2], kPanelWidth), at[1], mod(at[2], kPanelWidth)};
+  return same(load, graph.load(load->source, place)) ? std::optional(load->source) : std::nullopt;
+}
+
+void print_describe(Printer& printer, const Gemm& gemm, const Expr& zero, const Expr& scale) {
+  const Dim batch = printer.variable("batch", gemm.batches);
+  const Dim first = printer.variable("panel", ceil_div(gemm.columns, kPanelWidth)) * kPanelWidth;
+  for (int i = 0; i < kPanelWidth; i += cpu::kLanes) {
+    const Dim column = first + i + printer.lane();
+    for (const auto& [array, part] : {std::pair("zeros", zero), std::pair("scales", scale)}) {
+      const Expr value = branch(less(column, gemm.columns), at_indices(part, {batch, 0, column}), 0.0);
+      printer.line(text("store({} + {}, {});", array, i, printer.vector(value)));
+    }
+  }
+}
+
+/// A block's rows, as bytes, should stay in the second-level cache, yet each block regroups all the weights.
+std::int64_t block_rows(const Gemm& gemm) {
+  constexpr std::int64_t kBlockBytes = 1 << 18;
+  return std::clamp<std::int64_t>(kBlockBytes / gemm.depth.constant() / cpu::kCodeTileRows, 8, 64) * cpu::kCodeTileRows;
+}
+
+}  // namespace
+
+std::optional<Launch> cpp_integer_gemm(const CppDialect& dialect, const Graph& graph, const Node& node) {
+  const Gemm& gemm = *node.as<Gemm>();
+  if (!gemm.input_is_codes || !gemm.depth.is_constant() || gemm.depth.constant() > kDeepest) return std::nullopt;
+  const FactoredWeights weights = factor(gemm.weights);
+  const std::optional<Value> panels = panels_of(graph, gemm, weights.codes);
+  if (!panels) return std::nullopt;
+
+  CppKernel kernel(dialect, graph, node.outputs[0]);
+  const std::int64_t rows = block_rows(gemm);
+  Fields fields = product_fields(kernel, node, "IntegerGemmOperands", panels, rows);
+  fields.emplace_back("has_unsigned_weights", is_unsigned(graph[*panels].dtype) ? "true" : "false");
+  fields.emplace_back("describe",
+                      kernel.lambda("describe", "int batch, int panel, float* zeros, float* scales", [&](Printer& p) {
+                        print_describe(p, gemm, kernel.legal(weights.zero), kernel.legal(weights.scale));
+                      }));
+  kernel.call("run_integer_gemm", fields);
+
+  // Every row of the scratch memory has room for codes of 16 bits, and some slack.
+  const Dim half_depth = floor_div(gemm.depth, 2) + cpu::kPatchSlack;
+  const Dim scratch_rows = 3 * cpu::kCodeTileRows + cpu::kMostStripColumns + min(gemm.rows, rows);
+  return kernel.finish("integer_gemm", product_units(gemm, rows), scratch_rows * half_depth, cost_of(graph, node));
+}
+
+}  // namespace webkiln

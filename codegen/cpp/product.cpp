@@ -1,0 +1,63 @@
+#include "codegen/cpp/product.h"
+
+#include "transpiler/ir/decompose.h"
+#include "transpiler/support/error.h"
+
+namespace webkiln {
+namespace {
+
+/// Where a batch's part of a constant [batches or 1, ...] starts.
+Dim batch_offset(const Graph& graph, std::optional<Value> value, const Dim& batches) {
+  if (!value || graph[*value].shape[0] == 1) return 0;
+  return Dim::axis(kBatchAxis, batches) * row_major_strides(graph[*value].shape)[0];
+}
+
+/// A thread that takes only some of a block's columns gathers its patches again.
+std::int64_t unit_columns(const Gemm& gemm) { return gemm.patches ? 128 : 32; }
+
+}  // namespace
+
+FactoredWeights factor(const Expr& weights) {
+  FactoredWeights parts{.codes = weights};
+  const auto ends_with = [&](Op op) {
+    return parts.codes.op() == op && !free_axes(parts.codes.operand(1)).contains(kRowAxis);
+  };
+  for (; ends_with(Op::Mul); parts.codes = Expr(parts.codes.operand(0)))
+    parts.scale = parts.scale * parts.codes.operand(1);
+  if (ends_with(Op::Sub)) {
+    parts.zero = parts.codes.operand(1);
+    parts.codes = Expr(parts.codes.operand(0));
+  }
+  return parts;
+}
+
+Fields product_fields(CppKernel& kernel, const Node& node, const std::string& operands_type,
+                      std::optional<Value> panels, std::int64_t block_rows) {
+  const Gemm& gemm = *node.as<Gemm>();
+  const std::optional<Value> bias = node.inputs.size() > 1 ? std::optional(node.inputs[1]) : std::nullopt;
+  const std::string locate = kernel.locator(operands_type, gemm.batches,
+                                            {{node.inputs[0], gemm.input.offset},
+                                             {panels, batch_offset(kernel.graph(), panels, gemm.batches)},
+                                             {bias, batch_offset(kernel.graph(), bias, gemm.batches)},
+                                             {node.outputs[0], gemm.output.offset}});
+  const Shape extents = {gemm.batches, gemm.rows, gemm.columns};
+  const auto [clamp, epilogue] = kernel.epilogue(gemm.epilogue, extents, offset_in(gemm.output, extents));
+  if (gemm.patches) kernel.line(text("const Patches patches = {};", kernel.patches(*gemm.patches)));
+  return {{"rows", kernel.parameter(gemm.rows)},
+          {"columns", kernel.parameter(gemm.columns)},
+          {"depth", kernel.parameter(gemm.depth)},
+          {"input_stride", kernel.parameter(gemm.input.row_stride)},
+          {"output_stride", kernel.parameter(gemm.output.row_stride)},
+          {"row_blocks", kernel.parameter(ceil_div(gemm.rows, block_rows))},
+          {"unit_columns", kernel.parameter(unit_columns(gemm))},
+          {"patches", gemm.patches ? "&patches" : "nullptr"},
+          {"clamp", clamp},
+          {"locate", locate},
+          {"epilogue", epilogue}};
+}
+
+Dim product_units(const Gemm& gemm, std::int64_t block_rows) {
+  return gemm.batches * ceil_div(gemm.rows, block_rows) * ceil_div(gemm.columns, unit_columns(gemm));
+}
+
+}  // namespace webkiln

@@ -1,0 +1,319 @@
+#include "integer_gemm.h"
+
+#include "patches.h"
+
+namespace {
+
+using Bytes = Vector<i8, 16>;
+using Halves = Vector<i16, 8>;
+
+/// Steps of k are taken in groups of this many, which fill one word as bytes and two as halves.
+constexpr int kGroup = 4;
+constexpr int kGroupBytes = kGroup * kPanelWidth;
+constexpr int kEpilogueColumns = 64;
+
+/// One group of a panel, as words of signed weights: for each of its `Words`, the panel's left and right half.
+template <int Words>
+INLINE void regroup(const u8* panel, Bytes flip, Ints (&to)[Words][2]) {
+#pragma unroll
+  for (int pair = 0; pair < 2; ++pair) {
+    const auto step = [&](int k) {
+      return bit_cast<Bytes>(Vector<i64, 2>{bit_cast<i64>(load_as<kPanelWidth>(panel + k * kPanelWidth)), 0});
+    };
+    const Bytes woven = flip ^ __builtin_shufflevector(step(2 * pair), step(2 * pair + 1), 0, 16, 1, 17, 2, 18, 3, 19,
+                                                       4, 20, 5, 21, 6, 22, 7, 23);
+    if constexpr (Words == 1) {
+      to[0][pair] = bit_cast<Ints>(woven);
+    } else {
+      to[pair][0] = bit_cast<Ints>(convert<i16>(__builtin_shufflevector(woven, woven, 0, 1, 2, 3, 4, 5, 6, 7)));
+      to[pair][1] = bit_cast<Ints>(convert<i16>(__builtin_shufflevector(woven, woven, 8, 9, 10, 11, 12, 13, 14, 15)));
+    }
+  }
+  if constexpr (Words == 1) {
+    const Halves early = bit_cast<Halves>(to[0][0]);
+    const Halves late = bit_cast<Halves>(to[0][1]);
+    to[0][0] = bit_cast<Ints>(__builtin_shufflevector(early, late, 0, 8, 1, 9, 2, 10, 3, 11));
+    to[0][1] = bit_cast<Ints>(__builtin_shufflevector(early, late, 4, 12, 5, 13, 6, 14, 7, 15));
+  }
+}
+
+template <int Words, typename AnyInts>
+INLINE AnyInts dot(AnyInts weights, AnyInts codes, AnyInts sums) {
+  return Words == 1 ? dot_quads(weights, codes, sums) : dot_pairs(weights, codes, sums);
+}
+
+/// A tile's rows of the input, as integers. Its words follow it: for each word of k, one for each row.
+struct Tile {
+  float row_sums[kCodeTileRows];
+  /// What was taken from each number to make it a byte.
+  i32 offset;
+  i32 unused[3];
+
+  [[nodiscard]] i32* words() { return reinterpret_cast<i32*>(this + 1); }
+  [[nodiscard]] const i32* words() const { return reinterpret_cast<const i32*>(this + 1); }
+  [[nodiscard]] Tile* after(int words_a_row) { return reinterpret_cast<Tile*>(words() + words_a_row * kCodeTileRows); }
+};
+
+/// Rows past `count` repeat the last. The last group is padded with zeros, which hide the weights that it overruns.
+template <int Words>
+__attribute__((noinline)) void stage_tile(const float* input, int stride, int count, int depth, ByteDot kind,
+                                          Tile& tile) {
+  const float* rows[kCodeTileRows];
+#pragma unroll
+  for (int row = 0; row < kCodeTileRows; ++row) rows[row] = input + min(row, count - 1) * stride;
+  const auto for_each_group = [&](const auto& visit) __attribute__((always_inline)) {
+    Floats group[kCodeTileRows];
+    int k = 0;
+    for (; k + kGroup <= depth; k += kGroup) {
+#pragma unroll
+      for (int row = 0; row < kCodeTileRows; ++row) group[row] = load(rows[row] + k);
+      visit(group);
+    }
+    if (k == depth) return;
+#pragma unroll
+    for (int row = 0; row < kCodeTileRows; ++row) group[row] = Ints{0, 1, 2, 3} < depth - k ? load(rows[row] + k) : 0;
+    visit(group);
+  };
+  Floats sums[kCodeTileRows] = {};
+  Floats lowest = {};
+  for_each_group([&](const Floats(&group)[kCodeTileRows]) __attribute__((always_inline)) {
+#pragma unroll
+    for (int row = 0; row < kCodeTileRows; ++row) sums[row] += group[row];
+    if (Words == 1) lowest = min(lowest, min(min(group[0], group[1]), min(group[2], group[3])));
+  });
+#pragma unroll
+  for (int row = 0; row < kCodeTileRows; ++row) tile.row_sums[row] = sum_of(sums[row]);
+  const float offset = -largest_of(-lowest) + (kind == ByteDot::Signed ? 128 : 0);
+  tile.offset = static_cast<i32>(offset);
+
+  const Floats rounder = splat(kRounder - offset);
+  i32* to = tile.words();
+  for_each_group([&](const Floats(&group)[kCodeTileRows]) __attribute__((always_inline)) {
+    const auto pair = [&](int row) {
+      return __builtin_shufflevector(bit_cast<Ints>(group[row] + rounder), bit_cast<Ints>(group[row + 1] + rounder), 0,
+                                     1, 2, 3, 4, 5, 6, 7);
+    };
+    if constexpr (Words == 1) {
+      store(to, bit_cast<Ints>(convert<u8>(
+                    __builtin_shufflevector(pair(0), pair(2), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))));
+    } else {
+      const Ints upper = bit_cast<Ints>(convert<u16>(pair(0)));
+      const Ints lower = bit_cast<Ints>(convert<u16>(pair(2)));
+      store(to, __builtin_shufflevector(upper, lower, 0, 2, 4, 6));
+      store(to + kCodeTileRows, __builtin_shufflevector(upper, lower, 1, 3, 5, 7));
+    }
+    to += Words * kCodeTileRows;
+  });
+}
+
+/// Some neighbouring columns, and what turns their integer sums into results.
+struct Strip {
+  i32 weight_sums[kMostStripColumns];
+  float scales[kMostStripColumns];
+  /// What a row's sum is multiplied by.
+  float shifts[kMostStripColumns];
+  float biases[kMostStripColumns];
+  Tile* tiles;
+  const u8* panels;
+  i32* regrouped;
+  float* output;
+  int panel_bytes, groups, rows, columns, output_stride;
+  i8 flip;
+  Clamp clamp;
+};
+
+template <int Lanes>
+INLINE void finish(const Strip& strip, const Tile& tile, int row, int column, Vector<i32, Lanes> sums, float* to) {
+  const auto start = multiply_add(splat_as<Lanes>(tile.row_sums[row]), load_as<Lanes>(strip.shifts + column),
+                                  load_as<Lanes>(strip.biases + column));
+  const auto sum = multiply_add(convert<float>(sums), load_as<Lanes>(strip.scales + column), start);
+  store(to + column, min(max(sum, splat_as<Lanes>(strip.clamp.low)), splat_as<Lanes>(strip.clamp.high)));
+}
+
+template <int Words>
+__attribute__((noinline)) void regroup_panel(Strip& strip, int panel, int width) {
+  const Bytes flip = splat_as<16>(strip.flip);
+  const u8* from = strip.panels + panel * strip.panel_bytes;
+  i32* to = strip.regrouped + panel * kPanelWidth;
+  Ints ones = splat(0x01010101);
+  pin(ones);
+  Ints sums[2] = {};
+  for (const u8* const stop = from + strip.groups * kGroupBytes; from != stop; from += kGroupBytes) {
+    Ints words[Words][2];
+    regroup(from, flip, words);
+#pragma unroll
+    for (int word = 0; word < Words; ++word, to += width) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        store(to + half * kLanes, words[word][half]);
+        if (Words == 1) sums[half] = dot_quads(words[word][half], ones, sums[half]);
+      }
+    }
+  }
+  store(strip.weight_sums + panel * kPanelWidth, sums[0]);
+  store(strip.weight_sums + panel * kPanelWidth + kLanes, sums[1]);
+}
+
+template <int Words, int Lanes>
+__attribute__((noinline)) void multiply_tiles(const Strip& strip) {
+  using Half = Vector<i32, Lanes>;
+  Tile* tile = strip.tiles;
+  for (int top = 0; top < strip.rows; top += kCodeTileRows) {
+    Half sums[kCodeTileRows][2] = {};
+    if constexpr (Words == 1) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const Half start = load_as<Lanes>(strip.weight_sums + half * Lanes) * tile->offset;
+#pragma unroll
+        for (int row = 0; row < kCodeTileRows; ++row) sums[row][half] = start;
+      }
+    }
+    const i32* codes = tile->words();
+    const i32* weights = strip.regrouped;
+    const i32* const stop = codes + strip.groups * Words * kCodeTileRows;
+#pragma clang loop unroll(disable)
+    do {
+#pragma unroll
+      for (int word = 0; word < Words; ++word, codes += kCodeTileRows, weights += 2 * Lanes) {
+        Half halves[2] = {load_as<Lanes>(weights), load_as<Lanes>(weights + Lanes)};
+#pragma unroll
+        for (int row = 0; row < kCodeTileRows; ++row) {
+          const Half x = splat_as<Lanes>(codes[row]);
+#pragma unroll
+          for (int half = 0; half < 2; ++half) {
+            sums[row][half] = dot<Words>(halves[half], x, sums[row][half]);
+            pin(sums[row][half]);
+          }
+        }
+      }
+    } while (codes != stop);
+    const bool is_whole = strip.columns == 2 * Lanes;
+    float narrow[kCodeTileRows][2 * Lanes];
+#pragma unroll
+    for (int row = 0; row < kCodeTileRows; ++row) {
+      float* const to =
+          is_whole && top + row < strip.rows ? strip.output + (top + row) * strip.output_stride : narrow[row];
+#pragma unroll
+      for (int half = 0; half < 2; ++half) finish<Lanes>(strip, *tile, row, half * Lanes, sums[row][half], to);
+    }
+    for (int row = 0; !is_whole && row < min(kCodeTileRows, strip.rows - top); ++row) {
+      for (int i = 0; i < strip.columns; ++i) strip.output[(top + row) * strip.output_stride + i] = narrow[row][i];
+    }
+    tile = tile->after(strip.groups * Words);
+  }
+}
+
+constexpr int kRowPanels = 2;
+
+/// A lone row uses each weight once, so it multiplies them as it regroups them.
+template <int Words>
+__attribute__((noinline)) void multiply_row(const Strip& strip) {
+  const Bytes flip = splat_as<16>(strip.flip);
+  const Tile& tile = *strip.tiles;
+  const u8* from = strip.panels;
+  const int panel_bytes = strip.panel_bytes;
+  Ints ones = splat(0x01010101);
+  pin(ones);
+  Ints sums[kRowPanels][2] = {};
+  Ints weight_sums[kRowPanels][2] = {};
+  const i32* codes = tile.words();
+  for (int left = strip.groups; left > 0; --left, from += kGroupBytes, codes += Words * kCodeTileRows) {
+#pragma unroll
+    for (int panel = 0; panel < kRowPanels; ++panel) {
+      Ints words[Words][2];
+      regroup(from + panel * panel_bytes, flip, words);
+#pragma unroll
+      for (int i = 0; i < 2 * Words; ++i) {
+        const Ints weights = words[i / 2][i % 2];
+        sums[panel][i % 2] = dot<Words>(weights, splat(codes[i / 2 * kCodeTileRows]), sums[panel][i % 2]);
+        pin(sums[panel][i % 2]);
+        if (Words == 1) weight_sums[panel][i] = dot_quads(weights, ones, weight_sums[panel][i]);
+        if (Words == 1) pin(weight_sums[panel][i]);
+      }
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < 2 * kRowPanels; ++i) {
+    finish<kLanes>(strip, tile, 0, i * kLanes, sums[i / 2][i % 2] + weight_sums[i / 2][i % 2] * tile.offset,
+                   strip.output);
+  }
+}
+
+/// Multiplies the widest strip that its columns fill.
+template <int Words, int Lanes>
+INLINE void multiply_strip(Strip& strip) {
+  if constexpr (Lanes > kLanes) {
+    if (strip.columns < 2 * Lanes) return multiply_strip<Words, Lanes / 2>(strip);
+  }
+  for (int panel = 0; panel < 2 * Lanes / kPanelWidth; ++panel) regroup_panel<Words>(strip, panel, 2 * Lanes);
+  multiply_tiles<Words, Lanes>(strip);
+}
+
+void describe_columns(const IntegerGemm& gemm, int batch, int left, const float* bias, Strip& strip) {
+  for (int i = 0; i < strip.columns; i += kPanelWidth)
+    gemm.describe(batch, (left + i) / kPanelWidth, strip.shifts + i, strip.scales + i);
+  // Flipping the top bit of an unsigned weight takes 128 from it.
+  const Floats taken = splat(gemm.has_unsigned_weights ? 128.0F : 0.0F);
+  for (int i = 0; i < round_up(strip.columns, kPanelWidth); i += kLanes) {
+    store(strip.shifts + i, (taken - load(strip.shifts + i)) * load(strip.scales + i));
+    store(strip.biases + i, bias != nullptr ? load(bias + left + i) : Floats{});
+  }
+}
+
+/// The scratch memory holds a tile's patches, a strip's regrouped weights, and then the block's tiles.
+template <int Words>
+void run_block(const IntegerGemm& gemm, ByteDot kind, int batch, int top, int bottom, int left, int right,
+               float* scratch) {
+  IntegerGemmOperands operands;
+  gemm.locate(batch, operands);
+  Strip strip;
+  strip.groups = ceil_div(gemm.depth, kGroup);
+  strip.regrouped = reinterpret_cast<i32*>(scratch + round_up(kCodeTileRows * patch_stride(gemm.depth), 16));
+  strip.tiles = reinterpret_cast<Tile*>(strip.regrouped + strip.groups * Words * 2 * kMostLanes);
+  strip.panel_bytes = gemm.depth * kPanelWidth;
+  strip.rows = bottom - top;
+  strip.output_stride = gemm.output_stride;
+  strip.flip = gemm.has_unsigned_weights ? -128 : 0;
+  strip.clamp = gemm.clamp;
+
+  Tile* tile = strip.tiles;
+  for (int row = top; row < bottom; row += kCodeTileRows, tile = tile->after(strip.groups * Words)) {
+    const int count = min(kCodeTileRows, bottom - row);
+    const int stride = gemm.patches != nullptr ? patch_stride(gemm.depth) : gemm.input_stride;
+    if (gemm.patches != nullptr)
+      gather_patches(*gemm.patches, operands.input, gemm.input_stride, row, row + count, scratch, stride);
+    stage_tile<Words>(gemm.patches != nullptr ? scratch : operands.input + row * stride, stride, count, gemm.depth,
+                      kind, *tile);
+  }
+
+  for (int column = left, finished = left; column < right;) {
+    const bool is_row = strip.rows == 1 && right - column >= kRowPanels * kPanelWidth;
+    int width = is_row ? kRowPanels * kPanelWidth : 2 * kMostLanes;
+    while (width > kPanelWidth && width > right - column) width /= 2;
+    strip.columns = min(width, right - column);
+    strip.panels = static_cast<const u8*>(operands.weights) + column * gemm.depth;
+    strip.output = operands.output + top * gemm.output_stride + column;
+    describe_columns(gemm, batch, column, operands.bias, strip);
+    if (is_row) {
+      multiply_row<Words>(strip);
+    } else {
+      multiply_strip<Words, kMostLanes>(strip);
+    }
+    column += strip.columns;
+    if (gemm.epilogue && (column == right || column - finished >= kEpilogueColumns)) {
+      gemm.epilogue(batch, top, bottom, finished, column);
+      finished = column;
+    }
+  }
+}
+
+}  // namespace
+
+void run_integer_gemm(const IntegerGemm& gemm, int begin, int end, float* scratch) {
+  const ByteDot kind = find_byte_dot();
+  const auto run = kMayDotBytes && kind != ByteDot::Missing ? run_block < kMayDotBytes ? 1 : 2 > : run_block<2>;
+  for_each_block({gemm.rows, gemm.columns, gemm.row_blocks, gemm.unit_columns, kCodeTileRows}, begin, end,
+                 [&](int batch, int top, int bottom, int left, int right) {
+                   run(gemm, kind, batch, top, bottom, left, right, scratch);
+                 });
+}

@@ -1,0 +1,35 @@
+// The sizes that the library's loops and the compiler, which reserves their memory and counts their units, share.
+#pragma once
+
+namespace cpu {
+
+/// Generated code works in vectors of kLanes, and of kWideLanes where that pays, whatever the registers hold.
+inline constexpr int kLanes = 4;
+inline constexpr int kWideLanes = 16;
+
+/// Ten sums, two weights and one broadcast leave x86's sixteen registers a spare for plain SIMD's product, and cover
+/// the latency of two multiply-add units.
+inline constexpr int kTileRows = 5;
+/// The longest piece of a panel that is multiplied at once: 16 KiB, half of a small first-level cache.
+inline constexpr int kMostDepth = 512;
+/// The columns of a lone row that are summed together.
+inline constexpr int kRowColumns = 32;
+/// A gathered patch may be overrun by this many floats.
+inline constexpr int kPatchSlack = 16;
+
+/// V8 takes two more registers for an integer dot product, so its tile is shorter.
+inline constexpr int kCodeTileRows = 4;
+/// The columns of two of the widest registers.
+inline constexpr int kMostStripColumns = 32;
+
+/// Output channels that are multiplied and transformed back together.
+inline constexpr int kWinogradStrip = 32;
+/// Keeps the rows of transformed input off each other's cache sets.
+inline constexpr int kWinogradSkew = 16;
+
+inline constexpr int kTallestWindow = 32;
+
+/// Queries whose scores are held at once.
+inline constexpr int kQueryBlock = 20;
+
+}  // namespace cpu

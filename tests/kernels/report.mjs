@@ -1,0 +1,11 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+
+/** Asserts that wasm runs the model through the named template, so that a test cannot pass by way of another. */
+export const usesTemplate = (name) => (bundle) => {
+  const { backends } = JSON.parse(readFileSync(join(bundle.folder, "report.json"), "utf8"));
+  for (const { artifacts } of backends.filter(({ artifacts }) => artifacts.backend === "wasm")) {
+    assert.ok(artifacts.steps.some(({ kernel }) => kernel.startsWith(name)));
+  }
+};
