@@ -14,7 +14,7 @@ const USAGE = `scripts/conformance [OPTIONS] [-- OPTIONS FOR COMPILE]
   --filter REGEX   only the cases whose names match
   --sample         only the sample that scripts/test runs
   --part K/N       only every Nth case, from the Kth: for several processes or machines
-  --failed         only the cases that failed, or have not run, so far
+  --failed         only what has failed, or has not run, on each backend so far
   --docs           run nothing, and write docs/operators.md from the results so far
 Results add up in build/conformance, a file for each backend.`;
 
@@ -34,26 +34,26 @@ function storedResults(backend) {
   return new Map(lines.map((line) => JSON.parse(line)));
 }
 
-function chosenCases(backends) {
+function chosenCases() {
   const [part, parts] = (options.part ?? "1/1").split("/").map(Number);
-  const stored = backends.map((backend) => [backend, storedResults(backend)]);
-  const failed = (testCase) =>
-    stored.some(([backend, results]) =>
-      complaint(testCase, backend, results.get(testCase.name) ?? { verdict: "not run" }),
-    );
   return (options.sample ? coveringSample(allCases()) : allCases())
     .filter(({ name }) => new RegExp(options.filter ?? "").test(name))
-    .filter((testCase, i) => i % parts === part - 1 && (!options.failed || failed(testCase)));
+    .filter((_, i) => i % parts === part - 1);
 }
 
 async function sweep(backends) {
-  const cases = chosenCases(backends);
-  if (cases.length === 0 && !options.failed) throw new Error("no case matches");
+  const cases = chosenCases();
+  if (cases.length === 0) throw new Error("no case matches");
   const results = new Map(backends.map((backend) => [backend, new Map()]));
+  const stored = new Map(backends.map((backend) => [backend, options.failed ? storedResults(backend) : new Map()]));
   mkdirSync(resultsFolder, { recursive: true });
   let failures = 0;
   for (const testCase of cases) {
-    for (const [backend, result] of Object.entries(await runCase(testCase, backends, compileOptions))) {
+    const due = backends.filter((backend) =>
+      complaint(testCase, backend, stored.get(backend).get(testCase.name) ?? { verdict: "not run" }),
+    );
+    if (due.length === 0) continue;
+    for (const [backend, result] of Object.entries(await runCase(testCase, due, compileOptions))) {
       results.get(backend).set(testCase.name, result);
       // Results under other options say nothing about the cases as they are.
       const line = `${JSON.stringify([testCase.name, result])}\n`;
