@@ -112,6 +112,8 @@ testModel(
     slice([0, 0, 0, 1], [0, 0, 0, 99], [1, 1, 1, 1], { new_axis_mask: 5, ellipsis_mask: 2 });
     slice([0, 3], [1, 3], [1, 1], {});
     slice([0, 1], [9, -1], [2, 3], {});
+    slice([-3], [-7], [-1], {});
+    slice([0, -2], [0, -1], [1, 1], { begin_mask: 3, end_mask: 1, shrink_axis_mask: 2 });
     g.node("Slice", [x, [1, 0, 2], [-1, 3, -1]]);
     g.node("Identity", [`${g.node("Split", [-1, x], { num_split: 3 })}:2`]);
     g.node("Identity", [`${g.node("SplitV", [x, [1, -1, 2], 2], { num_split: 3 })}:1`]);
@@ -157,6 +159,9 @@ testModel(
     for (const op of ["FloorDiv", "FloorMod", "RealDiv"]) g.node(op, [n, [2, 2, -2, -3]]);
     for (const op of ["Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softmax", "Round", "Expm1"]) g.node(op, [x]);
     for (const op of ["Sum", "Mean", "Max", "Prod"]) g.node(op, [x, [-1]], { keep_dims: op === "Mean" });
+    for (const op of ["Log1p", "Expm1"])
+      g.node("Mul", [g.node(op, [g.node("Mul", [x, g.scalar(1e-8)])]), g.scalar(1e8)]);
+    g.node("Reciprocal", [g.node("Log1p", [g.node("Reciprocal", [g.node("Abs", [x])])])]);
     g.node("Mul", [x, n]);
     g.node("Any", [g.node("Greater", [x, g.scalar(1)]), 0]);
     g.node("Cast", [x], { DstT: "DT_INT64" });

@@ -21,7 +21,9 @@ Expr round_mantissa(const Expr& x, int mantissa_bits, int least_exponent) {
 
 Expr log_one_plus(const Expr& x) {
   const Expr sum = 1.0 + x;
-  return select(equal(sum, 1.0), x, log(sum) * (x / (sum - 1.0)));
+  // The test keeps infinity from being divided by itself.
+  const Expr correction = select(equal(sum - 1.0, x), 1.0, x / (sum - 1.0));
+  return select(equal(sum, 1.0), x, log(sum) * correction);
 }
 
 Expr tan(const Expr& x) { return sin(x) / cos(x); }

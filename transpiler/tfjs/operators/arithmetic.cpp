@@ -46,12 +46,13 @@ Results lower_each(Builder& b, const Call& call) {
 Expr square(const Expr& x) { return x * x; }
 Expr relu6(const Expr& x) { return clamp(x, 0, 6); }
 Expr reciprocal_root(const Expr& x) { return 1.0 / sqrt(x); }
-Expr log_one_plus(const Expr& x) { return log(x + 1.0); }
-Expr exp_minus_one(const Expr& x) { return exp(x) - 1.0; }
 Expr is_finite(const Expr& x) { return ~(is_infinite(x) | is_nan(x)); }
 Expr not_equal(const Expr& x, const Expr& y) { return ~equal(x, y); }
 Expr squared_difference(const Expr& x, const Expr& y) { return square(x - y); }
 Expr quotient_or_zero(const Expr& x, const Expr& y) { return select(equal(y, 0), y, x / y); }
+
+/// Near zero the difference would cancel, so it goes through tanh(x / 2) = (e^x - 1) / (e^x + 1).
+Expr exp_minus_one(const Expr& x) { return select(less(abs(x), 1.0), tanh(0.5 * x) * (exp(x) + 1.0), exp(x) - 1.0); }
 
 Expr floored_quotient(const Expr& x, const Expr& y) {
   if (is_float(x.type())) return floor(x / y);

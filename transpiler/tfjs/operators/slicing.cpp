@@ -48,11 +48,13 @@ class Subscript {
       } else if (has("new_axis_mask", n)) {
         result_axes_.emplace_back();
       } else if (has("shrink_axis_mask", n)) {
-        pick(has("begin_mask", n) ? Dim(0) : begin[n]);
+        pick(begin[n]);
       } else {
         const Dim far_end = choose(is_less(strides[n], 0), -kMaxElements, kMaxElements);
         starts_.push_back(has("begin_mask", n) ? min(-far_end + kMaxElements, kMaxElements) : begin[n]);
-        ends_.push_back(has("end_mask", n) ? far_end : end[n]);
+        // Going backwards from before the first element takes nothing, where ONNX's Slice would take that element.
+        const Dim is_empty = is_less(strides[n], 0) * is_less(starts_.back(), -next_extent());
+        ends_.push_back(choose(is_empty, -1, has("end_mask", n) ? far_end : end[n]));
         steps_.push_back(strides[n]);
         sliced_axes_.emplace_back(std::ssize(picked_));
         keep_axis();
@@ -82,13 +84,15 @@ class Subscript {
     return (call_.integer(mask, 0) >> entry & 1) != 0;
   }
 
+  [[nodiscard]] const Dim& next_extent() const { return b_.shape(source_)[picked_.size()]; }
+
   void keep_axis() {
     result_axes_.emplace_back(picked_.size());
     picked_.emplace_back();
   }
 
   void pick(const Dim& entry) {
-    const Dim& extent = b_.shape(source_)[picked_.size()];
+    const Dim& extent = next_extent();
     picked_.push_back(entry + is_less(entry, 0) * extent);
     b_.require(is_less(-1, picked_.back()) * is_less(picked_.back(), extent),
                "the index {} lies outside an axis of extent {}", {entry, extent});
