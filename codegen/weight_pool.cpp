@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "transpiler/support/hash.h"
+
 namespace webkiln {
 namespace {
 
@@ -11,9 +13,8 @@ std::string_view bytes_of(const Tensor& data) { return {data.elements<char>().da
 
 std::int64_t WeightPool::offset_of(const Tensor& data) {
   constexpr std::int64_t kAlignment = 64;
-  constexpr std::size_t kSampled = 4096;
   const std::string_view bytes = bytes_of(data);
-  const std::size_t sample = std::hash<std::string_view>()(bytes.substr(0, kSampled)) + bytes.size();
+  const std::size_t sample = sampled_hash(data.bytes());
   for (auto [entry, end] = by_sample_.equal_range(sample); entry != end; ++entry) {
     const std::string_view other = bytes_of(weights_[entry->second].data);
     if (other.data() == bytes.data() || other == bytes) return weights_[entry->second].offset;

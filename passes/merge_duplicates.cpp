@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <string_view>
 
 #include "transpiler/ir/expr_walk.h"
+#include "transpiler/support/hash.h"
 
 namespace webkiln {
 namespace {
@@ -13,14 +13,11 @@ namespace {
 using MapKey = std::pair<std::size_t, Shape>;
 
 void merge_constants(const Graph& graph, std::vector<int>& survivor) {
-  // A few bytes tell nearly all weights apart, and equality reads the rest.
-  constexpr std::size_t kSampled = 4096;
   std::map<std::size_t, std::vector<Value>> by_sample;
   for (int id = 0; id < graph.value_count(); ++id) {
     const std::optional<Tensor>& data = graph[Value{id}].constant;
     if (!data) continue;
-    const std::string_view bytes(data->elements<char>().data(), data->bytes().size());
-    auto& alike = by_sample[std::hash<std::string_view>()(bytes.substr(0, kSampled)) + bytes.size()];
+    auto& alike = by_sample[sampled_hash(data->bytes())];
     const auto twin = std::ranges::find_if(alike, [&](Value other) { return graph[other].constant == data; });
     if (twin == alike.end()) {
       alike.push_back({id});

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "codegen/cpp/compiler.h"
+#include "codegen/wasm/memory_import.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/process.h"
 
@@ -47,7 +48,7 @@ Variant variant(const fs::path& llvm, bool relaxed) {
 WasmModules build_wasm(const std::string& source, const std::vector<std::string>& library) {
   const fs::path llvm = find_llvm();
   const std::vector<std::string> modules = build_kernels(source, library, {variant(llvm, false), variant(llvm, true)});
-  return {.simd = modules[0], .relaxed = modules[1]};
+  return {.simd = with_page_count(modules[0]), .relaxed = with_page_count(modules[1])};
 }
 
 }  // namespace webkiln

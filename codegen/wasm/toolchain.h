@@ -14,7 +14,4 @@ struct WasmModules {
 /// that folder. Objects are cached by content. A missing or failing Emscripten is a tool Error.
 WasmModules build_wasm(const std::string& source, const std::vector<std::string>& library);
 
-/// The same module, importing a shared memory. It needs no other change, since kernels keep no state of their own.
-std::string with_shared_memory(const std::string& module);
-
 }  // namespace webkiln

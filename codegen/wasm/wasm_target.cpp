@@ -2,6 +2,7 @@
 
 #include "codegen/cpp/cpp_target.h"
 #include "codegen/cpp/library.h"
+#include "codegen/wasm/memory_import.h"
 #include "codegen/wasm/toolchain.h"
 
 namespace webkiln {

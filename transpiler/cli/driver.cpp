@@ -36,7 +36,7 @@ class Job {
   [[nodiscard]] Command prepare(const fs::path& folder, const std::string& kind, const Json& message) const {
     const auto node = find_program("node");
     if (!node)
-      fail(Fault::Tool, "Node.js is not on PATH, and webkiln runs bundles with it\n  install Node 20 or later");
+      fail(Fault::Tool, "Node.js is not on PATH, and webkiln runs bundles with it\n  install Node 22 or later");
     write_file(folder / "main.mjs", embedded_file("runtime/driver/main.js"));
     write_file(folder / "page.js", embedded_file("runtime/driver/pages/task.js"));
     OutputFile file(folder / "job");

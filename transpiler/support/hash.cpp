@@ -25,6 +25,12 @@ std::string sha256(const std::vector<std::span<const std::byte>>& pieces) {
   return hexadecimal;
 }
 
+std::size_t sampled_hash(std::span<const std::byte> bytes) {
+  constexpr std::size_t kSampled = 4096;
+  const std::string_view all(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return std::hash<std::string_view>()(all.substr(0, kSampled)) + bytes.size();
+}
+
 std::string base64(std::string_view contents) {
   const std::vector<unsigned char> bytes(contents.begin(), contents.end());
   std::vector<unsigned char> letters((bytes.size() + 2) / 3 * 4 + 1);

@@ -8,10 +8,9 @@ import { wasmRole } from "./role.ts";
 
 const createDevice: CreateDevice = async (context) => {
   const { variant = "simd", threads = 1 } = context.probe;
-  const binary = await context.fetch(wasmRole(context.probe));
-  const module = await WebAssembly.compile(binary);
+  const module = await WebAssembly.compile(await context.fetch(wasmRole(context.probe)));
   const names = context.descriptor.kernels.map(({ name }) => name);
-  const code = { module, memory: createMemory(binary, threads > 1), names };
+  const code = { module, memory: createMemory(module, threads > 1), names };
   return createKernelDevice(context, code, await instantiateModule(module, code), variant);
 };
 
