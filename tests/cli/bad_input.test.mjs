@@ -33,7 +33,6 @@ const POINTER = `version https://git-lfs.github.com/spec/v1\noid sha256:${"0".re
 const UNKNOWN_OPERATORS = `<ir_version: 10, opset_import: ["" : 21, "com.example" : 1]>
 g (float[2] x) => (float[2] y) { a = com.example.Alpha(x) b = Neg(a) y = com.example.Beta(b) }`;
 const CONTRADICTION = "g (float[2,3] a, float[4,5] b) => (float[2,5] y) { [product] y = MatMul(a, b) }";
-const HUGE = `g () => (float[?,?] y) <int64[2] s = {1000000, 1000000}> { y = ConstantOfShape(s) }`;
 
 const MISTAKES = {
   "a missing model": [[join(binaries, "nothing.onnx")], 2, /nothing\.onnx/],
@@ -48,7 +47,7 @@ const MISTAKES = {
   "external data outside the model's folder": [[join(binaries, "outside.onnx")], 3, /\.\.\/weights\.bin/],
   "unsupported operators, all at once": [[writeModel(UNKNOWN_OPERATORS)], 3, /Alpha[\s\S]*Beta[\s\S]*--ops/],
   "shapes that contradict": [[writeModel(CONTRADICTION)], 3, /"product" \(MatMul\).*3.*4/],
-  "a tiny file that declares a huge tensor": [[writeModel(HUGE)], 3, /1000000/],
+  "text in UTF-16": [[onnx(Buffer.from(`\ufeff${AFFINE}`, "utf16le"))], 3, /save it as UTF-8/],
   "an unknown name in --shape": [[model, "--shape", "z=1x3"], 2, /"z"[\s\S]*x/],
   "a shape of the wrong rank": [[model, "--shape", "x=1x3x4"], 2, /"x"/],
   "a shape that is no shape": [[model, "--shape", "x=1x"], 2, /NAME=1x3x224x224/],

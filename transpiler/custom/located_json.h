@@ -11,9 +11,6 @@
 
 namespace webkiln {
 
-/// A text file as an editor shows it: without a byte order mark, and with LF line ends.
-std::string read_source(const std::filesystem::path& path);
-
 /// A JSON file that a user wrote. Every complaint about it is a model Error that gives the file and line.
 class LocatedJson {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "transpiler/custom/located_json.h"
+#include "transpiler/onnx/text_file.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 

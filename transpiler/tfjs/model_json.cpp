@@ -7,6 +7,7 @@
 
 #include "transpiler/onnx/file_kind.h"
 #include "transpiler/onnx/node_error.h"
+#include "transpiler/onnx/text_file.h"
 #include "transpiler/support/files.h"
 #include "transpiler/tfjs/graph_def.h"
 #include "transpiler/tfjs/weights.h"
@@ -34,15 +35,20 @@ std::string_view reason(const Json::exception& error) {
 }
 
 /// UTF-8, or the UTF-16 with a byte order mark that Windows programs write.
-Json parse(const std::string& bytes) {
+Json parse(const std::filesystem::path& path) {
+  const auto parse_text = [&](const auto& letters) {
+    check_bracket_depth(path, letters);
+    return Json::parse(letters);
+  };
+  const std::string bytes = read_file(path);
   const bool is_little_endian = bytes.starts_with("\xFF\xFE");
-  if (!is_little_endian && !bytes.starts_with("\xFE\xFF")) return Json::parse(bytes);
+  if (!is_little_endian && !bytes.starts_with("\xFE\xFF")) return parse_text(bytes);
   std::u16string units;
   for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
     const auto byte = [&](bool is_second) { return static_cast<unsigned char>(bytes[is_second ? at + 1 : at]); };
     units.push_back(static_cast<char16_t>(byte(is_little_endian) << 8 | byte(!is_little_endian)));
   }
-  return Json::parse(units);
+  return parse_text(units);
 }
 
 /// 64-bit integers are written as strings.
@@ -242,7 +248,7 @@ GraphModel read_graph_model(const std::filesystem::path& path) {
   if (const auto mistake = download_mistake(head)) refuse("{} {}", path.string(), *mistake);
   if (const auto format = foreign_format(head)) refuse("{} {}", path.string(), *format);
   try {
-    return model_of(parse(read_file(path)), path);
+    return model_of(parse(path), path);
   } catch (const Json::parse_error& error) {
     refuse("{} is truncated, or is not valid JSON\n  {}", path.string(), reason(error));
   } catch (const Json::exception& error) {

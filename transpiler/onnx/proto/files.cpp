@@ -1,13 +1,12 @@
 #include <onnx/defs/parser.h>
 
-#include <algorithm>
 #include <fstream>
-#include <iterator>
+#include <limits>
 
 #include "transpiler/onnx/file_kind.h"
 #include "transpiler/onnx/import.h"
-#include "transpiler/onnx/limits.h"
 #include "transpiler/onnx/proto/convert.h"
+#include "transpiler/onnx/text_file.h"
 
 namespace webkiln {
 namespace {
@@ -27,32 +26,8 @@ bool parse_binary(const path& file, google::protobuf::MessageLite& message) {
   return message.ParseFromIstream(&stream);
 }
 
-/// ONNX's parser recurses at each bracket, with no limit of its own.
-void check_bracket_depth(const path& file, std::string_view source) {
-  constexpr int kBracketsPerLevel = 3;
-  int depth = 0;
-  for (std::size_t at = 0; at < source.size(); ++at) {
-    const char c = source[at];
-    if (c == '"') {
-      for (++at; at < source.size() && source[at] != '"'; ++at) at += source[at] == '\\' ? 1 : 0;
-    } else if (c == '#') {
-      at = std::min(source.find('\n', at), source.size());
-    } else if (c == '(' || c == '{' || c == '<') {
-      ++depth;
-    } else if (c == ')' || c == '}' || (c == '>' && at > 0 && source[at - 1] != '=')) {
-      depth = std::max(depth - 1, 0);
-    }
-    if (depth > kBracketsPerLevel * kMaxNesting) {
-      refuse("{} is past the limit of {} levels of nesting", file.string(), kMaxNesting);
-    }
-  }
-}
-
 void parse_text(const path& file, onnx::ModelProto& model) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string source(std::istreambuf_iterator<char>(stream), {});
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (source.starts_with(kByteOrderMark)) source.erase(0, kByteOrderMark.size());
+  const std::string source = read_source(file);
   check_bracket_depth(file, source);
   std::string problem;
   try {
@@ -73,7 +48,7 @@ Model read_model(const path& path) {
   if (head.empty()) refuse("{} is empty; export or download the model again", path.string());
   if (const auto mistake = download_mistake(head)) refuse("{} {}", path.string(), *mistake);
   onnx::ModelProto model;
-  if (is_text(head)) {
+  if (is_text(head) || head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
     parse_text(path, model);
     if (model.opset_import().empty()) model.add_opset_import()->set_version(kNewestOpset);
   } else if (!parse_binary(path, model) || !model.has_graph() || model.opset_import().empty()) {
