@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include "codegen/artifacts.h"
 #include "codegen/custom/operator_modules.h"
@@ -38,6 +37,17 @@ struct Shared {
   std::vector<UserCode> user_code;
 };
 
+/// Counts what every run needs. The runtime refuses a run whose dynamic sizes pass the limit.
+void require_addressable(Backend backend, const Program& program, const WeightPool& weights) {
+  constexpr double kGibibyte = 1 << 30;
+  const double needed = static_cast<double>(program.arena_bytes + weights.size()) / kGibibyte;
+  if (needed < 4 || (backend != Backend::Wasm && backend != Backend::Native)) return;
+  fail(Fault::Model,
+       "the weights and activations take {:.1f} GiB, which is past {}'s limit of 4 GiB\n"
+       "  pin smaller shapes, shrink the weights with --weights, or leave {} out of --backend",
+       needed, name_of(backend), name_of(backend));
+}
+
 BackendArtifacts generate_for(Backend backend, const Target& target, const Graph& graph, Shared& shared) {
   const std::unique_ptr<Target> host = make_js_target(backend);
   Program program = schedule(graph, target, *host);
@@ -66,17 +76,13 @@ BackendArtifacts generate_for(Backend backend, const Target& target, const Graph
   std::ranges::move(user_code_of(program, kernels, backend), std::back_inserter(shared.user_code));
   artifacts.files.push_back({"descriptor", text("{}.json", name_of(backend)),
                              write_descriptor(backend, program, kernels, host_kernels, shared.pool)});
+  require_addressable(backend, program, shared.pool);
   target.assemble(kernels, artifacts);
   if (!host_kernels.empty()) host->assemble(host_kernels, artifacts);
   return artifacts;
 }
 
 }  // namespace
-
-std::string_view name_of(Backend backend) {
-  static constexpr std::array<std::string_view, 5> kNames = {"native", "webgpu", "webgl", "wasm", "js"};
-  return kNames[static_cast<std::size_t>(backend)];
-}
 
 Artifacts generate(const Graph& graph, const std::vector<Backend>& backends) {
   Artifacts artifacts;

@@ -3,14 +3,13 @@
 #include "passes/analysis.h"
 #include "transpiler/interpreter/interpreter.h"
 #include "transpiler/ir/expr_walk.h"
-#include "transpiler/ir/work.h"
 
 namespace webkiln {
 namespace {
 
 constexpr std::int64_t kFreeGrowthBytes = 4096;
-/// About ten seconds of the interpreter. A kernel does the rest faster, when the bundle loads.
-constexpr double kMostWork = 4e9;
+/// Work may grow only with the data, or a tiny file could compile for hours. A kernel does the rest, at load.
+constexpr double kMostWorkPerByte = 1024;
 
 bool is_worth_folding(const Graph& graph, const Expr& body, const Shape& shape) {
   if (!static_shape(shape) || !is_constant_expr(graph, body)) return false;
@@ -18,7 +17,7 @@ bool is_worth_folding(const Graph& graph, const Expr& body, const Shape& shape) 
   for (const Value source : sources_of(body))
     budget += byte_size(graph[source].dtype, element_count(graph[source].shape).constant());
   return byte_size(body.type(), element_count(shape).constant()) <= budget &&
-         estimate(work_of(body, shape)) < kMostWork;
+         estimate(element_count(shape)) * work_per_element(body) < kMostWorkPerByte * static_cast<double>(budget);
 }
 
 void fold_in(Graph& graph, Region& region) {

@@ -18,14 +18,6 @@ constexpr double kMostFoldedWork = 1 << 26;
 /// The largest constant that a lowering may ask for.
 constexpr std::int64_t kMostEvaluated = std::int64_t{1} << 28;
 
-double work_per_element(const Expr& body) {
-  double work = 1;
-  walk(body, [&](const Expr& expr) {
-    if (expr.op() == Op::Reduce) work *= estimate(expr->dim.as_atom()->left);
-  });
-  return work;
-}
-
 Expr element_of(const Tensor& data, std::int64_t offset) {
   const DType type = compute_type(data.dtype());
   return is_float(type) ? float_constant(type, data.float_at(offset)) : integer_constant(type, data.integer_at(offset));

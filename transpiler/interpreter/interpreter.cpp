@@ -7,6 +7,7 @@
 #include "transpiler/interpreter/products.h"
 #include "transpiler/interpreter/routines.h"
 #include "transpiler/ir/decompose.h"
+#include "transpiler/ir/expr_walk.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -207,6 +208,14 @@ class Interpreter {
 };
 
 }  // namespace
+
+double work_per_element(const Expr& body) {
+  double work = 1;
+  walk(body, [&](const Expr& expr) {
+    if (expr.op() == Op::Reduce) work *= estimate(expr->dim.as_atom()->left);
+  });
+  return work;
+}
 
 Tensor evaluate_constant(const Graph& graph, const Expr& body, const std::vector<std::int64_t>& shape, DType dtype) {
   const Bindings constants{.tensor = [&](Value value) -> const Tensor& {

@@ -13,6 +13,9 @@ namespace webkiln {
 /// this, so it handles hundreds of megabytes in seconds and allocates little beside its result.
 Tensor evaluate_constant(const Graph& graph, const Expr& body, const std::vector<std::int64_t>& shape, DType dtype);
 
+/// A bound on the terms that evaluating one element sums. Unlike a kernel, the interpreter hoists nothing.
+double work_per_element(const Expr& body);
+
 /// Sees each value that a node of the outermost region defines, in order.
 using ValueObserver = std::function<void(const Node& node, Value value, const Tensor& data)>;
 
