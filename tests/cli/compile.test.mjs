@@ -67,6 +67,16 @@ test("--shape takes every usual spelling, and --dim a name", async () => {
   assert.deepEqual(await shapeWith("--dim", "n=2", "--dim", "h=5"), [2, "c", 5]);
 });
 
+test("ONNX text may have a byte order mark and any line ends", async () => {
+  const { folder, model } = await compile(AFFINE);
+  for (const end of ["\r\n", "\r"]) {
+    const saved = newFile("model.onnxtxt", `\ufeff# A comment\n${fs.readFileSync(model)}`.replaceAll("\n", end));
+    const other = newFolder();
+    await webkilnJson(compileTo(other, saved));
+    assert.deepEqual(snapshot(other), snapshot(folder));
+  }
+});
+
 test("--output cuts the graph, and --emit-source and --dump-ir keep what was made", async () => {
   const [sources, dumps] = [newFolder(), newFolder()];
   const options = ["--output", "product", "--emit-source", sources, "--dump-ir", dumps];
@@ -180,6 +190,14 @@ test("--weights measures its error on the user's data", async () => {
   const small = await errorOn(noise(256));
   assert.ok(small > 0);
   assert.equal(await errorOn(noise(256).map((x) => 1024 * x)), 1024 * small);
+});
+
+test("--weights measures a model with state against the same state", async () => {
+  const text = `g (float[1,256] x, float[1,256] past, float[256,256] w) => (float[1,256] present, float[1,256] y) {
+    present = Add(past, x) y = MatMul(present, w) }`;
+  const { weights } = await compile(text, { options: [fixtures.wideWeight(), "--weights", "f16", "--state", "auto"] });
+  assert.equal(weights.errors[0].output, "y");
+  assert.ok(0 < weights.errors[0].relativeRms && weights.errors[0].relativeRms < 1e-3);
 });
 
 test("compile and inspect name each node that a GPU backend leaves to the CPU, and check can forbid it", async () => {

@@ -13,10 +13,9 @@ namespace webkiln {
 namespace {
 
 /// The bundle is already written, so failing to measure it fails the command only if the user gave data to measure on.
-std::vector<WeightError> weight_errors(const CompileArguments& arguments, const Report& report) {
-  if (arguments.build.weights.empty() || arguments.build.weights == "f32") return {};
+std::vector<WeightError> weight_errors(const Graph& model, const CompileArguments& arguments, const Report& report) {
   try {
-    return measure_weight_error(arguments, report);
+    return measure_weight_error(model, arguments, report);
   } catch (const Error& error) {
     if (!arguments.data.empty() || error.fault() == Fault::Internal) throw;
     print_warning(text("cannot measure the error that --weights causes: {}", error.what()));
@@ -43,9 +42,14 @@ Verdict compile_command(const CompileArguments& arguments, Format format) {
   if (!arguments.data.empty() && !std::filesystem::is_directory(arguments.data)) {
     fail(Fault::Usage, "--data names {}, which is no folder", arguments.data);
   }
-  build_bundle(load_model(arguments.build.model), arguments.build, arguments.folder);
+  Graph model = load_model(arguments.build.model);
+  // A copy keeps the model's own weights in memory, so only measuring makes one.
+  const bool shrinks = !arguments.build.weights.empty() && arguments.build.weights != "f32";
+  const std::optional<Graph> original = shrinks ? std::optional(model) : std::nullopt;
+  build_bundle(std::move(model), arguments.build, arguments.folder);
   const Report report = read_report(arguments.folder);
-  const std::vector<WeightError> errors = weight_errors(arguments, report);
+  const std::vector<WeightError> errors =
+      original ? weight_errors(*original, arguments, report) : std::vector<WeightError>();
 
   if (format == Format::Text) {
     print_line(text("Compiled {} to {}\n", arguments.build.model.path, arguments.folder));
