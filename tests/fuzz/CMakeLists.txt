@@ -5,8 +5,12 @@ endif()
 
 add_library(fuzz_harness OBJECT harness.cpp)
 target_link_libraries(fuzz_harness PUBLIC webkiln_support)
+add_library(json_mutator OBJECT json_mutator.cpp)
+target_link_libraries(json_mutator PUBLIC webkiln_support nlohmann_json::nlohmann_json)
+# Sanitizers would slow the mutator down, and its coverage says nothing about a reader.
+target_compile_options(json_mutator PRIVATE -fno-sanitize=all)
 
-# Makes NAME.cpp the program NAME_fuzzer. Coverage guides it through the layers only if they are instrumented.
+# Makes NAME.cpp the program NAME_fuzzer. Coverage guides it through the layers only if scripts/fuzz built them.
 function(webkiln_fuzzer name)
   add_executable(${name}_fuzzer ${name}.cpp)
   target_compile_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
@@ -16,7 +20,10 @@ endfunction()
 webkiln_fuzzer(onnx webkiln_onnx)
 webkiln_fuzzer(onnx_text webkiln_onnx)
 webkiln_fuzzer(tensor_proto webkiln_onnx)
-webkiln_fuzzer(report webkiln_codegen)
-# Linking the command line would build every layer.
+webkiln_fuzzer(tfjs webkiln_tfjs json_mutator)
+webkiln_fuzzer(manifest webkiln_custom json_mutator)
+# These two take single files, since linking their layers would build every backend under the sanitizers.
+webkiln_fuzzer(report webkiln_ir json_mutator)
+target_sources(report_fuzzer PRIVATE ../../codegen/backend_names.cpp ../../codegen/bundle/report.cpp)
 webkiln_fuzzer(npy webkiln_ir)
-target_sources(npy_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/transpiler/cli/npy.cpp)
+target_sources(npy_fuzzer PRIVATE ../../transpiler/cli/npy.cpp)

@@ -12,6 +12,10 @@ std::filesystem::path as_file(std::string_view name, std::string_view contents) 
   return path;
 }
 
+FilePair::FilePair(std::string_view input) : json(input.substr(0, input.find('\0'))) {
+  if (json.size() < input.size()) companion = input.substr(json.size() + 1);
+}
+
 }  // namespace webkiln
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

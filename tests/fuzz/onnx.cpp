@@ -2,12 +2,9 @@
 
 #include <onnx/onnx_pb.h>
 
-#include <algorithm>
-#include <array>
-#include <limits>
-#include <random>
 #include <vector>
 
+#include "tests/fuzz/edge_values.h"
 #include "tests/fuzz/harness.h"
 #include "transpiler/ir/verify.h"
 #include "transpiler/onnx/import.h"
@@ -51,38 +48,21 @@ class Mutator {
 
   void mutate() {
     if (places_.empty()) return;
-    const Place& place = pick(places_);
-    if (random_() % 5 == 0) return rearrange(place);
+    const Place place = random_.pick(places_);
+    if (random_.one_in(5)) return rearrange(place);
     switch (place.field->cpp_type()) {
       case FieldDescriptor::CPPTYPE_INT32:
-        return set(place, &Reflection::SetInt32, &Reflection::SetRepeatedInt32, static_cast<int>(random_() % 26));
+        return set(place, &Reflection::SetInt32, &Reflection::SetRepeatedInt32, static_cast<int>(random_.below(26)));
       case FieldDescriptor::CPPTYPE_INT64:
-        return set(place, &Reflection::SetInt64, &Reflection::SetRepeatedInt64, integer());
+        return set(place, &Reflection::SetInt64, &Reflection::SetRepeatedInt64, random_.integer());
       case FieldDescriptor::CPPTYPE_FLOAT:
-        return set(place, &Reflection::SetFloat, &Reflection::SetRepeatedFloat, real());
+        return set(place, &Reflection::SetFloat, &Reflection::SetRepeatedFloat, random_.real());
       case FieldDescriptor::CPPTYPE_STRING: return change_string(place);
       default: return rearrange(place);
     }
   }
 
  private:
-  template <typename Range>
-  const Range::value_type& pick(const Range& range) {
-    return range[random_() % range.size()];
-  }
-
-  /// Small, or at the edge of a type's range.
-  std::int64_t integer() {
-    if (random_() % 3 != 0) return static_cast<std::int64_t>(random_() % 12) - 3;
-    const std::uint64_t power = std::uint64_t{1} << pick(std::array{8, 16, 20, 31, 32, 40, 62, 63});
-    return static_cast<std::int64_t>(pick(std::array{power, power - 1, 0 - power}));
-  }
-
-  float real() {
-    using Limits = std::numeric_limits<float>;
-    return pick(std::array{0.0F, -1.0F, 0.5F, 1e-30F, 1e30F, Limits::infinity(), Limits::quiet_NaN()});
-  }
-
   template <typename Value>
   static void set(const Place& place, void (Reflection::*single)(Message*, const FieldDescriptor*, Value) const,
                   void (Reflection::*element)(Message*, const FieldDescriptor*, int, Value) const, Value value) {
@@ -103,13 +83,13 @@ class Mutator {
   /// Copying another name rewires the graph. A tensor's bytes keep their length, or it would be refused unread.
   void change_string(const Place& place) {
     std::string value = string_at(place);
-    const Place& other = pick(places_);
+    const Place other = random_.pick(places_);
     if (place.field->name() == "op_type") {
       static const auto operators = OperatorSet().names();
-      value = pick(operators).second;
+      value = random_.pick(operators).second;
     } else if (place.field->name() == "raw_data" && value.size() >= sizeof(std::int64_t)) {
-      const std::int64_t word = integer();
-      const std::size_t offset = random_() % (value.size() / sizeof word) * sizeof word;
+      const std::int64_t word = random_.integer();
+      const std::size_t offset = random_.below(value.size() / sizeof word) * sizeof word;
       value.replace(offset, sizeof word, reinterpret_cast<const char*>(&word), sizeof word);
     } else {
       value = other.field->cpp_type() == FieldDescriptor::CPPTYPE_STRING ? string_at(other) : "";
@@ -123,15 +103,15 @@ class Mutator {
     const Reflection& reflection = *message->GetReflection();
     if (!field->is_repeated()) return reflection.ClearField(message, field);
     reflection.SwapElements(message, field, index, reflection.FieldSize(*message, field) - 1);
-    if (random_() % 2 == 0) return reflection.RemoveLast(message, field);
+    if (random_.one_in(2)) return reflection.RemoveLast(message, field);
     if (field->cpp_type() == FieldDescriptor::CPPTYPE_INT64) {
-      reflection.AddInt64(message, field, integer());
+      reflection.AddInt64(message, field, random_.integer());
     } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
       reflection.AddMessage(message, field)->CopyFrom(reflection.GetRepeatedMessage(*message, field, index));
     }
   }
 
-  std::mt19937 random_;
+  EdgeValues random_;
   std::vector<Place> places_;
 };
 

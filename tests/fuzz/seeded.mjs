@@ -1,4 +1,4 @@
-// A short, seeded run of each fuzzer.
+// A short, seeded run of each fuzzer. scripts/fuzz makes the long ones.
 
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
@@ -10,7 +10,7 @@ import { noise } from "../support/tensors.mjs";
 
 const MUTATIONS = 2000;
 
-for (const name of ["onnx", "onnx_text", "tensor_proto", "npy", "report"]) {
+for (const name of ["onnx", "onnx_text", "tensor_proto", "tfjs", "manifest", "npy", "report"]) {
   test(`the ${name} reader survives ${MUTATIONS} mutations`, async () => {
     const seeds = newFolder();
     const seeded = await execute("python3", [join(import.meta.dirname, "seeds.py"), name, seeds]);

@@ -1,6 +1,8 @@
 """Writes the files that a fuzzer starts from. Usage: seeds.py FUZZER FOLDER"""
 
 import io
+import json
+import math
 import os
 import subprocess
 import sys
@@ -48,10 +50,61 @@ def reports():
             yield Path(bundle, "report.json").read_bytes()
 
 
+def file_pair(document, companion):
+    return json.dumps(document, separators=(",", ":")).encode() + b"\0" + companion
+
+
+def stored_weights(folder, group):
+    shards = io.BytesIO(b"".join((folder / path).read_bytes() for path in group["paths"]))
+    for entry in group["weights"]:
+        width = np.dtype(entry.get("quantization", entry)["dtype"]).itemsize
+        yield entry, shards.read(width * math.prod(entry["shape"]))
+
+
+def pieces_of_graph_model(folder):
+    """The model cut at each of its outputs, so that one refusal hides little."""
+    model = json.loads((folder / "model.json").read_text())
+    topology = model["modelTopology"]
+    weights = list(stored_weights(folder, model["weightsManifest"][0]))
+    reads = {node["name"]: {edge.lstrip("^").partition(":")[0] for edge in node["input"]} for node in topology["node"]}
+    in_functions = {node["name"] for function in topology["library"]["function"] for node in function["nodeDef"]}
+    for output in sorted(reads.keys() - set().union(*reads.values())):
+        needed = {output}
+        while more := set().union(*(reads.get(name, ()) for name in needed)) - needed:
+            needed |= more
+        kept = [(entry, data) for entry, data in weights if entry["name"] in needed | in_functions]
+        piece = model | {
+            "modelTopology": topology | {"node": [node for node in topology["node"] if node["name"] in needed]},
+            "weightsManifest": [{"paths": ["shard.bin"], "weights": [entry for entry, _ in kept]}],
+        }
+        yield file_pair(piece, b"".join(data for _, data in kept))
+
+
+def graph_models():
+    """The models of the TensorFlow.js tests."""
+    with tempfile.TemporaryDirectory() as models:
+        environment = os.environ | {"WEBKILN_SEED_FOLDER": models}
+        for name in ["operators", "control-flow"]:
+            command = ["node", ROOT / f"tests/tfjs/{name}.test.mjs"]
+            subprocess.run(command, check=True, env=environment, stdout=subprocess.DEVNULL)
+        return sorted(piece for folder in Path(models).iterdir() for piece in pieces_of_graph_model(folder))
+
+
+def manifests():
+    folder = ROOT / "examples/custom-operators"
+    manifest = json.loads((folder / "ops.json").read_text())
+    for operator in manifest["ops"]:
+        for target in operator.get("kernels", ()):
+            operator["kernels"][target] = "kernel"
+    return [file_pair(manifest, model.read_bytes()) for model in sorted(folder.glob("*.onnxtxt"))]
+
+
 SEEDS = {
     "onnx": lambda: (model.SerializeToString() for model in models()),
     "onnx_text": lambda: (onnx.printer.to_text(model).encode() for model in models() if model.ByteSize() < LARGEST),
     "tensor_proto": lambda: (file.read_bytes() for case in CASES for file in case.glob("*/input_0.pb")),
+    "tfjs": graph_models,
+    "manifest": manifests,
     "npy": arrays,
     "report": reports,
 }

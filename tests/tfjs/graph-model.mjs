@@ -1,7 +1,7 @@
 // Writes small TensorFlow.js graph models, and tests them against TensorFlow.js's own CPU backend.
 
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import "@tensorflow/tfjs-backend-cpu";
@@ -19,6 +19,8 @@ tf.enableProdMode();
 console.warn = () => {};
 after(closeBrowser);
 
+/** Where tests/fuzz/seeds.py collects the models, in place of testing them. */
+const SEED_FOLDER = process.env.WEBKILN_SEED_FOLDER;
 const TYPES = { float32: "DT_FLOAT", int32: "DT_INT32", bool: "DT_BOOL" };
 
 export const random = (shape, seed = 1) => tensor("float32", shape, noise(elementCount(shape), seed));
@@ -123,7 +125,8 @@ export function testModel(name, build, feeds, { backends = BACKENDS, reference, 
   test(name, async (context) => {
     const graph = new Graph();
     build(graph);
-    const { path, load } = graph.write(shardSize);
+    const { folder, path, load } = graph.write(shardSize);
+    if (SEED_FOLDER) return cpSync(folder, mkdtempSync(join(SEED_FOLDER, "model")), { recursive: true });
     const expected = [];
     for (const feed of feeds) {
       const entries = Object.entries(feed).map(([input, x]) => [input, tf.tensor(x.data, x.shape, x.dtype)]);
