@@ -28,7 +28,8 @@ async def create(file: Path, prefix: Path) -> None:
     text = file.read_text()
     records = await rattler.solve(
         list_under("channels", text),
-        list_under("dependencies", text),
+        # Given as strings they would be parsed strictly, which refuses conda's `name=version=build`.
+        [rattler.MatchSpec(spec) for spec in list_under("dependencies", text)],
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     print(f"webkiln: installing {len(records)} packages", file=sys.stderr)
