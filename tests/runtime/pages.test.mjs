@@ -55,6 +55,13 @@ test("where the policy forbids wasm, js takes over and says why", async (t) => {
   assert.ok(!site.requests.some((path) => path.endsWith(".wasm")));
 });
 
+test("the GPU backends need no more than script-src 'self'", async (t) => {
+  compileDense("gpu", { backends: "webgpu,webgl" });
+  const site = await Site.start(t, scratch, policy("'self'"));
+  const settings = ["webgpu", "webgl"].map((backend) => ({ backend, threads: 1 }));
+  assertRanAsAsked(await site.run(await newVisitor(t), runModels, { from: "/gpu/index.js", settings }), settings);
+});
+
 test("without isolation there is one thread, and one message", async (t) => {
   const site = await Site.start(t, scratch);
   const { value, warnings } = await site.run(await newVisitor(t), runModels, {
