@@ -10,8 +10,8 @@ namespace {
 
 /// The Maps that lead from inputs and constants to nothing but symbols. On the GPU each would cost a wait.
 std::set<Value> shape_arithmetic(const Graph& graph, const std::vector<const Node*>& nodes) {
-  constexpr std::int64_t kLargest = 4096;
-  const auto is_small = [&](Value value) { return bounds(element_count(graph[value].shape)).high <= kLargest; };
+  constexpr double kLargest = 4096;
+  const auto is_small = [&](Value value) { return estimate(element_count(graph[value].shape)) <= kLargest; };
   std::set<Value> available(graph.body.parameters.begin(), graph.body.parameters.end());
   std::erase_if(available, [&](Value input) { return !is_small(input); });
   for (const Node* node : nodes) {

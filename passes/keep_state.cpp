@@ -66,15 +66,21 @@ class StateRewriter {
                : value;
   }
 
-  /// Whether the node gives `past_` followed by something else along `axis`.
-  [[nodiscard]] bool extends(const Node& node, std::size_t axis) const {
+  /// If the node gives the start of `past_` followed by something else along `axis`, how long that start is. It may
+  /// depend on data, and differ from one sequence of a batch to the next.
+  [[nodiscard]] std::optional<Expr> kept_by(const Node& node, std::size_t axis) const {
     const Map* map = node.as<Map>();
-    const Shape& shape = graph_[past_].shape;
-    if (map == nullptr || map->body.op() != Op::Branch || graph_[node.outputs[0]].shape.size() != shape.size())
-      return false;
+    if (map == nullptr || map->body.op() != Op::Branch) return std::nullopt;
     const Index index = axes_of(graph_[node.outputs[0]].shape);
-    return same(map->body.operand(0), less(index[axis], shape[axis])) &&
-           same(map->body.operand(1), graph_.load(past_, index));
+    const Shape& shape = graph_[past_].shape;
+    if (index.size() != shape.size() || !same(map->body.operand(1), graph_.load(past_, index))) return std::nullopt;
+    const Expr& condition = map->body.operand(0);
+    if (same(condition, less(index[axis], shape[axis]))) return shape[axis];
+    if (condition.op() != Op::Less || index[axis].is_constant() || !same(condition.operand(0), index[axis]) ||
+        free_axes(condition.operand(1)).contains(static_cast<int>(axis))) {
+      return std::nullopt;
+    }
+    return condition.operand(1);
   }
 
   [[nodiscard]] std::optional<std::size_t> growing_axis(Region& region, Value value) const {
@@ -82,7 +88,7 @@ class StateRewriter {
     const auto node = definer_of(region, value);
     if (node == region.nodes.end()) return std::nullopt;
     for (std::size_t axis = 0; axis < graph_[past_].shape.size(); ++axis) {
-      if (extends(*node, axis)) return axis;
+      if (kept_by(*node, axis)) return axis;
     }
     if (node->as<If>() == nullptr) return std::nullopt;
     for (Region* side : regions_of(*node)) {
@@ -94,7 +100,7 @@ class StateRewriter {
   /// A merged decoder's branch gives a tensor with no elements for a cache that it leaves as it is.
   [[nodiscard]] bool is_placeholder(Value value) const { return element_count(graph_[value].shape) == 0; }
 
-  /// A branch may overwrite the state only if nothing outside its If could still read what was there.
+  /// A node may overwrite the state only if no other could still read what was there.
   [[nodiscard]] bool is_only_reader(const Region& region, const Node& reader) const {
     return std::ranges::count(region.results, past_) == 0 && std::ranges::all_of(region.nodes, [&](const Node& node) {
              return &node == &reader || std::ranges::count(values_read(node), past_) == 0;
@@ -107,7 +113,14 @@ class StateRewriter {
     if (value == past_) return stored_;
     const auto node = definer_of(region, value);
     if (node == region.nodes.end()) return overwrite(region, value);
-    if (extends(*node, axis_)) return extend(region, node);
+    if (const auto kept = kept_by(*node, axis_)) {
+      const Dim& all = graph_[past_].shape[axis_];
+      if (same(*kept, all)) return extend(region, value, node->as<Map>()->body.operand(2), all);
+      if (is_only_reader(region, *node)) {
+        const Expr element = node->as<Map>()->body;
+        return extend(region, value, element, least_kept(region, node, *kept));
+      }
+    }
     if (node->as<If>() != nullptr && is_only_reader(region, *node)) return update_in_branches(region, node, value);
     return overwrite(region, value);
   }
@@ -126,14 +139,36 @@ class StateRewriter {
             {Append{.kept = element_count(whole) - element_count(added)}, {stored_, part}, {state}, origins}};
   }
 
-  Value extend(Region& region, std::vector<Node>::iterator concat) {
-    const Value present = concat->outputs[0];
-    Expr& body = concat->as<Map>()->body;
-    const std::vector<Node> nodes =
-        appending(body.operand(2), graph_[present].shape, graph_[past_].shape[axis_], concat->origins);
+  /// The least of `kept` over the node's elements, as a symbol. The layers of a decoder share the Read that binds it.
+  Dim least_kept(Region& region, std::vector<Node>::iterator node, const Expr& kept) {
+    const Shape& shape = graph_[node->outputs[0]].shape;
+    Expr least = kept;
+    for (const int id : free_axes(kept)) {
+      const Dim axis = graph_.new_axis(shape[id]);
+      least = reduce(Op::Min, axis, with_axis(least, id, axis), shape[id]);
+    }
+    least = clamp(least, 0, min(graph_[past_].shape[axis_], shape[axis_]));
+    for (auto earlier = region.nodes.begin(); earlier != node; ++earlier) {
+      if (earlier->as<Read>() == nullptr) continue;
+      const auto source = definer_of(region, earlier->inputs[0]);
+      if (source != region.nodes.end() && source->as<Map>() != nullptr &&
+          same(with_canonical_reductions(source->as<Map>()->body), with_canonical_reductions(least))) {
+        return earlier->as<Read>()->symbols[0];
+      }
+    }
+    const Value value = graph_.new_value(DType::Int32, {1});
+    Dim symbol = graph_.new_symbol("kept");
+    region.nodes.insert(node, {{Map{least}, {}, {value}, {origin_}}, {Read{{symbol}}, {value}, {}, {origin_}}});
+    return symbol;
+  }
+
+  /// Makes `present` a view of the state, to which `element` is appended after its first `kept` entries.
+  Value extend(Region& region, Value present, const Expr& element, const Dim& kept) {
+    const auto node = definer_of(region, present);
+    const std::vector<Node> nodes = appending(element, graph_[present].shape, kept, node->origins);
     const Value state = nodes.back().outputs[0];
-    body = read(state, present);
-    region.nodes.insert(concat, nodes.begin(), nodes.end());
+    node->as<Map>()->body = read(state, present);
+    region.nodes.insert(node, nodes.begin(), nodes.end());
     return state;
   }
 

@@ -51,6 +51,41 @@ testGraph("a cache grows in place over a prompt and many tokens", DECODER, {
   ],
 });
 
+// One head of depth 8, whose channels are all alike.
+const channels = (...sequences) => ({
+  shape: [sequences.length, sequences[0].length, 8],
+  data: sequences.flat().flatMap((value) => new Array(8).fill(value)),
+});
+
+testGraph(
+  "grouped attention's cache grows in place, where each sequence of a padded batch ends",
+  `<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]>
+  grouped (float[batch, n, 8] x, int32[batch] last, int32 total, float[batch, 1, length, 8] past_k, float[batch, 1, length, 8] past_v)
+      => (float[batch, n, 8] y, float[batch, 1, ?, 8] present_k, float[batch, 1, ?, 8] present_v) {
+    zero = Sub(x, x)
+    y, present_k, present_v =
+      com.microsoft.GroupQueryAttention<num_heads = 1, kv_num_heads = 1>(zero, x, x, past_k, past_v, last, total)
+  }`,
+  {
+    options: AUTO,
+    inspect({ folder }) {
+      const { backends } = JSON.parse(readFileSync(join(folder, "report.json"), "utf8"));
+      const caches = backends
+        .flatMap(({ artifacts }) => artifacts.steps.map(({ output }) => output))
+        .filter((output) => output?.endsWith("batch, 1, 8]"));
+      assert.notDeepEqual(caches, []);
+      for (const output of caches) assert.match(output, /kept/);
+    },
+    runs: [
+      [channels([1, 3, 5], [10, 90, 80]), [2, 0], 3, channels([1, 2, 3], [10, 50, 60])],
+      [channels([7], [20]), [3, 1], 4, channels([4], [15])],
+      [channels([9], [30]), [4, 2], 5, channels([5], [20])],
+      [channels([2], [4]), [0, 0], 1, channels([2], [4])],
+      [channels([4], [8]), [1, 1], 2, channels([3], [6])],
+    ].map(([x, last, total, y]) => ({ inputs: { x, last, total: [total] }, outputs: { y } })),
+  },
+);
+
 testGraph(
   "a merged decoder appends in one branch, and starts afresh in the other",
   `merged (bool use_cache, float[2, n] x, float[2, length] past_own, float[2, heard] past_cross)

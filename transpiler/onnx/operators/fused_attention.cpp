@@ -129,15 +129,17 @@ Results lower_multi_head_attention(Builder& b, const Call& call) {
           heads[2]};
 }
 
-/// Writes `current` into each sequence's cache after its `past_lengths` entries.
-Value write_cache(Builder& b, std::optional<Value> past, Value current, Value past_lengths, const Dim& capacity) {
+/// Writes `current` into each sequence's cache after its `past_length` entries, in the form that `keep_state` can grow
+/// in place.
+Value write_cache(Builder& b, std::optional<Value> past, Value current,
+                  const std::function<Expr(const Dim& sequence)>& past_length, const Dim& capacity) {
   const Shape& shape = b.shape(current);
   return b.map(replaced(shape, 2, capacity), [&](const Index& index) {
     std::vector<Expr> position = as_exprs(index);
-    position[2] = index[2] - b.load(past_lengths, Index{index[0]});
-    Expr other = number(b.type(current), 0);
-    if (past) other = branch(less(position[2], 0) & less(index[2], b.shape(*past)[2]), b.load(*past, index), other);
-    return branch(within(position[2], shape[2]), b.load(current, position), other);
+    position[2] = index[2] - past_length(index[0]);
+    const Expr added = branch(within(position[2], shape[2]), b.load(current, position), number(b.type(current), 0));
+    if (!past) return added;
+    return branch(less(index[2], min(past_length(index[0]), Expr(b.shape(*past)[2]))), b.load(*past, index), added);
   });
 }
 
@@ -169,12 +171,13 @@ Results lower_group_query_attention(Builder& b, const Call& call) {
   const Dim batch = b.shape(heads[0])[0];
   const Dim length = b.shape(heads[0])[2];
   const Dim total = integer_input(b, call, 6, {.low = 0});
-  const Value last_positions = reshape(b, convert(b, call.input(5), DType::Int32), {batch});
-  const Value past_lengths = elementwise(
-      b, last_positions, [&](const Expr& last) { return select(equal(total, length), 0, max(last + 1 - length, 0)); });
-  const auto position_of = [&](const Dim& sequence, const Dim& step) {
-    return b.load(past_lengths, Index{sequence}) + step;
+  const Value last_positions = call.input(5);
+  unify(b, element_count(b.shape(last_positions)), batch, "the entries of seqlens_k and the batch");
+  const auto past_length = [&](const Dim& sequence) {
+    const Expr last = cast(DType::Int32, b.load(last_positions, unflatten(sequence, b.shape(last_positions))));
+    return select(equal(total, length), 0, max(last + 1 - length, 0));
   };
+  const auto position_of = [&](const Dim& sequence, const Dim& step) { return past_length(sequence) + step; };
 
   if (call.flag("do_rotary")) {
     const Value positions =
@@ -191,7 +194,7 @@ Results lower_group_query_attention(Builder& b, const Call& call) {
       const Dim& cached = b.shape(ranked_input(b, call, 2 + n, 4))[2];
       past = shaped_input(b, call, 2 + n, replaced(b.shape(heads[n]), 2, cached), "the cache");
     }
-    heads[n] = write_cache(b, past, heads[n], past_lengths, capacity);
+    heads[n] = write_cache(b, past, heads[n], past_length, capacity);
   }
 
   const std::int64_t window = call.integer("local_window_size", -1);
