@@ -8,6 +8,8 @@ namespace {
 
 /// A long row is cut into pieces of this many elements, so that threads can share it.
 constexpr std::int64_t kPiece = 2048;
+/// A transposed row touches a cache line for each element, and this many lines stay in the first-level cache.
+constexpr std::int64_t kTransposedPiece = 256;
 /// Rows up to this long are not worth the divisions that find one from its number.
 constexpr std::int64_t kShortRow = 64;
 /// Rows this short, such as an image's colours, would leave most of their elements outside whole vectors.
@@ -22,6 +24,20 @@ bool gains_from_wide_lanes(Printer& printer, const Expr& element) {
                        });
   return (is_pool || printer.dialect().has_wide_registers()) && printer.suits_wide_lanes(element) &&
          printer.stays_in_vectors(element);
+}
+
+/// Where long rows gather from a value that lies consecutively along another axis, that axis.
+std::optional<std::size_t> transposed_axis(const LoopNest& nest) {
+  const int last = static_cast<int>(nest.shape.size()) - 1;
+  if (bounds(nest.shape.back()).high <= kTransposedPiece || contains(nest.body, Op::Reduce)) return std::nullopt;
+  for (const Expr& load : loads_of(nest.body)) {
+    const Expr& offset = load.operand(0);
+    if (offset.op() != Op::Index || !has_axis(offset->dim, last) || stride_along(offset->dim, last) == Dim(1)) continue;
+    for (int axis = 0; axis < last; ++axis) {
+      if (stride_along(offset->dim, axis) == Dim(1)) return axis;
+    }
+  }
+  return std::nullopt;
 }
 
 Index joined(Index outer, const Index& inner) {
@@ -106,19 +122,24 @@ Dim print_map(Printer& printer, const Node& node, const Store& store) {
       bounds(shape.back()).high <= (shape.size() > 2 ? kShortRow : kTinyRow) && shape.size() > 1;
   Shape units(shape.begin(), shape.end() - (runs_over_rows ? 2 : 1));
   const Dim& length = shape[units.size()];
-  const bool is_cut = units.size() <= (runs_over_rows ? 0 : 1) && bounds(length).high > kPiece &&
-                      (runs_over_rows || !has_row_reduction(nest.body, shape));
-  if (is_cut) units.push_back(ceil_div(length, kPiece));
+  const std::optional<std::size_t> across = runs_over_rows ? std::nullopt : transposed_axis(nest);
+  const std::int64_t piece = across ? kTransposedPiece : kPiece;
+  const bool is_cut = across || (units.size() <= (runs_over_rows ? 0 : 1) && bounds(length).high > kPiece &&
+                                 (runs_over_rows || !has_row_reduction(nest.body, shape)));
+  if (is_cut) units.push_back(ceil_div(length, piece));
+  // Neighbouring units then read the same cache lines.
+  if (across) std::swap(units[*across], units.back());
 
   printer.loop("begin", "end", element_count(units), [&](const Dim& unit) {
     Index at = unflatten(unit, units);
     for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = printer.opaque(at[axis], units[axis]);
+    if (across) std::swap(at[*across], at.back());
     Dim first = 0;
     if (is_cut) {
-      first = at.back() * kPiece;
+      first = at.back() * piece;
       at.pop_back();
     }
-    const Dim last = is_cut ? min(first + kPiece, length) : length;
+    const Dim last = is_cut ? min(first + piece, length) : length;
     if (runs_over_rows) {
       print_rows(printer, nest, at, first, last, store);
     } else {

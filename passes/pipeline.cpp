@@ -17,6 +17,7 @@
 #include "passes/recognize_attention.h"
 #include "passes/remove_dead_code.h"
 #include "passes/select_templates.h"
+#include "passes/widen_convolutions.h"
 #include "transpiler/ir/verify.h"
 
 namespace webkiln {
@@ -29,6 +30,7 @@ struct Pass {
 
 constexpr std::array kPasses = {
     Pass{"merge-duplicates", merge_duplicates},
+    Pass{"widen-convolutions", widen_convolutions},
     Pass{"assign-axis-order", assign_axis_order},
     Pass{"merge-duplicates", merge_duplicates},
     Pass{"select-templates", select_templates},

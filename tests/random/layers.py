@@ -118,7 +118,13 @@ def batch_norm(g, x):
 
 def norm(g, x):
     need(x.rank >= 2 and all(0 not in shape[1:] for shape in x.shapes))
-    kind = g.choice("layer", "layer", "written", "rms", "instance")
+    kind = g.choice("layer", "layer", "written", "rms", "instance", "group")
+    if kind == "group":
+        need(x.rank >= 3 and 0 not in x.extents(0))
+        groups = g.choice(*(n for n in range(1, x.fixed(1) + 1) if x.fixed(1) % n == 0))
+        rows = g.add("Reshape", x, g.integers([0, groups, -1]), exact=True)
+        normal = g.add("InstanceNormalization", rows, g.weights((groups,)), g.weights((groups,)), epsilon=0.01)
+        return g.add("Reshape", normal, g.add("Shape", x), exact=True)
     if kind == "instance":
         need(x.rank >= 3)
         return g.add("InstanceNormalization", x, g.weights((x.fixed(1),)), g.weights((x.fixed(1),)), epsilon=0.01)

@@ -176,6 +176,16 @@ void Builder::add(Operation operation, std::vector<Value> inputs, std::vector<Va
   nodes_->push_back({std::move(operation), std::move(inputs), std::move(outputs), {origin_}});
 }
 
+Value Builder::before_reshape(Value value) const {
+  const auto node = std::find_if(nodes_->rbegin(), nodes_->rend(),
+                                 [&](const Node& x) { return x.as<Map>() != nullptr && x.outputs[0] == value; });
+  if (node == nodes_->rend()) return value;
+  const Expr& body = node->as<Map>()->body;
+  const bool reshapes = body.op() == Op::Load && element_count(shape(body->source)) == element_count(shape(value)) &&
+                        same(graph_.offset_of(body), flatten(axes_of(shape(value)), shape(value)));
+  return reshapes ? body->source : value;
+}
+
 Region Builder::region(std::vector<Value> parameters, const std::function<std::vector<Value>()>& build) {
   Region region{.parameters = std::move(parameters)};
   std::vector<Node>* const outer = std::exchange(nodes_, &region.nodes);

@@ -46,6 +46,9 @@ class Builder {
   /// Appends any other node. Its outputs come from `graph().new_value`.
   void add(Operation operation, std::vector<Value> inputs, std::vector<Value> outputs);
 
+  /// The value that a Map of the open region made `value` from by only reshaping it, or else `value`.
+  [[nodiscard]] Value before_reshape(Value value) const;
+
   /// Collects the nodes that `build` appends into a region, whose results it returns.
   Region region(std::vector<Value> parameters, const std::function<std::vector<Value>()>& build);
 

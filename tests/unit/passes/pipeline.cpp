@@ -78,6 +78,17 @@ TEST_CASE_METHOD(Model, "a residual block is its convolutions, between one trans
   CHECK(graph.body.nodes[1].as<Gemm>()->epilogue.operand(0).op() == Op::Accumulator);
 }
 
+TEST_CASE_METHOD(Model, "groups narrower than a panel become a depthwise convolution") {
+  CHECK(optimized({convolve(input({2, 8, 5, 5}), 2)}) == "Map Depthwise Map");
+}
+
+TEST_CASE_METHOD(Model, "a convolution to three channels is a wider product and a sum") {
+  const Slide slide{.size = 3, .pad_before = 1, .pad_after = 1, .count = 6};
+  const Value colours = convolution(b, input({1, 32, 6, 6}), weights({3, 32, 3, 3}), {slide, slide}, 1);
+  CHECK(optimized({colours}) == "Map Gemm Map");
+  CHECK(graph.body.nodes[1].as<Gemm>()->columns == 27);
+}
+
 TEST_CASE_METHOD(Model, "zero padding joins the window") {
   const Value padded = pad(b, input({1, 8, 4, 4}), {0, 0, 0, 1}, {0, 0, 1, 0});
   CHECK(optimized({convolve(padded)}) == "Map Gemm Map");

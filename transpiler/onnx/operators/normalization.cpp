@@ -51,37 +51,63 @@ Results lower_batch_norm(Builder& b, const Call& call) {
   return {result, running(3, used.mean), running(4, used.variance)};
 }
 
-Results lower_instance_norm(Builder& b, const Call& call) {
-  const Value source = ranked_input(b, call, 0, 3, kMaxRank);
-  const Value scale = per_channel(b, call.input(1), source);
-  const Value bias = per_channel(b, call.input(2), source);
-  return layer_norm(b, source, {.first_axis = 2, .epsilon = epsilon_of(call), .scale = scale, .bias = bias});
+/// Each channel's moments are found first, since that reads an image well in any axis order.
+Moments group_moments(Builder& b, Value source, const Dim& groups) {
+  const Moments own = moments(b, source, axes_from(2, b.rank(source)));
+  const Shape& shape = b.shape(own.mean);
+  if (shape[1] == groups) return own;
+  const Shape grouped = {shape[0], groups, floor_div(shape[1], groups)};
+  const Moments between = moments(b, reshape(b, own.mean, grouped), {2});
+  const Value within = moments(b, reshape(b, own.variance, grouped), {2}).mean;
+  const auto for_each_channel = [&](Value value) { return reshape(b, expand(b, value, grouped), shape); };
+  return {for_each_channel(between.mean), for_each_channel(elementwise(b, Op::Add, between.variance, within))};
 }
 
-/// Scale and bias go with the channels, or in the operator's first version with the groups.
-Value group_norm(Builder& b, const Call& call, Value source, std::int64_t groups) {
+/// Scale and bias go with the channels or with the groups.
+Value group_norm(Builder& b, const Call& call, Value source, const Dim& groups) {
   const Shape& shape = b.shape(source);
-  b.require(groups > 0 ? is_equal(mod(shape[1], groups), 0) : Dim(0), "{} channels do not divide into {} groups",
-            {shape[1], groups});
-  const Shape grouped = joined({{shape[0], groups, floor_div(shape[1], groups)}, part(shape, 2)});
   const auto parameter = [&](std::size_t position) {
-    const Value vector = convert(b, ranked_input(b, call, position, 1), b.type(source));
-    const Dim members = b.shape(vector)[0] == groups ? Dim(1) : grouped[2];
-    return reshape(b, vector, joined({{groups, members}, Shape(shape.size() - 2, 1)}));
+    Value vector = ranked_input(b, call, position, 1);
+    if (b.shape(vector)[0] == groups && groups != shape[1]) {
+      const Value column = reshape(b, vector, {groups, 1});
+      vector = reshape(b, expand(b, column, {groups, floor_div(shape[1], groups)}), {shape[1]});
+    }
+    return per_channel(b, vector, source);
   };
-  const Normalization normalization{
-      .first_axis = 2, .epsilon = epsilon_of(call), .scale = parameter(1), .bias = parameter(2)};
-  return reshape(b, layer_norm(b, reshape(b, source, grouped), normalization), shape);
+  const Moments statistics = group_moments(b, source, groups);
+  const Value scale =
+      elementwise(b, Op::Mul, parameter(1), inverse_deviation(b, statistics.variance, epsilon_of(call)));
+  return affine(b, elementwise(b, Op::Sub, source, statistics.mean), scale, parameter(2));
+}
+
+Value checked_group_norm(Builder& b, const Call& call, Value source, std::int64_t groups) {
+  const Dim& channels = b.shape(source)[1];
+  b.require(groups > 0 ? is_equal(mod(channels, groups), 0) : Dim(0), "{} channels do not divide into {} groups",
+            {channels, groups});
+  return group_norm(b, call, source, groups);
+}
+
+Results lower_instance_norm(Builder& b, const Call& call) {
+  const Value source = ranked_input(b, call, 0, 3, kMaxRank);
+  const Shape& shape = b.shape(source);
+  // PyTorch exports a group norm as this operator, on an image that is reshaped to a row for each group.
+  const Value image = b.before_reshape(source);
+  const Shape& whole = b.shape(image);
+  const bool is_grouped = whole.size() > 2 && whole[0] == shape[0] && whole[1].is_constant() &&
+                          shape[1].is_constant() && b.shape(call.input(1)) == Shape{shape[1]} &&
+                          b.shape(call.input(2)) == Shape{shape[1]} && shape[1] != 0 && whole[1] != 0 &&
+                          mod(whole[1], shape[1]) == 0;
+  return reshape(b, group_norm(b, call, is_grouped ? image : source, shape[1]), shape);
 }
 
 Results lower_group_norm(Builder& b, const Call& call) {
-  return group_norm(b, call, ranked_input(b, call, 0, 2, kMaxRank), call.integer("num_groups"));
+  return checked_group_norm(b, call, ranked_input(b, call, 0, 2, kMaxRank), call.integer("num_groups"));
 }
 
 Results lower_fused_group_norm(Builder& b, const Call& call) {
   const int channel_axis = call.flag("channels_last", true) ? 3 : 1;
   const Value source = move_axis(b, ranked_input(b, call, 0, 4), channel_axis, 1);
-  const Value result = move_axis(b, group_norm(b, call, source, call.integer("groups")), 1, channel_axis);
+  const Value result = move_axis(b, checked_group_norm(b, call, source, call.integer("groups")), 1, channel_axis);
   return call.flag("activation") ? elementwise(b, result, [](const Expr& x) { return x * sigmoid(x); }) : result;
 }
 
