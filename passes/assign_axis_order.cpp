@@ -44,6 +44,8 @@ double reach_along(const Graph& graph, const Expr& load, int axis, const Dim& ex
         steps = std::max(steps, std::abs(index_at(index->dim, position) - index_at(index->dim, 0)));
       }
     }
+    // The index of one part of a concatenation runs on past that part.
+    steps = std::min(steps, estimate(source[i]) - 1);
     reach += std::max(steps, 1.0) * estimate(strides[i]);
   }
   return reach;

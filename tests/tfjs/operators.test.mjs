@@ -1,3 +1,5 @@
+import assert from "node:assert/strict";
+import { webkilnJson } from "../support/program.mjs";
 import { tensor } from "../support/tensors.mjs";
 import { random, testModel, tf } from "./graph-model.mjs";
 
@@ -230,4 +232,24 @@ testModel(
   },
   [{ boxes: random([3000, 4]), scores: random([3000], 2) }],
   jsOnly,
+);
+
+testModel(
+  "channels joined on a narrow image stay last, so the next convolution needs no transpose",
+  (g) => {
+    const x = g.input("x", [1, 2, 2, 8]);
+    const parts = [2, 3, 4, 5].map((seed) => g.node("Conv2D", [x, random([1, 1, 8, 8], seed)], window("VALID")));
+    const joined = g.node("ConcatV2", [...parts, 3], { N: 4 });
+    g.node("Conv2D", [joined, random([1, 1, 32, 8])], window("VALID"));
+    g.node("MaxPool", [joined], window("SAME", 1, { ksize: [1, 2, 2, 1] }));
+  },
+  [{ x: random([1, 2, 2, 8]) }],
+  {
+    ...jsOnly,
+    async inspect({ folder }) {
+      const [{ steps }] = (await webkilnJson(["inspect", folder])).backends;
+      const maps = steps.filter(({ kind }) => kind === "Map").map(({ output }) => output);
+      assert.deepEqual(maps, ["float32[1, 2, 2, 32]", "float32[1, 2, 2, 32]"]);
+    },
+  },
 );
