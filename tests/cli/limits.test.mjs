@@ -31,6 +31,10 @@ for (const [request, text] of Object.entries(LEFT_TO_RUN_TIME)) {
 
 const PAST_A_LIMIT = {
   "33 axes": [writeModel(`g (float[${Array(33).fill(1)}] x) => (float[] y) { y = Neg(x) }`), /32 axes/],
+  "4,000 axes that data chooses": [
+    writeModel("g (float[n,3] x, int64[4000] axes) => (float[] y) { y = ReduceSum(x, axes) }"),
+    /length 4000, past the limit of 32/,
+  ],
   "a trillion elements": [writeModel(ones(1_000_000, "y = Add(x, k)")), /limit of 2\^31 - 1 elements/],
   "activations that wasm cannot address": [writeModel(ones(40_000, "y = Add(x, k)")), /6\.0 GiB.*limit of 4 GiB/],
   "JSON nested without end": [

@@ -71,8 +71,10 @@ std::optional<std::vector<Dim>> list_argument(Builder& b, const Call& call, std:
       refuse("input {} is a list of length {}, which must be known at compile time; pin it with --shape or --dim",
              position, to_string(length));
     }
-    if (length.constant() > kMaxListLength) {
-      refuse("input {} is a list of length {}, past the limit of {}", position, length.constant(), kMaxListLength);
+    // Each axis that data chooses is compared with every other, so a long list of them would take minutes.
+    const std::int64_t longest = attribute == "axes" ? kMaxRank : kMaxListLength;
+    if (length.constant() > longest) {
+      refuse("input {} is a list of length {}, past the limit of {}", position, length.constant(), longest);
     }
     list = b.dims_of(value, range);
   } else if (call.has(attribute)) {
