@@ -125,16 +125,6 @@ Value convolution(Builder& b, Value image, Value filter, const Slides& slides, s
   if (type != DType::Float32 || is_empty || !static_shape(taps)) {
     return convolve_by_definition(b, image, filter, slides, groups);
   }
-  // A few filters for each channel would leave a Gemm's tiles nearly empty. With the channels repeated, it is
-  // depthwise.
-  constexpr std::int64_t kMostRepeats = 7;
-  const std::int64_t outputs = taps[0].constant();
-  if (groups > 1 && taps[1] == 1 && slides.size() <= 2 && outputs > groups && outputs <= groups * kMostRepeats) {
-    const Value repeated = b.map(replaced(b.shape(image), 1, outputs), [&](const Index& index) {
-      return b.load(image, replaced(index, 1, floor_div(index[1], outputs / groups)));
-    });
-    return convolve_planes(b, repeated, filter, slides, outputs);
-  }
   return convolve_planes(b, image, filter, slides, groups);
 }
 
