@@ -69,6 +69,25 @@ test("a mask whose length has a name of its own leaves a decoder's attention one
   assert.match(stdout, /after fusion:.* 1 Attention/);
 });
 
+testGraph(
+  "an input that the chosen branch ignores may be empty, whatever its dimensions are called",
+  `merged (bool cached, float[batch, heard] encoded, float[batch, heard] past) => (float[batch, ?] y) {
+    y = If(cached) <
+      then_branch = later () => (float[batch, ?] a) { a = Add(past, encoded) },
+      else_branch = first () => (float[batch, ?] b) { b = Neg(encoded) }>
+  }`,
+  {
+    backends,
+    runs: [
+      [0, [], [-1, -2]],
+      [1, [10, 20], [11, 22]],
+    ].map(([cached, past, y]) => {
+      const row = (data) => ({ shape: [1, data.length], data });
+      return { inputs: { cached: [cached], encoded: row([1, 2]), past: row(past) }, outputs: { y: row(y) } };
+    }),
+  },
+);
+
 test("a pinned shape pins the dimensions that share its names", async () => {
   const model = "g (float[n,s] a, float[n,m] b) => (float[n,?] y) { y = Concat<axis = 1>(a, b) }";
   const { inputs } = await compile(model, { options: ["--shape", "a=2x3"] });

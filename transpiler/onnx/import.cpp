@@ -22,6 +22,40 @@ void override_defaults(Model& model, const ImportOptions& options) {
   }
 }
 
+/// For each name that the graph reads, the branch of an If that alone reads it, or else an empty string.
+std::map<std::string, std::string> only_readers(const ModelGraph& graph) {
+  std::map<std::string, std::string> readers;
+  for (const ModelNode& node : graph.nodes) {
+    for (const std::string& name : node.inputs) readers[name] = "";
+    for (const auto& [key, attribute] : node.attributes) {
+      const auto* subgraph = std::get_if<std::shared_ptr<ModelGraph>>(&attribute);
+      if (subgraph == nullptr) continue;
+      for (const std::string& name : schedule(**subgraph)) {
+        const bool is_first = !readers.contains(name);
+        readers[name] = is_first && node.type == "If" ? key : "";
+      }
+    }
+  }
+  return readers;
+}
+
+/// Callers fill an input that the chosen branch ignores with a placeholder, such as a merged decoder's empty cache for
+/// the encoder. So past the batch axis, such an input shares dimensions only with others of its branch.
+void separate_branch_dimensions(ModelGraph& graph) {
+  std::map<std::string, std::string> readers = only_readers(graph);
+  std::map<std::string, std::string> owners;
+  for (const std::string branch : {"", "else_branch", "then_branch"}) {
+    for (Declaration& input : graph.inputs) {
+      if (!input.shape || readers[input.name] != branch) continue;
+      for (std::size_t axis = 0; axis < input.shape->size(); ++axis) {
+        std::string& name = (*input.shape)[axis].name;
+        if (is_placeholder(name)) continue;
+        if (owners.emplace(name, branch).first->second != branch && axis > 0) name += "_in_" + branch;
+      }
+    }
+  }
+}
+
 void choose_outputs(ModelGraph& graph, const std::vector<std::string>& names) {
   std::vector<Declaration> chosen;
   for (const std::string& name : names) {
@@ -48,6 +82,7 @@ Graph import_onnx(const std::filesystem::path& path, const ImportOptions& option
 
 Graph import_model(Model model, const ImportOptions& options) {
   override_defaults(model, options);
+  separate_branch_dimensions(model.graph);
   check_pinned_names(model.graph.inputs, options);
   if (!options.outputs.empty()) choose_outputs(model.graph, options.outputs);
   if (model.graph.outputs.empty()) refuse("the model has no outputs; choose some with --output");

@@ -11,11 +11,6 @@
 namespace webkiln {
 namespace {
 
-bool is_placeholder(const std::string& name) {
-  return name.empty() || name == "?" || name == "*" || name == "-1" || name == "None" || name == "unknown" ||
-         name == "dynamic";
-}
-
 /// For an axis that the model leaves unnamed. `estimate` goes by the name: it takes a batch as 1, and others as large.
 std::string axis_name(const std::string& input, std::size_t axis, std::size_t rank) {
   return axis == 0 && rank >= 3 ? input + "_batch" : text("{}_{}", input, axis);
@@ -120,6 +115,11 @@ Operand declare_input(Builder& b, const Declaration& input, InputShapes& shapes,
 }
 
 }  // namespace
+
+bool is_placeholder(const std::string& name) {
+  return name.empty() || name == "?" || name == "*" || name == "-1" || name == "None" || name == "unknown" ||
+         name == "dynamic";
+}
 
 void check_pinned_names(const std::vector<Declaration>& inputs, const ImportOptions& options) {
   std::set<std::string> names;

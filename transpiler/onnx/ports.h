@@ -9,6 +9,9 @@
 
 namespace webkiln {
 
+/// Whether a dimension's name, such as "?", says nothing of which other axes are equal to it.
+bool is_placeholder(const std::string& name);
+
 /// Throws a usage Error for a pinned shape, a pinned dimension or a constant that names nothing among `inputs`.
 void check_pinned_names(const std::vector<Declaration>& inputs, const ImportOptions& options);
 
