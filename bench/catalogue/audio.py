@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 import transformers
 
 from .export import export
 from .recipe import Feed, Samples
+from .reference import open_session, run
 from .samples import vowel
 from .sources import from_hub, from_pypi
 
@@ -27,9 +29,13 @@ def silero_vad(path: Path) -> Samples:
     return Samples([chunk(1, 576, 16000), chunk(2, 576, 16000), chunk(1, 288, 8000)])
 
 
-def whisper_encoder(path: Path) -> Samples:
+def spectrogram() -> Feed:
     extractor = transformers.WhisperFeatureExtractor()
-    feed = {"input_features": extractor(vowel(1, 48000), sampling_rate=16000, return_tensors="np").input_features}
+    return {"input_features": extractor(vowel(1, 48000), sampling_rate=16000, return_tensors="np").input_features}
+
+
+def whisper_encoder(path: Path) -> Samples:
+    feed = spectrogram()
     export(
         transformers.WhisperModel.from_pretrained(WHISPER).encoder,
         path,
@@ -80,3 +86,28 @@ def piper(path: Path) -> Samples:
         }
 
     return Samples([utterance("həloʊ wɜld"), utterance("jɛs")])
+
+
+def kokoro(path: Path) -> Samples:
+    """As published, but for the phases of one spectrum, which become an input that holds ONNX Runtime's.
+
+    Two of that spectrum's bins are real, and rounding decides whether their phase is pi or -pi.
+    """
+    phases = "/decoder/decoder/generator/Where_1_output_0"
+    from_hub("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx", path)
+    feed: Feed = {
+        # "Hello" in its phonemes, between two pads, in a made-up voice.
+        "input_ids": np.array([[0, 50, 83, 54, 156, 57, 135, 0]], np.int64),
+        "style": np.random.default_rng(0).normal(0, 0.1, (1, 256)).astype(np.float32),
+        "speed": np.array([1.5], np.float32),
+    }
+    model = onnx.load(path)
+    port = onnx.helper.make_tensor_value_info(phases, onnx.TensorProto.FLOAT, [1, 11, "frames"])
+    model.graph.output.append(port)
+    onnx.save(model, path)
+    feed[phases] = run(open_session(path), feed)[phases]
+    model.graph.output.pop()
+    model.graph.input.append(port)
+    model.graph.node.remove(next(node for node in model.graph.node if phases in node.output))
+    onnx.save(model, path)
+    return Samples([feed])

@@ -2,12 +2,16 @@
 
 from functools import partial
 
-from . import audio, offline, text, vision
+from . import audio, merged, offline, text, vision
 from .architectures import transformers_model
 from .export import Exporter
 from .recipe import FLOAT16_TOLERANCE, INT8_TOLERANCE, Recipe
 
 LIBRARIES = {"timm": vision.timm_model, "torchvision": vision.torchvision_model, "transformers": transformers_model}
+# ONNX Runtime's own waveform moves by 1.2e-4 when each weight moves by its last bit.
+PIPER_TOLERANCE = 1e-3
+# It takes the sine of a long running sum: ONNX Runtime's own moves by 1e-3 when the voice moves by its last bit.
+KOKORO_TOLERANCE = 1e-2
 
 
 def _architecture(name: str) -> Recipe:
@@ -49,7 +53,10 @@ RECIPES = {
     "silero-vad": Recipe(audio.silero_vad),
     "whisper-encoder": Recipe(audio.whisper_encoder),
     "whisper-decoder": Recipe(audio.whisper_decoder),
-    "piper": Recipe(audio.piper),
+    "whisper-merged": Recipe(merged.whisper),
+    "t5-merged": Recipe(merged.t5),
+    "piper": Recipe(audio.piper, PIPER_TOLERANCE),
+    "kokoro": Recipe(audio.kokoro, KOKORO_TOLERANCE),
     **{f"gpu-{name}": Recipe(partial(offline.classifier, name, 1)) for name in offline.CLASSIFIERS},
     **{f"gpu-{name}-x16": Recipe(partial(offline.classifier, name, 16)) for name in ("resnet50", "vit-b16")},
     "gpu-minilm": Recipe(offline.minilm),

@@ -12,14 +12,13 @@ from onnxruntime.transformers.float16 import convert_float_to_float16
 from tokenizers import Tokenizer
 
 from .export import export
-from .recipe import Feed, Generation, Samples
-from .reference import open_session, run
+from .generation import generate
+from .recipe import Feed, Samples
 from .samples import SENTENCE
 from .sources import from_hub, from_pypi
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 DISTILGPT2 = "distilbert/distilgpt2"
-GREEDY_TOKENS = 32
 
 
 def _tokenizer(repository: str, model: Path) -> Tokenizer:
@@ -58,22 +57,6 @@ def _cache_names(prefix: str, layers: int) -> list[str]:
     return [f"{prefix}.{layer}.{part}" for layer in range(layers) for part in ("key", "value")]
 
 
-def _decoder_feed(tokens: list[int], past: Feed) -> Feed:
-    start = next(iter(past.values())).shape[2]
-    end = start + len(tokens)
-    return {
-        "input_ids": np.array([tokens], np.int64),
-        "attention_mask": np.ones((1, end), np.int64),
-        "position_ids": np.arange(start, end, dtype=np.int64)[None],
-        **past,
-    }
-
-
-def _blank_cache(config: Any, length: int) -> Feed:
-    shape = (1, config.n_head, length, config.n_embd // config.n_head)
-    return {name: np.zeros(shape, np.float32) for name in _cache_names("past_key_values", config.n_layer)}
-
-
 def _decode_step(module: Any, inputs: dict[str, Any]) -> tuple[Any, ...]:
     past = [inputs.pop(name) for name in _cache_names("past_key_values", module.config.n_layer)]
     cache = transformers.DynamicCache()
@@ -85,8 +68,15 @@ def _decode_step(module: Any, inputs: dict[str, Any]) -> tuple[Any, ...]:
 
 
 def _export_decoder(module: Any, path: Path) -> None:
-    feed = _decoder_feed([1, 2, 3], _blank_cache(module.config, 2))
-    present = _cache_names("present", module.config.n_layer)
+    config = module.config
+    cache = np.zeros((1, config.n_head, 2, config.n_embd // config.n_head), np.float32)
+    feed: Feed = {
+        "input_ids": np.array([[1, 2, 3]], np.int64),
+        "attention_mask": np.ones((1, 5), np.int64),
+        "position_ids": np.array([[2, 3, 4]], np.int64),
+        **{name: cache.copy() for name in _cache_names("past_key_values", config.n_layer)},
+    }
+    present = _cache_names("present", config.n_layer)
     dynamic = {name: {0: "batch", 2: "past_length"} for name in feed}
     dynamic |= {name: {0: "batch", 2: "total_length"} for name in present}
     dynamic |= {name: {0: "batch", 1: "length"} for name in ("input_ids", "position_ids", "logits")}
@@ -94,22 +84,10 @@ def _export_decoder(module: Any, path: Path) -> None:
     export(module, path, feed, ["logits", *present], exporter="torchscript", call=_decode_step, dynamic=dynamic)
 
 
-def _generate(path: Path, prompt: list[int], past: Feed) -> Samples:
-    session = open_session(path)
-    feeds: list[Feed] = []
-    tokens: list[int] = []
-    while len(tokens) < GREEDY_TOKENS:
-        feeds.append(_decoder_feed(tokens[-1:] or prompt, past))
-        logits, *present = run(session, feeds[-1]).values()
-        past = dict(zip(past, present, strict=True))
-        tokens.append(int(logits[0, -1].argmax()))
-    return Samples([feeds[0], feeds[1], feeds[-1]], Generation(prompt, tokens))
-
-
 def greedy_samples(module: Any, prompt: list[int], path: Path) -> Samples:
     """Exports a GPT-2, and decodes from the prompt."""
     _export_decoder(module, path)
-    return _generate(path, prompt, _blank_cache(module.config, 0))
+    return generate(path, prompt)
 
 
 def distilgpt2(path: Path, *, int8: bool = False) -> Samples:
@@ -122,7 +100,7 @@ def distilgpt2(path: Path, *, int8: bool = False) -> Samples:
     else:
         _export_decoder(module, path)
     prompt = _tokenizer(DISTILGPT2, path).encode("The oldest pottery in the world was found in").ids
-    return _generate(path, prompt, _blank_cache(module.config, 0))
+    return generate(path, prompt)
 
 
 def magika(path: Path) -> Samples:

@@ -15,20 +15,32 @@ function likeliestLast({ data, shape }: Tensor): number {
   return best - start;
 }
 
+/** The inputs of the step that reads `token`. Those that do not change, such as an encoder's output, stay. */
+function following(inputs: Tensors, present: Tensors, token: number, position: number): Tensors {
+  const step: Tensors = {
+    input_ids: row([token]),
+    attention_mask: row(new Array(position + 1).fill(1)),
+    position_ids: row([position]),
+    cache_position: { ...row([position]), shape: [1] },
+    use_cache_branch: { data: Uint8Array.of(1), shape: [1], dtype: "bool" },
+  };
+  for (const [name, cache] of Object.entries(present)) {
+    // After the prompt, a merged decoder gives only placeholders for the encoder's cache.
+    const isPlaceholder = name.includes(".encoder.") && inputs.use_cache_branch.data[0];
+    if (!isPlaceholder) step[name.replace("present", "past_key_values")] = cache;
+  }
+  return Object.fromEntries(Object.entries(inputs).map(([name, tensor]) => [name, step[name] ?? tensor]));
+}
+
 /** `first` holds the prompt and an empty cache. */
 export async function generate(engine: Engine, first: Tensors, count: number): Promise<number[]> {
   const tokens: number[] = [];
   let inputs = engine.restart?.(first) ?? first;
   while (tokens.length < count) {
     const { logits, ...present } = await engine.run(inputs);
-    const position = inputs.attention_mask.shape[1];
-    tokens.push(likeliestLast(logits));
-    inputs = {
-      input_ids: row(tokens.slice(-1)),
-      attention_mask: row(new Array(position + 1).fill(1)),
-      position_ids: row([position]),
-    };
-    for (const [name, tensor] of Object.entries(present)) inputs[name.replace("present", "past_key_values")] = tensor;
+    const token = likeliestLast(logits);
+    inputs = following(inputs, present, token, first.input_ids.shape[1] + tokens.length);
+    tokens.push(token);
   }
   return tokens;
 }
