@@ -95,8 +95,9 @@ Launch cpp_gemm(const CppDialect& dialect, const Graph& graph, const Node& node)
                           [&](Printer& printer) { print_multiply_row(printer, gemm, kernel.legal(gemm.weights)); });
   fields.insert(fields.end(), {{"decode", decode}, {"multiply_row", multiply_row}});
   kernel.call("run_gemm", fields);
-  const Dim row = min(gemm.depth, kMostDepth) + (gemm.patches ? gemm.depth + cpu::kPatchSlack : 0);
-  const Dim staged = min(gemm.rows, block_rows(gemm)) * row;
+  const Dim rows = min(gemm.rows, block_rows(gemm));
+  const Dim packed = max(rows * min(gemm.depth, kMostDepth), min(rows, cpu::kMostStreamingRows) * gemm.depth);
+  const Dim staged = packed + (gemm.patches ? rows * (gemm.depth + cpu::kPatchSlack) : 0);
   return kernel.finish("gemm", product_units(gemm, block_rows(gemm)), kMostDepth * kPanelWidth + staged,
                        cost_of(graph, node));
 }

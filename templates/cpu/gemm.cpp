@@ -11,13 +11,17 @@ constexpr int kFewestPackedColumns = 64;
 constexpr int kFewestColdWeights = 1 << 14;
 
 void run_block(const Gemm& gemm, int batch, int top, int bottom, int left, int right, float* scratch) {
+  // A few rows gain little from keeping a piece of a panel in cache, and memory streams best in one run.
+  const bool streams = bottom - top <= kMostStreamingRows && !gemm.decode;
+  const int pieces = streams ? 1 : max(ceil_div(gemm.depth, kMostDepth), 1);
+  const int piece_depth = round_up(ceil_div(gemm.depth, pieces), 32);
   float* const packed = scratch + kMostDepth * kPanelWidth;
   GemmOperands operands;
   gemm.locate(batch, operands);
   const float* input = operands.input + top * gemm.input_stride;
   int input_stride = gemm.input_stride;
   if (gemm.patches != nullptr) {
-    float* const staged = packed + (bottom - top) * min(gemm.depth, kMostDepth);
+    float* const staged = packed + (bottom - top) * min(gemm.depth, piece_depth);
     input_stride = patch_stride(gemm.depth);
     gather_patches(*gemm.patches, operands.input, gemm.input_stride, top, bottom, staged, input_stride);
     input = staged;
@@ -34,13 +38,10 @@ void run_block(const Gemm& gemm, int batch, int top, int bottom, int left, int r
     }
     if (gemm.epilogue) gemm.epilogue(batch, top, bottom, start, left);
   }
-  // A single row gains nothing from keeping a piece of a panel in cache, and memory streams best in one run.
-  const int pieces = bottom - top == 1 && !gemm.decode ? 1 : max(ceil_div(gemm.depth, kMostDepth), 1);
-  const int piece_depth = round_up(ceil_div(gemm.depth, pieces), 32);
   const bool is_cold = !gemm.decode && gemm.columns * gemm.depth >= kFewestColdWeights;
   const float* const cold_weights_end =
       is_cold ? operands.weights + round_up(gemm.columns, kPanelWidth) * gemm.depth : nullptr;
-  const int step = gemm.decode ? kPanelWidth : kStripColumns;
+  const int step = gemm.decode ? kPanelWidth : (bottom - top == 1 ? right - left : kStripColumns);
   for (int first = 0; first == 0 || first < gemm.depth; first += max(piece_depth, 1)) {
     const int last = min(first + piece_depth, gemm.depth);
     const bool is_packed = right - left >= kFewestPackedColumns && can_pack(bottom - top, last - first);

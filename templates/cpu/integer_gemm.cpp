@@ -205,13 +205,14 @@ __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
 
 constexpr int kRowPanels = 2;
 
-/// A lone row uses each weight once, so it multiplies them as it regroups them.
+/// A lone row uses each weight once, so it multiplies them as it regroups them. Its panels are `apart` columns apart,
+/// since memory serves long streams best.
 template <int Words>
-__attribute__((noinline)) void multiply_row(const Strip& strip) {
+__attribute__((noinline)) void multiply_row(const Strip& strip, int apart) {
   const Bytes flip = splat_as<16>(strip.flip);
   const Tile& tile = *strip.tiles;
   const u8* from = strip.panels;
-  const int panel_bytes = strip.panel_bytes;
+  const int panel_bytes = strip.panel_bytes * (apart / kPanelWidth);
   Ints ones = splat(0x01010101);
   pin(ones);
   Ints sums[kRowPanels][2] = {};
@@ -235,7 +236,7 @@ __attribute__((noinline)) void multiply_row(const Strip& strip) {
 #pragma unroll
   for (int i = 0; i < 2 * kRowPanels; ++i) {
     finish<kLanes>(strip, tile, 0, i * kLanes, sums[i / 2][i % 2] + weight_sums[i / 2][i % 2] * tile.offset,
-                   strip.output);
+                   strip.output + i / 2 * (apart - kPanelWidth));
   }
 }
 
@@ -249,14 +250,14 @@ INLINE void multiply_strip(Strip& strip) {
   multiply_tiles<Words, Lanes>(strip);
 }
 
-void describe_columns(const IntegerGemm& gemm, int batch, int left, const float* bias, Strip& strip) {
-  for (int i = 0; i < strip.columns; i += kPanelWidth)
-    gemm.describe(batch, (left + i) / kPanelWidth, strip.shifts + i, strip.scales + i);
+/// Fills in the strip's panel that starts at its column `at`, and at the product's column `left`.
+void describe_panel(const IntegerGemm& gemm, int batch, int left, const float* bias, Strip& strip, int at) {
+  gemm.describe(batch, left / kPanelWidth, strip.shifts + at, strip.scales + at);
   // Flipping the top bit of an unsigned weight takes 128 from it.
   const Floats taken = splat(gemm.has_unsigned_weights ? 128.0F : 0.0F);
-  for (int i = 0; i < round_up(strip.columns, kPanelWidth); i += kLanes) {
-    store(strip.shifts + i, (taken - load(strip.shifts + i)) * load(strip.scales + i));
-    store(strip.biases + i, bias != nullptr ? load(bias + left + i) : Floats{});
+  for (int i = 0; i < kPanelWidth; i += kLanes) {
+    store(strip.shifts + at + i, (taken - load(strip.shifts + at + i)) * load(strip.scales + at + i));
+    store(strip.biases + at + i, bias != nullptr ? load(bias + left + i) : Floats{});
   }
 }
 
@@ -286,19 +287,24 @@ void run_block(const IntegerGemm& gemm, ByteDot kind, int batch, int top, int bo
                       kind, *tile);
   }
 
-  for (int column = left, finished = left; column < right;) {
-    const bool is_row = strip.rows == 1 && right - column >= kRowPanels * kPanelWidth;
-    int width = is_row ? kRowPanels * kPanelWidth : 2 * kMostLanes;
-    while (width > kPanelWidth && width > right - column) width /= 2;
-    strip.columns = min(width, right - column);
+  const auto move_to = [&](int column, int panels, int apart) {
     strip.panels = static_cast<const u8*>(operands.weights) + column * gemm.depth;
     strip.output = operands.output + top * gemm.output_stride + column;
-    describe_columns(gemm, batch, column, operands.bias, strip);
-    if (is_row) {
-      multiply_row<Words>(strip);
-    } else {
-      multiply_strip<Words, kMostLanes>(strip);
-    }
+    for (int i = 0; i < panels; ++i)
+      describe_panel(gemm, batch, column + i * apart, operands.bias, strip, i * kPanelWidth);
+  };
+  const int apart = strip.rows == 1 ? (right - left) / kRowColumns * kRowColumns / kRowPanels : 0;
+  for (int column = left; column < left + apart; column += kPanelWidth) {
+    move_to(column, kRowPanels, apart);
+    multiply_row<Words>(strip, apart);
+  }
+  if (gemm.epilogue && apart > 0) gemm.epilogue(batch, top, bottom, left, left + apart * kRowPanels);
+  for (int column = left + apart * kRowPanels, finished = column; column < right;) {
+    int width = 2 * kMostLanes;
+    while (width > kPanelWidth && width > right - column) width /= 2;
+    strip.columns = min(width, right - column);
+    move_to(column, width / kPanelWidth, kPanelWidth);
+    multiply_strip<Words, kMostLanes>(strip);
     column += strip.columns;
     if (gemm.epilogue && (column == right || column - finished >= kEpilogueColumns)) {
       gemm.epilogue(batch, top, bottom, finished, column);

@@ -117,21 +117,24 @@ __attribute__((noinline)) void multiply_row(const Strip& strip) {
 
 constexpr int kRowPanels = 4;
 
-/// One row and several panels. Its weights come from main memory, which serves several streams faster than one.
-__attribute__((noinline)) void multiply_row_across(const Strip& strip) {
+/// One row, and panels that are `apart` panels apart. Its weights come from main memory, which serves several long
+/// streams faster than one, or than many short ones.
+__attribute__((noinline)) void multiply_row_across(const Strip& strip, int apart) {
+  const auto column = [&](int i) { return i / 2 * apart * kPanelWidth + i % 2 * kLanes; };
   Floats sums[kRowPanels * 2];
 #pragma unroll
-  for (int i = 0; i < kRowPanels * 2; ++i) sums[i] = load(strip.start + i * kLanes);
+  for (int i = 0; i < kRowPanels * 2; ++i) sums[i] = strip.start != nullptr ? load(strip.start + column(i)) : Floats{};
   const float* weights = strip.weights;
+  const int stride = strip.panel_stride * apart;
   for (const float *input = strip.input, *stop = input + strip.depth; input != stop; ++input, weights += kPanelWidth) {
     const Floats x = splat(*input);
 #pragma unroll
     for (int i = 0; i < kRowPanels * 2; ++i)
-      sums[i] = multiply_add(x, load(weights + i / 2 * strip.panel_stride + i % 2 * kLanes), sums[i]);
+      sums[i] = multiply_add(x, load(weights + i / 2 * stride + i % 2 * kLanes), sums[i]);
   }
 #pragma unroll
   for (int i = 0; i < kRowPanels * 2; ++i) {
-    store(strip.output + i * kLanes, min(max(sums[i], splat(strip.clamp.low)), splat(strip.clamp.high)));
+    store(strip.output + column(i), min(max(sums[i], splat(strip.clamp.low)), splat(strip.clamp.high)));
   }
 }
 
@@ -245,15 +248,20 @@ void multiply(const Product& product) {
                  .rows = product.rows,
                  .depth = product.depth,
                  .clamp = product.clamp};
-  for (int left = 0, panels = 1; left < product.columns; left += panels * kPanelWidth) {
-    strip.start = product.resumes ? strip.output : (product.bias != nullptr ? product.bias + left : kZeros);
-    if (product.rows == 1 && left + kRowPanels * kPanelWidth <= product.columns) {
-      multiply_row_across(strip);
-      panels = kRowPanels;
-    } else {
-      panels = multiply_widest<kMostLanes>(product, strip, product.columns - left);
-    }
-    strip.weights += panels * product.panel_stride;
-    strip.output += panels * kPanelWidth;
+  const auto move_to = [&](int panel) {
+    const int left = panel * kPanelWidth;
+    strip.weights = product.weights + panel * product.panel_stride;
+    strip.output = product.output + left;
+    strip.start = product.resumes ? strip.output : (product.bias != nullptr ? product.bias + left : nullptr);
+  };
+  const int apart = product.rows == 1 ? product.columns / (kRowPanels * kPanelWidth) : 0;
+  for (int panel = 0; panel < apart; ++panel) {
+    move_to(panel);
+    multiply_row_across(strip, apart);
+  }
+  for (int panel = apart * kRowPanels; panel * kPanelWidth < product.columns;) {
+    move_to(panel);
+    if (strip.start == nullptr) strip.start = kZeros;
+    panel += multiply_widest<kMostLanes>(product, strip, product.columns - panel * kPanelWidth);
   }
 }

@@ -12,6 +12,8 @@ inline constexpr int kWideLanes = 16;
 inline constexpr int kTileRows = 5;
 /// The longest piece of a panel that is multiplied at once: 16 KiB, half of a small first-level cache.
 inline constexpr int kMostDepth = 512;
+/// Up to this many rows, a panel is multiplied whole.
+inline constexpr int kMostStreamingRows = 30;
 /// The columns of a lone row that are summed together.
 inline constexpr int kRowColumns = 32;
 /// A gathered patch may be overrun by this many floats.
