@@ -24,8 +24,8 @@ std::vector<std::string_view> templates_in(const std::vector<Kernel>& kernels) {
 }  // namespace
 
 std::vector<GeneratedFile> cpu_library() {
-  std::vector<std::string> names = {"vector.h",  "math.h",      "sizes.h",      "kernel.h", "panel.h",  "panel.cpp",
-                                    "patches.h", "patches.cpp", "checksum.cpp", "addon.h",  "addon.cpp"};
+  std::vector<std::string> names = {"vector.h",  "math.h",    "sizes.h",     "kernel.h", "panel.h",
+                                    "panel.cpp", "patches.h", "patches.cpp", "addon.h",  "addon.cpp"};
   for (const std::string_view name : kTemplates) names.insert(names.end(), {text("{}.h", name), text("{}.cpp", name)});
   std::vector<GeneratedFile> files;
   files.reserve(names.size());

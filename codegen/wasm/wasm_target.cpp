@@ -14,9 +14,7 @@ class WasmTarget final : public CppTarget {
 
   void assemble(const std::vector<Kernel>& kernels, BackendArtifacts& artifacts) const override {
     const std::string source = cpp_source(kernels);
-    std::vector<std::string> library = library_sources_for(kernels);
-    library.emplace_back("checksum.cpp");
-    const WasmModules modules = build_wasm(source, library);
+    const WasmModules modules = build_wasm(source, library_sources_for(kernels));
     artifacts.files.push_back({"simd", "simd.wasm", modules.simd});
     artifacts.files.push_back({"relaxed", "relaxed.wasm", modules.relaxed});
     artifacts.files.push_back({"simdShared", "simd-threads.wasm", with_shared_memory(modules.simd)});

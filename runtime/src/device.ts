@@ -7,7 +7,6 @@
  */
 
 import type { LoadOptions } from "./api.ts";
-import type { Mix } from "./core/hash.ts";
 import type { Descriptor, Dispatch, Tensor } from "./descriptor.ts";
 import type { TypedArray } from "./dtypes.ts";
 import type { BackendFiles, ImportModule } from "./manifest.ts";
@@ -40,8 +39,6 @@ export interface Device {
   receiveWeights?(offset: number, data: Uint8Array): void;
   /** Instead of `receiveWeights`: the memory that a weight file is to be downloaded straight into. */
   weightMemory?(offset: number, bytes: number): Uint8Array;
-  /** Hashes words of that memory faster than JavaScript does. */
-  readonly mixWeights?: Mix | undefined;
 
   /** Gives a slot new storage of `bytes` (never zero), starting with the first `keep` bytes of the old. */
   allocate(slot: number, bytes: number, keep: number): void;

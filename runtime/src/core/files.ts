@@ -2,7 +2,7 @@
 
 import type { Bundle, BundleFile } from "../manifest.ts";
 import { isNode, messageOf, nodeProcess } from "../platform.ts";
-import { contentHash, type Mix } from "./hash.ts";
+import { contentHash } from "./hash.ts";
 
 const RETRY_DELAYS_MS = [100, 400, 1200];
 /** Small enough to stay in the processor's cache between the browser's copy and ours. */
@@ -31,8 +31,6 @@ export interface Destination {
   /** Undefined until `ready`. It is asked anew after every wait, since growing wasm memory detaches its views. */
   memory(): Uint8Array | undefined;
   ready?: Promise<unknown>;
-  /** A faster way to hash that memory, if it has one. */
-  mix?(): Mix | undefined;
   /** Called with the number of bytes so far. */
   onBytes?(bytes: number): void;
 }
@@ -99,7 +97,7 @@ export async function receive(file: BundleFile, chunks: AsyncIterable<Uint8Array
   if (received === file.bytes) {
     await to.ready;
     const memory = place(to.memory());
-    if (memory && contentHash(memory, to.mix?.()) === file.hash) return;
+    if (memory && contentHash(memory) === file.hash) return;
   }
   // One more try gets past a bad copy in the HTTP cache.
   throw new Fault(diagnose(file, received, opening), 1);

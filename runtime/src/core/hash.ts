@@ -4,9 +4,6 @@ const STRIPE_BYTES = 16;
 /** Short calls let the engine switch to optimised code early. */
 const BLOCK_BYTES = 1 << 16;
 
-/** Applies the rounds for `words` to the four `lanes`. */
-export type Mix = (lanes: Int32Array, words: Int32Array) => void;
-
 function mix(lanes: Int32Array, words: Int32Array): void {
   let a = lanes[0];
   let b = lanes[1];
@@ -33,11 +30,11 @@ function mix(lanes: Int32Array, words: Int32Array): void {
  * with zeros to 16 bytes, is dealt out as little-endian words to four lanes that start at 1, 2, 3 and 4 and apply
  * xxHash32's round. The result is the lanes in hexadecimal. `data` must start on a multiple of four bytes.
  */
-export function contentHash(data: Uint8Array, mixBlock: Mix = mix): string {
+export function contentHash(data: Uint8Array): string {
   const lanes = Int32Array.of(1, 2, 3, 4);
   const whole = data.length - (data.length % STRIPE_BYTES);
   for (let at = 0; at < whole; at += BLOCK_BYTES) {
-    mixBlock(lanes, new Int32Array(data.buffer, data.byteOffset + at, Math.min(BLOCK_BYTES, whole - at) / 4));
+    mix(lanes, new Int32Array(data.buffer, data.byteOffset + at, Math.min(BLOCK_BYTES, whole - at) / 4));
   }
   if (whole < data.length) {
     const tail = new Uint8Array(STRIPE_BYTES);

@@ -57,12 +57,7 @@ export async function downloadWeights(
       staging ??= new Uint8Array(file.bytes);
       return staging;
     };
-    const to: Destination = {
-      ready,
-      memory: () => devices[0] && memory(),
-      mix: () => devices[0].mixWeights,
-      onBytes: (bytes) => progress(index, bytes),
-    };
+    const to: Destination = { ready, memory: () => devices[0] && memory(), onBytes: (bytes) => progress(index, bytes) };
     const stored = useStore && (await recall(file));
     const recalled =
       stored &&

@@ -28,12 +28,11 @@ export function createKernelDevice(
 ): Device {
   const { descriptor } = context;
   const { memory, names } = code;
-  const { kernels, mixWords, heapBase, resetStack } = instance;
+  const { kernels, heapBase, resetStack } = instance;
   const threads = context.probe.threads ?? 1;
 
   const heap = new Heap(memory, heapBase);
   const weights = heap.allocate(context.weightBytes).address;
-  const hashState = heap.allocate(16).address;
   const arena = heap.allocate(descriptor.arenaBytes).address;
   const slots = descriptor.slots.map(
     ({ range }): Block | undefined => range && { address: arena + range[0], bytes: range[1] },
@@ -94,14 +93,6 @@ export function createKernelDevice(
     ready: threads > 1 ? startPool() : undefined,
     memoryBytes: () => memory.buffer.byteLength,
     weightMemory: (offset, bytes) => new Uint8Array(memory.buffer, weights + offset, bytes),
-    mixWeights:
-      mixWords &&
-      ((lanes, words) => {
-        const state = new Int32Array(memory.buffer, hashState, lanes.length);
-        state.set(lanes);
-        mixWords(hashState, words.byteOffset, words.length);
-        lanes.set(state);
-      }),
     allocate(slot, bytes, keep) {
       const old = slots[slot];
       release(slot);

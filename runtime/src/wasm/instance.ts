@@ -12,7 +12,6 @@ export type KernelCode = { memory: WebAssembly.Memory; names: string[] } & (
 export interface KernelInstance {
   /** In the order of `names`. */
   kernels: WasmKernel[];
-  mixWords?(state: number, words: number, count: number): void;
   /** Where the memory that the code itself does not use starts. */
   heapBase: number;
   /** Empties the stack, after moving it to end at `top` if that is given. */
@@ -32,7 +31,6 @@ export async function instantiateModule(
       if (!exports[name]) throw new Error(`the wasm module lacks the kernel ${name}`);
       return exports[name] as WasmKernel;
     }),
-    mixWords: exports.mix_words as () => void,
     heapBase: (exports.__heap_base as WebAssembly.Global).value >>> 0,
     resetStack(top = ownTop) {
       stackPointer.value = top;
