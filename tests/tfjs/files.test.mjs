@@ -187,3 +187,13 @@ test("an image's open first axis is a batch, and plans take it as 1", async () =
   assert.deepEqual(open.inputs[0].shape, ["x_batch", 8, 8, 4]);
   assert.equal(open.backends[0].peakLiveBytes, pinned.backends[0].peakLiveBytes);
 });
+
+test("compile takes the converter's folder for its model.json, and record says that it cannot", async () => {
+  const graph = new Graph();
+  graph.node("Relu", [graph.input("x", [2])], {}, "y");
+  const { folder, path } = graph.write();
+  assert.equal((await compileModel(folder)).outputs[0].name, "y");
+  const { status, stderr } = await webkiln(["record", path, "-o", join(folder, "data")]);
+  assert.equal(status, 2);
+  assert.match(stderr, /cannot read the TensorFlow\.js model/);
+});

@@ -10,6 +10,7 @@
 #include "transpiler/support/error.h"
 #include "transpiler/support/files.h"
 #include "transpiler/support/process.h"
+#include "transpiler/tfjs/import.h"
 
 namespace webkiln {
 
@@ -25,6 +26,12 @@ Fault fault_of(int status) {
 
 Verdict record_command(const RecordArguments& arguments, Format format) {
   if (!std::filesystem::is_regular_file(arguments.model)) fail(Fault::Usage, "there is no file {}", arguments.model);
+  if (is_tfjs_model(arguments.model)) {
+    fail(Fault::Usage,
+         "record runs ONNX Runtime, which cannot read the TensorFlow.js model {}\n"
+         "  save TensorFlow.js's own tensors as input_N.npy and output_N.npy, which check also takes",
+         arguments.model);
+  }
   const auto python = find_program("python3");
   if (!python) fail(Fault::Tool, "record needs python3 on PATH, with the packages onnx and onnxruntime");
 

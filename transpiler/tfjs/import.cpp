@@ -22,6 +22,12 @@ bool is_saved_model(const fs::path& path) {
   return fs::exists(path / "saved_model.pb", ignored) || fs::exists(path / "saved_model.pbtxt", ignored);
 }
 
+/// The converter writes a folder, which people take for the model.
+fs::path model_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path / "model.json", ignored) ? path / "model.json" : path;
+}
+
 template <typename Kind>
 const Kind* attribute(const NodeDef& node, const std::string& key) {
   const auto found = node.attributes.find(key);
@@ -127,7 +133,7 @@ Graph import_graph_model(GraphModel source, ImportOptions options) {
 }  // namespace tfjs
 
 bool is_tfjs_model(const std::filesystem::path& path) {
-  if (path.extension() == ".json" || tfjs::is_saved_model(path)) return true;
+  if (tfjs::model_file(path).extension() == ".json" || tfjs::is_saved_model(path)) return true;
   const std::string head = read_head(path);
   using namespace std::string_view_literals;
   // Whitespace, and the bytes of byte order marks and of UTF-16.
@@ -137,7 +143,7 @@ bool is_tfjs_model(const std::filesystem::path& path) {
 
 Graph import_tfjs(const std::filesystem::path& path, const ImportOptions& options) {
   if (tfjs::is_saved_model(path)) refuse("{} {}", path.string(), kSavedModelAdvice);
-  return tfjs::import_graph_model(tfjs::read_graph_model(path), options);
+  return tfjs::import_graph_model(tfjs::read_graph_model(tfjs::model_file(path)), options);
 }
 
 }  // namespace webkiln
