@@ -93,13 +93,16 @@ Launch cpp_gemm(const CppDialect& dialect, const Graph& graph, const Node& node)
           ? "{}"
           : kernel.lambda("multiply_row", "int batch, const float* row, int group, float* to",
                           [&](Printer& printer) { print_multiply_row(printer, gemm, kernel.legal(gemm.weights)); });
-  fields.insert(fields.end(), {{"decode", decode}, {"multiply_row", multiply_row}});
+  const bool skips_zeros = can_skip_zeros(dialect, graph, gemm);
+  fields.insert(fields.end(),
+                {{"skips_zeros", skips_zeros ? "true" : "false"}, {"decode", decode}, {"multiply_row", multiply_row}});
   kernel.call("run_gemm", fields);
   const Dim rows = min(gemm.rows, block_rows(gemm));
   const Dim packed = max(rows * min(gemm.depth, kMostDepth), min(rows, cpu::kMostStreamingRows) * gemm.depth);
-  const Dim staged = packed + (gemm.patches ? rows * (gemm.depth + cpu::kPatchSlack) : 0);
-  return kernel.finish("gemm", product_units(gemm, block_rows(gemm)), kMostDepth * kPanelWidth + staged,
-                       cost_of(graph, node));
+  const Dim staged = packed * (skips_zeros ? cpu::kFloatsPerCompacted : 1) +
+                     (gemm.patches ? rows * (gemm.depth + cpu::kPatchSlack) : 0);
+  return kernel.finish("gemm", product_units(gemm, block_rows(gemm)),
+                       (gemm.packed ? 0 : kMostDepth * cpu::kMostStripColumns) + staged, cost_of(graph, node));
 }
 
 }  // namespace webkiln

@@ -24,8 +24,8 @@ std::vector<std::string_view> templates_in(const std::vector<Kernel>& kernels) {
 }  // namespace
 
 std::vector<GeneratedFile> cpu_library() {
-  std::vector<std::string> names = {"vector.h",  "math.h",    "sizes.h",     "kernel.h", "panel.h",
-                                    "panel.cpp", "patches.h", "patches.cpp", "addon.h",  "addon.cpp"};
+  std::vector<std::string> names = {"vector.h",  "math.h",      "sizes.h",  "kernel.h",   "panel.h", "panel.cpp",
+                                    "patches.h", "patches.cpp", "sparse.h", "sparse.cpp", "addon.h", "addon.cpp"};
   for (const std::string_view name : kTemplates) names.insert(names.end(), {text("{}.h", name), text("{}.cpp", name)});
   std::vector<GeneratedFile> files;
   files.reserve(names.size());
@@ -37,7 +37,7 @@ std::vector<GeneratedFile> cpu_library() {
 std::vector<std::string> library_sources_for(const std::vector<Kernel>& kernels) {
   std::vector<std::string> sources;
   for (const std::string_view name : templates_in(kernels)) sources.push_back(text("{}.cpp", name));
-  if (!sources.empty()) sources.insert(sources.end(), {"panel.cpp", "patches.cpp"});
+  if (!sources.empty()) sources.insert(sources.end(), {"panel.cpp", "patches.cpp", "sparse.cpp"});
   return sources;
 }
 

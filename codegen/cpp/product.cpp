@@ -1,5 +1,9 @@
 #include "codegen/cpp/product.h"
 
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
 #include "transpiler/ir/decompose.h"
 #include "transpiler/support/error.h"
 
@@ -29,6 +33,21 @@ FactoredWeights factor(const Expr& weights) {
     parts.codes = Expr(parts.codes.operand(0));
   }
   return parts;
+}
+
+bool can_skip_zeros(const CppDialect& dialect, const Graph& graph, const Gemm& gemm) {
+  // Zero times infinity must still give NaN.
+  const auto is_finite = [&](Value source) {
+    const std::optional<Tensor>& data = graph[source].constant;
+    if (!data || !is_float(data->dtype())) return data.has_value();
+    return std::ranges::all_of(std::views::iota(std::int64_t{0}, data->size()),
+                               [&](std::int64_t at) { return std::isfinite(data->float_at(at)); });
+  };
+  const auto may_be_infinite = [](const Expr& x) {
+    return x.op() == Op::Div || x.op() >= Op::Sqrt || !std::isfinite(constant_value(x).value_or(0));
+  };
+  return !dialect.has_wide_registers() && !any_of(gemm.weights, may_be_infinite) &&
+         std::ranges::all_of(sources_of(gemm.weights), is_finite);
 }
 
 Fields product_fields(CppKernel& kernel, const Node& node, const std::string& operands_type,

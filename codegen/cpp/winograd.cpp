@@ -2,6 +2,7 @@
 
 #include "codegen/cpp/cpp_kernel.h"
 #include "codegen/cpp/cpp_launches.h"
+#include "codegen/cpp/product.h"
 #include "transpiler/ir/decompose.h"
 #include "transpiler/support/error.h"
 
@@ -33,6 +34,18 @@ bool is_candidate(const Graph& graph, const Gemm& gemm) {
                                             [&](const Expr& load) { return graph[load->source].constant.has_value(); });
   return window == Window{.size = {3, 3}, .pad_before = window.pad_before} && is_real && is_fixed &&
          gemm.columns.constant() % lanes == 0 && gemm.patches->channels.constant() % lanes == 0;
+}
+
+/// Whether `value` comes out of a ReLU, so that about half of it is zeros.
+bool is_rectified(const Graph& graph, Value value) {
+  bool found = false;
+  for_each_node(graph.body, [&](const Node& node) {
+    if (node.outputs.size() != 1 || node.outputs[0] != value || exprs_of(node).empty()) return;
+    Expr last = *exprs_of(node).back();
+    if (last.op() == Op::Min) last = Expr(last.operand(0));
+    found = last.op() == Op::Max && constant_value(last.operand(1)) == 0;
+  });
+  return found;
 }
 
 /// The side of the tile that takes the least time, or 0 for the direct product. Time is counted in multiply-adds.
@@ -92,7 +105,10 @@ Node transformed_weights(Graph& graph, const Node& node, std::int64_t side) {
 std::vector<Launch> cpp_winograd(const CppDialect& dialect, Graph& graph, const Node& node) {
   const Gemm& gemm = *node.as<Gemm>();
   const std::int64_t side = is_candidate(graph, gemm) ? best_side(gemm) : 0;
-  if (side == 0) return {};
+  // The smaller tile saves less than skipping zeros does, and the two cannot be combined.
+  if (side == 0 || (side == 2 && gemm.columns.constant() >= 2 * kStrip && can_skip_zeros(dialect, graph, gemm) &&
+                    is_rectified(graph, node.inputs[0])))
+    return {};
   const Node weights = transformed_weights(graph, node, side);
 
   const Dim& channels = gemm.patches->channels;

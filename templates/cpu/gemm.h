@@ -10,7 +10,7 @@ struct GemmOperands {
 };
 
 /// A unit is `unit_columns` columns of one of a batch's `row_blocks`, columns first. The scratch memory holds a
-/// decoded piece of a panel, a packed piece of a block's rows, and its gathered patches.
+/// decoded piece of a strip, a block's gathered patches, and a piece of its rows, packed or compacted.
 struct Gemm {
   int rows, columns, depth;
   int input_stride, output_stride;
@@ -21,6 +21,8 @@ struct Gemm {
   /// Finds a batch's operands.
   Callback<int, GemmOperands&> locate;
   Epilogue epilogue = {};
+  /// Whether zeros of the input may be skipped, which needs finite weights.
+  bool skips_zeros = false;
   /// Where set, writes a part of one panel of the weights: (batch, panel, first k, last k, to).
   Callback<int, int, int, int, float*> decode = {};
   /// Where set, computes `kRowColumns` columns of a lone row, decoding as it goes: (batch, input, which columns, to).

@@ -16,6 +16,8 @@ inline constexpr int kMostDepth = 512;
 inline constexpr int kMostStreamingRows = 30;
 /// The columns of a lone row that are summed together.
 inline constexpr int kRowColumns = 32;
+/// A row that is compacted takes at most this many floats for each element.
+inline constexpr int kFloatsPerCompacted = 3;
 /// A gathered patch may be overrun by this many floats.
 inline constexpr int kPatchSlack = 16;
 

@@ -241,6 +241,40 @@ INLINE float largest_of(X x) {
   return fold_lanes(x, [](auto a, auto b) { return max(a, b); });
 }
 
+/// A condition's lanes as the low bits of a number.
+INLINE int bits_of(Ints condition) {
+#ifdef __wasm__
+  return __builtin_wasm_bitmask_i32x4(condition);
+#else
+  return __builtin_reduce_or(condition & Ints{1, 2, 4, 8});
+#endif
+}
+
+/// For each set of lanes, the bytes of those lanes in order.
+inline constexpr struct Compressions {
+  constexpr Compressions() {
+    for (int lanes = 0; lanes < 16; ++lanes) {
+      for (int byte = 0, kept = 0; byte < 16; ++byte) {
+        if ((lanes >> byte / 4 & 1) != 0) bytes[lanes][kept++] = static_cast<i8>(byte);
+      }
+    }
+  }
+  i8 bytes[16][16] = {};
+} kCompressions;
+
+/// Moves the lanes that `bits_of` would call `lanes` to the front.
+INLINE Ints compress(Ints x, int lanes) {
+  const auto bytes = bit_cast<Vector<i8, 16>>(x);
+  const auto order = load_as<16>(kCompressions.bytes[lanes]);
+#if defined(__wasm_relaxed_simd__)
+  return bit_cast<Ints>(__builtin_wasm_relaxed_swizzle_i8x16(bytes, order));
+#elif defined(__wasm__)
+  return bit_cast<Ints>(__builtin_wasm_swizzle_i8x16(bytes, order));
+#else
+  return bit_cast<Ints>(__builtin_shufflevector(bytes, order));
+#endif
+}
+
 INLINE void transpose(Floats (&rows)[4]) {
   const Floats low01 = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
   const Floats low23 = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);

@@ -134,3 +134,27 @@ testGraph(
     }),
   },
 );
+
+// Runs of 128 steps and strips of 32 columns each leave a rest here, and one row is all zeros.
+for (const [storage, infinite] of [["f32"], ["f16"], ["f32", Infinity]]) {
+  const [depth, columns] = [651, 107];
+  const eighths = tabulate(depth * columns, (at) => ((at * 7) % 15) / 8 - 7 / 8);
+  const w = { shape: [depth, columns], data: infinite ? eighths.with(5, infinite) : eighths };
+  const run = (rows) => {
+    const x = mapped(shaped([rows, depth], rows), (_, at) => (at < depth || (at * at) % 11 > 2 ? 0 : (at % 9) - 4));
+    return { inputs: { x }, outputs: { y: mapped(product(x, w), Math.abs) } };
+  };
+  testGraph(
+    `an input of mostly zeros times ${infinite ? "an infinite weight" : `${storage} weights`}`,
+    `g (float[m,${depth}] x, float[${w.shape}] w) => (float[m,${columns}] y) { sums = MatMul(x, w) y = Abs(sums) }`,
+    {
+      backends: ["wasm", "native"],
+      relaxedSimd: storage === "f32",
+      options: ["--weights", storage],
+      constants: { w: weights(w) },
+      runs: [4, 9, 47].map(run),
+      atol: 0,
+      rtol: 0,
+    },
+  );
+}
