@@ -98,8 +98,8 @@ template <IsVector X>
 INLINE X exp(X x) {
   x = min(max(x, constant<-87.5F, X>()), constant<89.0F, X>());
   // x = n ln 2 + r. The power of two is built as 2^(n - 1), so that both ends of the range fall out of its bits.
-  const X shifted = multiply_add(x, constant<1.44269504F, X>(), constant<kRounder + 126, X>());
-  const X n = shifted - constant<kRounder + 126, X>();
+  const X shifted = multiply_add(x, constant<1.44269504F, X>(), constant<kRounder + 126.0F, X>());
+  const X n = shifted - constant<kRounder + 126.0F, X>();
   const X r = multiply_add(n, constant<2.12194440e-4F, X>(), multiply_add(n, constant<-0.693359375F, X>(), x));
   const X doubled = polynomial<2.0F, 1.99999941F, 0.999982966F, 0.333352752F, 0.0837961982F, 0.0165805674F>(r);
   return doubled * bit_cast<X>(bit_cast<Vector<u32, kLanesOf<X>>>(shifted) << 23);
@@ -154,10 +154,12 @@ INLINE float pow(float a, float b) { return static_cast<float>(pow(double{a}, do
 /// No step passes through a subnormal float, which is very slow on many processors.
 template <IsVector X>
 INLINE auto from_half(X half) {
-  const X magnitude = half & 0x7fff;
-  const X normal = (magnitude << 13) + (112 << 23) + ((magnitude > 0x7bff) & (112 << 23));
-  const X subnormal = bit_cast<X>(convert<float>(magnitude) * 0x1p-24F);
-  return bit_cast<Vector<float, kLanesOf<X>>>((magnitude < 0x400 ? subnormal : normal) | ((half ^ magnitude) << 16));
+  using Real = Vector<float, kLanesOf<X>>;
+  const Real normal = bit_cast<Real>(((half << 13) & constant<0x0fffe000, X>()) + constant<(112 << 23), X>());
+  // A subnormal half lacks the leading one that `normal` gave it, and only then is the second of these the smaller.
+  const Real finite = min(normal, normal + normal - constant<0x1p-14F, Real>());
+  const X infinite = (normal >= constant<0x1p16F, Real>()) & constant<0x7f800000, X>();
+  return bit_cast<Real>(bit_cast<X>(finite) | infinite | (half >> 15 << 31));
 }
 
 INLINE float from_half(i32 half) { return from_half(splat(half))[0]; }

@@ -74,15 +74,15 @@ INLINE auto halves_of(X x) {
 
 /// A splat that is read from memory, once, before a loop. V8 would build a vector constant with three instructions at
 /// every use; being weak hides the value from the compiler, which would otherwise make it one again.
-template <float Number>
-__attribute__((weak)) extern const Floats kSplat = {Number, Number, Number, Number};
+template <auto Number>
+__attribute__((weak)) extern const Vector<decltype(Number)> kSplat = {Number, Number, Number, Number};
 
-template <float Number, typename AnyFloats = Floats>
-INLINE AnyFloats constant() {
-  if constexpr (kLanesOf<AnyFloats> == kLanes) {
+template <auto Number, typename AnyVector = Vector<decltype(Number)>>
+INLINE AnyVector constant() {
+  if constexpr (kLanesOf<AnyVector> == kLanes) {
     return kSplat<Number>;
   } else {
-    return splat_as<kLanesOf<AnyFloats>>(Number);
+    return splat_as<kLanesOf<AnyVector>>(Number);
   }
 }
 

@@ -1,5 +1,6 @@
 // The CPU kernels' own elementary functions, against JavaScript's.
 
+import assert from "node:assert/strict";
 import { testGraph } from "../support/graphs.mjs";
 import { tabulate } from "../support/tensors.mjs";
 
@@ -33,6 +34,22 @@ testGraph(
     inputs,
     outputs: { e: inputs.a.map(Math.exp), f: inputs.b.map(Math.log), t: inputs.c.map(Math.tanh), r: inputs.d.map(erf) },
     rtol: 1e-6,
+    atol: 0,
+  },
+);
+
+const halves = new Float16Array(Uint16Array.from({ length: 1 << 16 }, (_, bits) => bits).buffer);
+
+testGraph(
+  "every float16 weight widens exactly",
+  "g (int32[1024] rows, float16[1024,64] table) => (float16[1024,64] y) { y = Gather(table, rows) }",
+  {
+    backends: ["wasm", "native", "js"],
+    constants: { table: { dtype: "float16", shape: [1024, 64], data: halves } },
+    inputs: { rows: tabulate(1024, (row) => row) },
+    outputs: { y: [...halves] },
+    inspect: (bundle) => assert.equal(bundle.weights.bytes, halves.byteLength),
+    rtol: 0,
     atol: 0,
   },
 );
