@@ -14,6 +14,7 @@ A run includes the upload and the read-back. Of the peer's two WebGPU builds the
 A ratio above 1 favours webkiln. The default models are the group "gpu". A decoder is timed by the token.
 
   --seconds N     how long to time each (default 2)
+  --f16           compile with --precision f16, and allow an error of 5e-2 in place of 1e-3
   --alone         leave the peer out
   --no-compile    use the bundles of the last run, in build/bundles
 
@@ -23,12 +24,14 @@ const { values: options, positionals } = parseArgs({
   allowPositionals: true,
   options: {
     seconds: { type: "string", default: "2" },
+    f16: { type: "boolean" },
     alone: { type: "boolean" },
     "no-compile": { type: "boolean" },
     help: { type: "boolean" },
   },
 });
-const TOLERANCE = 1e-3;
+const PRECISION = options.f16 ? "f16" : "f32";
+const TOLERANCE = options.f16 ? 5e-2 : 1e-3;
 const HEADINGS = ["webkiln ms", "peer ms", "ratio", "cold ms", "peer cold", "ratio", "dispatches", "peer's", "error"];
 
 function measure(contender: GpuTask["contender"], model: CachedModel, bundle: string): GpuMeasurement {
@@ -68,8 +71,8 @@ function main(names: string[]): boolean {
   for (const name of names) {
     try {
       const model = openModel(name);
-      const bundle = bundleFolder(model, "gpu");
-      if (!options["no-compile"]) compile(model, bundle, ["--backend", "webgpu"]);
+      const bundle = bundleFolder(model, `gpu-${PRECISION}`);
+      if (!options["no-compile"]) compile(model, bundle, ["--backend", "webgpu", "--precision", PRECISION]);
       const ours = measure("webkiln", model, bundle);
       const peer = options.alone ? undefined : measurePeer(model);
       const beside = (figure: "runMs" | "coldMs", digits: number) => [

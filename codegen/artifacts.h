@@ -15,6 +15,9 @@ enum class Backend : std::uint8_t { Native, WebGpu, WebGl, Wasm, Js };
 
 std::string_view name_of(Backend backend);
 
+/// How WebGPU's shaders store activations and multiply them.
+enum class Precision : std::uint8_t { Single, Half };
+
 struct GeneratedFile {
   /// What the runtime asks for: "descriptor", "kernels" (a JavaScript module), or a wasm module: "simd", "relaxed",
   /// "simdShared" or "relaxedShared". "operator0" and so on are custom operators. Empty for readable source.
@@ -70,6 +73,6 @@ struct Artifacts {
 };
 
 /// Generates descriptors, kernels and weights from a graph that `optimize` has been through.
-Artifacts generate(const Graph& graph, const std::vector<Backend>& backends);
+Artifacts generate(const Graph& graph, const std::vector<Backend>& backends, Precision precision);
 
 }  // namespace webkiln

@@ -164,6 +164,8 @@ class DescriptorWriter {
       json["routine"] = step.custom->module;
       json["custom"] = {{"node", text("node \"{}\" ({})", origin.name, origin.op_type)},
                         {"attributes", attributes_text(step.custom->call->attributes)}};
+      if (const auto& workgroups = step.custom->call->workgroups)
+        json["custom"]["groups"] = registers_.reference(workgroups->count);
     }
     return json;
   }

@@ -15,11 +15,11 @@
 namespace webkiln {
 namespace {
 
-std::unique_ptr<Target> target_for(Backend backend) {
+std::unique_ptr<Target> target_for(Backend backend, const Graph& graph, Precision precision) {
   switch (backend) {
     case Backend::Js: return make_js_target(backend);
     case Backend::Wasm: return make_wasm_target();
-    case Backend::WebGpu: return make_webgpu_target();
+    case Backend::WebGpu: return make_webgpu_target(graph, precision);
     case Backend::WebGl: return make_webgl_target();
     case Backend::Native: return make_native_target();
   }
@@ -72,7 +72,11 @@ BackendArtifacts generate_for(Backend backend, const Target& target, const Graph
       ++artifacts.transfers;
     }
   });
-  shared.operators.attach(program, artifacts);
+  shared.operators.attach(program, artifacts, [&](const Graph& alone, Backend guest) -> Guest {
+    const std::unique_ptr<Target> gpu = target_for(guest, alone, Precision::Single);
+    if (auto refusal = gpu->refusal(alone, alone.body.nodes.front())) return {.refusal = std::move(refusal)};
+    return {.descriptor = generate_for(guest, *gpu, alone, shared).files.front().contents};
+  });
   std::ranges::move(user_code_of(program, kernels, backend), std::back_inserter(shared.user_code));
   artifacts.files.push_back({"descriptor", text("{}.json", name_of(backend)),
                              write_descriptor(backend, program, kernels, host_kernels, shared.pool)});
@@ -84,11 +88,11 @@ BackendArtifacts generate_for(Backend backend, const Target& target, const Graph
 
 }  // namespace
 
-Artifacts generate(const Graph& graph, const std::vector<Backend>& backends) {
+Artifacts generate(const Graph& graph, const std::vector<Backend>& backends, Precision precision) {
   Artifacts artifacts;
   Shared shared;
   for (const Backend backend : backends) {
-    artifacts.backends.push_back(generate_for(backend, *target_for(backend), graph, shared));
+    artifacts.backends.push_back(generate_for(backend, *target_for(backend, graph, precision), graph, shared));
   }
   artifacts.weights = shared.pool.weights();
   artifacts.weight_bytes = shared.pool.size();

@@ -92,7 +92,8 @@ struct Program {
 /// The room that `count` elements of a buffer take in its slot.
 inline Dim bytes_of(const Program& program, BufferId buffer, const Dim& count) {
   const Buffer& info = program.buffers[buffer];
-  return count * (program.is_gpu && !info.is_host ? 4 : bit_width(info.dtype) / 8);
+  const bool is_words = program.is_gpu && !info.is_host && info.dtype != DType::Float16;
+  return count * (is_words ? 4 : bit_width(info.dtype) / 8);
 }
 
 template <typename Steps, typename Visit>

@@ -20,6 +20,7 @@ class Scheduler {
 
   Program run() {
     program_.is_gpu = target_.is_gpu();
+    target_.adapt(graph_, placement_);
     steps_ = &program_.steps;
     for (std::size_t i = 0; i < graph_.inputs.size(); ++i) {
       const Value input = graph_.body.parameters[i];
@@ -46,7 +47,8 @@ class Scheduler {
   }
 
   BufferId new_buffer_for(Value value, bool on_host) {
-    return new_buffer({.dtype = compute_type(graph_[value].dtype), .is_host = on_host});
+    const ValueInfo& info = graph_[value];
+    return new_buffer({.dtype = info.constant ? compute_type(info.dtype) : info.dtype, .is_host = on_host});
   }
 
   void allocate(BufferId buffer, const Dim& count) {

@@ -10,6 +10,8 @@
 
 namespace webkiln {
 
+struct Placement;
+
 /// A backend's code generator. It writes kernels; ordering them, memory, transfers and the descriptor are shared.
 class Target {
  public:
@@ -23,9 +25,12 @@ class Target {
     return std::nullopt;
   }
 
+  /// Comes before any launches. It may give a narrower type to values that only this target's kernels touch.
+  virtual void adapt(Graph& /*graph*/, const Placement& /*placement*/) const {}
+
   /// The kernel calls that compute a Map, or a node that `decompose` takes. They may pass new values of `graph` among
   /// themselves. One that reads only constants and has no symbol runs once, when the bundle loads. Several may
-  /// have one output, if in any run only one of them has work.
+  /// have one output, if in any run only one of them has work. A node has none if its only reader computes it.
   [[nodiscard]] virtual std::vector<Launch> launches(Graph& graph, const Node& node) const = 0;
 
   /// How a kernel reads `Dispatch.meta[slot]`, when it has `operand_count` operands.

@@ -35,6 +35,11 @@ std::map<std::string, std::string> runtime_pieces(const BackendArtifacts& backen
   std::map<std::string, std::string> pieces{{"device", std::string(name_of(backend.backend))}};
   if (has_member(descriptor, "host", true)) pieces["host"] = "js";
   if (has_member(descriptor, "op", "routine")) pieces["routines"] = "routines";
+  for (const GeneratedFile& file : backend.files) {
+    for (const std::string guest : {"webgpu", "webgl"}) {
+      if (file.role.starts_with(guest)) pieces.insert({{"guests", "guests"}, {guest, guest}});
+    }
+  }
   if (backend.backend == Backend::Wasm || backend.backend == Backend::Native) {
     pieces["pool"] = "pool";
     pieces["thread"] = "thread";

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "codegen/custom/cpp_operator.h"
+#include "codegen/custom/guest_graph.h"
 #include "transpiler/support/error.h"
+#include "transpiler/support/strings.h"
 
 namespace webkiln {
 namespace {
@@ -21,24 +23,57 @@ std::optional<Language> shader_language(Backend backend) {
   return backend == Backend::WebGl ? std::optional(Language::Glsl) : std::nullopt;
 }
 
-[[noreturn]] void refuse_backend(const StepReport& report, Backend backend) {
-  const Origin& origin = report.origins.front();
-  const std::string why = report.fallback_reason.empty() ? "it is a CPU backend" : report.fallback_reason;
-  fail(Fault::Model,
-       "node \"{0}\" ({1}) cannot run on {2}: {3}, and there is no js or wasm kernel\n"
-       "  add one to the manifest, or leave {2} out of --backend",
-       origin.name, origin.op_type, name_of(backend), why);
+using Descriptors = std::map<Backend, std::string>;
+
+Descriptors compile_guests(const Step& step, const std::vector<Origin>& origins, const CompileGuest& compile_guest) {
+  const Graph graph = guest_graph(step, origins);
+  Descriptors descriptors;
+  std::vector<std::string> refusals;
+  for (const Backend backend : {Backend::WebGpu, Backend::WebGl}) {
+    Guest guest = compile_guest(graph, backend);
+    if (guest.refusal) {
+      refusals.push_back(text("on {}, {}", name_of(backend), guest.refusal.value()));
+    } else {
+      descriptors.emplace(backend, std::move(guest.descriptor));
+    }
+  }
+  if (descriptors.empty()) {
+    fail(Fault::Model, "node \"{}\" ({}) cannot run: {}\n  add a js or wasm kernel to the manifest",
+         origins.front().name, origins.front().op_type, join(refusals, "; "));
+  }
+  return descriptors;
+}
+
+/// `known` holds the guests that the backend has so far.
+void attach_guest(Step& step, BackendArtifacts& artifacts, std::vector<Descriptors>& known,
+                  const CompileGuest& compile_guest) {
+  StepReport& report = artifacts.steps[step.report];
+  const Descriptors descriptors = compile_guests(step, report.origins, compile_guest);
+  const std::size_t index = std::ranges::find(known, descriptors) - known.begin();
+  step.custom.value().module = text("shader{}", index);
+  std::vector<std::string> names;
+  for (const auto& [backend, descriptor] : descriptors) {
+    names.emplace_back(name_of(backend));
+    if (index == known.size()) artifacts.files.push_back({text("{}{}", names.back(), index), "guest.json", descriptor});
+  }
+  if (index == known.size()) known.push_back(descriptors);
+  report.kind += " via " + join(names, " or ");
+  artifacts.transfers += static_cast<int>(step.shapes.size());
 }
 
 }  // namespace
 
-void OperatorModules::attach(Program& program, BackendArtifacts& artifacts) {
+void OperatorModules::attach(Program& program, BackendArtifacts& artifacts, const CompileGuest& compile_guest) {
   std::vector<std::string> sources;
+  std::vector<Descriptors> guests;
   for_each_step(program.steps, [&](Step& step) {
     if (step.kind != Step::Kind::Routine || !step.custom) return;
     const CustomCall& call = *step.custom->call;
     const std::optional<Language> language = cpu_language(call, artifacts.backend);
-    if (!language) refuse_backend(program.reports[step.report], artifacts.backend);
+    if (!language) {
+      attach_guest(step, artifacts, guests, compile_guest);
+      return;
+    }
     const bool is_cpp = language == Language::Cpp;
     const std::string source = is_cpp ? cpp_operator_source(call, step.custom->types) : call.kernel(*language)->text;
     const std::size_t index = std::ranges::find(sources, source) - sources.begin();
@@ -52,28 +87,17 @@ void OperatorModules::attach(Program& program, BackendArtifacts& artifacts) {
   });
 }
 
-std::optional<std::string> operator_without_kernel(const Graph& graph, Backend backend) {
-  const std::optional<Language> shader = shader_language(backend);
-  std::optional<std::string> name;
-  for_each_node(graph.body, [&](const Node& node) {
-    const auto* custom = node.as<Custom>();
-    if (custom == nullptr || cpu_language(*custom->call, backend)) return;
-    if (!shader || custom->call->kernel(*shader) == nullptr) name = custom->call->definition->name;
-  });
-  return name;
-}
-
 std::vector<UserCode> user_code_of(const Program& program, const std::vector<Kernel>& kernels, Backend backend) {
   std::vector<UserCode> code;
   const auto note = [&](const Step& step) {
     if (!step.custom) return;
     const CustomCall& call = *step.custom->call;
     const bool is_shader = step.kind == Step::Kind::Dispatch;
-    const Language language = (is_shader ? shader_language(backend) : cpu_language(call, backend)).value();
-    // The C++ compiler has had its say already.
-    if (language == Language::Cpp) return;
-    const KernelFile& file = *call.kernel(language);
-    code.push_back({.language = language, .file = file, .whole = is_shader ? kernels[step.kernel].source : file.text});
+    const std::optional<Language> language = is_shader ? shader_language(backend) : cpu_language(call, backend);
+    // A guest has its own program, and the C++ compiler has had its say already.
+    if (!language || language == Language::Cpp) return;
+    const KernelFile& file = *call.kernel(*language);
+    code.push_back({.language = *language, .file = file, .whole = is_shader ? kernels[step.kernel].source : file.text});
   };
   for_each_step(program.init, note);
   for_each_step(program.steps, note);

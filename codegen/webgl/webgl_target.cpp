@@ -2,9 +2,9 @@
 
 #include "codegen/custom/shader_support.h"
 #include "codegen/gpu/refusal.h"
+#include "codegen/gpu/split_reductions.h"
 #include "codegen/webgl/fragment.h"
 #include "codegen/webgl/kernels.h"
-#include "codegen/webgl/split_reductions.h"
 #include "transpiler/ir/decompose.h"
 #include "transpiler/support/error.h"
 
@@ -52,8 +52,9 @@ class WebGlTarget final : public Target {
   [[nodiscard]] std::vector<Launch> launches(Graph& graph, const Node& node) const override {
     if (node.as<Custom>() != nullptr) return custom_fragments(graph, node);
     if (node.as<Map>() != nullptr) {
+      constexpr double kStepsAPart = 256;
       std::vector<Launch> passes;
-      for (const Node& pass : split_reductions(graph, node)) passes.push_back(map_fragment(graph, pass));
+      for (const Node& pass : split_reductions(graph, node, kStepsAPart)) passes.push_back(map_fragment(graph, pass));
       return passes;
     }
     const auto* gemm = node.as<Gemm>();

@@ -9,28 +9,23 @@
 namespace webkiln {
 namespace {
 
-// These three are built into templates/webgpu/attention.wgsl.
+// These four are built into templates/webgpu/attention*.wgsl.
 constexpr int kAcross = 16;
+constexpr int kDown = 8;
 constexpr int kBlockKeys = 64;
 constexpr int kStagedQuads = 8;
 
 constexpr std::int64_t kDeepestValue = 512;
 
-struct QueryTile {
-  int down = 8;
-  int thread_queries = 1;
-  [[nodiscard]] int queries() const { return down * thread_queries; }
-};
-
-QueryTile tile_for(const Attention& attention) {
-  // More queries a thread reuse each key and value more, once there are enough of them to fill the GPU.
-  const double queries = estimate(attention.batches * attention.queries);
-  if (queries >= 8192 && attention.value_depth.constant() <= 128) return {.thread_queries = 4};
-  return {.thread_queries = queries >= 2048 ? 2 : 1};
+bool has_kernel(const Attention& attention) {
+  return attention.value_depth.is_constant() && attention.value_depth.constant() <= kDeepestValue;
 }
 
-Dim row_offset(const Matrices& matrices, const Dim& batch, const Dim& row) {
-  return at_indices(matrices.offset, {batch})->dim + row * matrices.row_stride;
+/// More queries a thread reuse each key and value more, once there are enough of them to fill the GPU.
+int thread_queries_for(const Attention& attention) {
+  const double queries = estimate(attention.batches * attention.queries);
+  if (queries >= 8192 && attention.value_depth.constant() <= 128) return 4;
+  return queries >= 2048 ? 2 : 1;
 }
 
 void declare_functions(Shader& shader, const Node& node, int thread_quads) {
@@ -40,7 +35,7 @@ void declare_functions(Shader& shader, const Node& node, int thread_quads) {
   const auto declare_reader = [&](const std::string& name, Value source, const Matrices& matrices, const Dim& rows,
                                   const Dim& columns, const Dim& quads) {
     const Index axes = axes_of({attention.batches, rows, columns});
-    const Expr element = shader_form(graph, graph.load_flat(source, row_offset(matrices, axes[0], axes[1]) + axes[2]));
+    const Expr element = shader_form(graph, graph.load_flat(source, matrix_row(matrices, axes[0], axes[1]) + axes[2]));
     shader.reader(name, {attention.batches, rows, quads}, [&](const Index& at) {
       const Dim column = at[2] * 4 + printer.lane();
       return select(less(column, columns), at_indices(element, {at[0], at[1], column}), 0.0);
@@ -64,37 +59,79 @@ void declare_functions(Shader& shader, const Node& node, int thread_quads) {
     printer.line(text("return {};", printer.vector(masked)));
   });
 
-  shader.function("finish(batch: i32, query: i32, quad: i32, sum: vec4f)", [&] {
+  shader.function("finish(batch: i32, query: i32, quad: i32, values: vec4f)", [&] {
     const Dim batch = printer.variable("batch", attention.batches);
     const Dim query = printer.variable("query", attention.queries);
-    shader.store_quad(row_offset(attention.output, batch, query), printer.variable("quad", value_quads),
-                      attention.value_depth, [](const Dim& /*column*/, const Expr& sum) { return sum; });
+    shader.store_quad(matrix_row(attention.output, batch, query), printer.variable("quad", value_quads),
+                      attention.value_depth);
   });
+}
+
+void declare_stages(Shader& shader, const Attention& attention, int tile_queries) {
+  const std::string last_query = shader.number(attention.queries - 1);
+  const std::string last_key = shader.number(attention.keys - 1);
+  const int query_laps = (tile_queries - 1) / 16 + 1;
+  shader.declare(fill_template(
+      "templates/webgpu/attention_stages.wgsl",
+      {{"tile_queries", std::to_string(tile_queries)},
+       {"last_quad", std::to_string(ceil_div(attention.value_depth, 4).constant() - 1)},
+       {"fetch_keys",
+        unrolled(4, text("wide[#] = read_key(batch, min(first_key + # * 16 + row, {}), quad);", last_key)) +
+            unrolled(query_laps,
+                     text("narrow[#] = read_query(batch, min(first_query + # * 16 + row, {}), quad);", last_query))},
+       {"stash_keys",
+        unrolled(4, "staged[(row % 4 * 16 + # * 4 + row / 4) * 9 + thread % 8] = wide[#];") +
+            unrolled(query_laps,
+                     "if (# * 16 + row < QUERIES) { staged[NARROW + (# * 16 + row) * 9 + thread % 8] = narrow[#]; }")},
+       {"fetch_values",
+        unrolled(4, text("wide[#] = read_value(batch, min(first_key + # * 8 + row, {}), quad);", last_key))},
+       {"stash_values", unrolled(4, "staged[# * 128 + thread] = wide[#];")}}));
+}
+
+/// Adds a block's weighted values to each thread's sums, 16 quads of their width at a time.
+std::string add_values(int thread_queries, int thread_quads) {
+  std::string lines;
+  for (int quad = 0; quad < thread_quads; ++quad) {
+    lines += fill_template(
+        "templates/webgpu/attention_values.wgsl",
+        {{"first_quad", std::to_string(quad * kAcross)},
+         {"stash_weights", unrolled(thread_queries, "staged[own# + x % 8] = weights#;")},
+         {"fetch_next", quad + 1 < thread_quads
+                            ? text("fetch_values(thread, batch, first_key, {});", (quad + 1) * kAcross)
+                            : "fetch_keys(thread, batch, first_query, first_key + 64, 0);"},
+         {"multiply",
+          unrolled(thread_queries, text("sum#_{0} = add_product(sum#_{0}, staged[own# + k], block);", quad))}});
+  }
+  return lines;
 }
 
 }  // namespace
 
+bool attention_stores_quads(const Attention& attention) {
+  return has_kernel(attention) && exact_div(attention.value_depth, 4) && exact_div(attention.output.row_stride, 4) &&
+         exact_div(attention.output.offset, 4);
+}
+
 std::optional<Launch> attention_launch(const Graph& graph, const Node& node) {
   const Attention& attention = *node.as<Attention>();
-  if (!attention.value_depth.is_constant() || attention.value_depth.constant() > kDeepestValue) return std::nullopt;
-  const QueryTile tile = tile_for(attention);
+  if (!has_kernel(attention)) return std::nullopt;
+  const int thread_queries = thread_queries_for(attention);
+  const int tile_queries = thread_queries * kDown;
   const auto value_quads = static_cast<int>(ceil_div(attention.value_depth, 4).constant());
   const int thread_quads = (value_quads - 1) / kAcross + 1;
-  const bool is_aligned = exact_div(attention.value_depth, 4) && exact_div(attention.output.row_stride, 4) &&
-                          exact_div(attention.output.offset, 4);
-  Shader shader(graph, node.outputs[0], {.stores_quads = is_aligned, .reads_ahead = true});
+  Shader shader(graph, node.outputs[0], {.stores_quads = attention_stores_quads(attention), .reads_ahead = true});
   declare_functions(shader, node, thread_quads);
-  shader.declare(text("var<workgroup> staged: array<vec4f, {}>;\nvar<workgroup> partial: array<f32, {}>;\n",
-                      kBlockKeys * (kStagedQuads + 1), tile.queries() * kAcross));
+  declare_stages(shader, attention, tile_queries);
 
   // A thread's queries are numbered by #, and its quads of the values by $.
-  const auto each_query = [&](const std::string& pattern) { return unrolled(tile.thread_queries, pattern); };
+  const auto each_query = [&](const std::string& pattern) { return unrolled(thread_queries, pattern); };
   const auto each_quad = [&](const std::string& pattern) { return unrolled(thread_quads, pattern, '$'); };
   // Starting from the lowest finite peak keeps a masked block from subtracting infinity from infinity.
   const std::string declare = each_query(
-      "let query# = first_query + i32(# * DOWN + y);\n"
+      "let query# = first_query + i32(# * 8 + y);\n"
       "let row# = min(query#, queries - 1);\n"
-      "let line# = (# * DOWN + y) * 16;\n"
+      "let line# = (# * 8 + y) * 16;\n"
+      "let own# = NARROW + (# * 8 + y) * 9;\n"
       "var peak# = -0x1.fffffep127f;\n"
       "var total# = 0.0;\n" +
       each_quad("var sum#_$ = vec4f();"));
@@ -103,15 +140,8 @@ std::optional<Launch> attention_launch(const Graph& graph, const Node& node) {
       "for (var i = 0u; i < 16; i++) { peak# = max(peak#, partial[line# + i]); }\n"
       "let shrink# = exp(old_peak# - peak#);\n"
       "let weights# = exp(scores# - peak#);\n"
-      "staged[line# + x] = weights#;\n"
       "total# = total# * shrink# + dot(weights#, vec4f(1));\n" +
       each_quad("sum#_$ *= shrink#;"));
-  const std::string block = unrolled(
-      4, text("  read_value(batch, min(key + ? * 4 + #, keys - 1), min($ * 16 + i32(x), {})),", value_quads - 1));
-  const int in_flight = thread_quads == 1 && is_aligned ? 4 : 1;
-  const std::string read_values = unrolled(in_flight, each_quad("let values?_$ = mat4x4f(\n" + block + ");"), '?');
-  const std::string multiply_values = unrolled(
-      in_flight, each_quad(each_query("sum#_$ = add_product(sum#_$, staged[line# + k + ?], values?_$);")), '?');
   const std::string write = each_query(
       text("total# = 0;\n"
            "for (var i = 0u; i < 16; i++) {{ total# += partial[line# + i]; }}\n"
@@ -122,24 +152,20 @@ std::optional<Launch> attention_launch(const Graph& graph, const Node& node) {
           value_quads)));
   const std::string body =
       fill_template("templates/webgpu/attention.wgsl",
-                    {{"down", std::to_string(tile.down)},
-                     {"thread_queries", std::to_string(tile.thread_queries)},
-                     {"queries", shader.number(attention.queries)},
+                    {{"queries", shader.number(attention.queries)},
                      {"keys", shader.number(attention.keys)},
-                     {"depth_quads", shader.number(ceil_div(attention.depth, 4))},
+                     {"depth_quads", shader.number(max(ceil_div(attention.depth, 4), 1))},
                      {"declare", declare},
                      {"clear_scores", each_query("var scores# = vec4f();")},
-                     {"multiply_keys", each_query("scores# += read_query(batch, row#, first_quad + i32(k)) * block;")},
+                     {"multiply_keys", each_query("scores# += staged[own# + k] * block;")},
                      {"score", each_query("scores# = score(batch, row#, first_key / 4 + i32(x), scores#);\n"
                                           "partial[line# + x] = largest(scores#);")},
                      {"weigh", weigh},
-                     {"unrolled", std::to_string(in_flight)},
-                     {"read_values", read_values},
-                     {"multiply_values", multiply_values},
+                     {"add_values", add_values(thread_queries, thread_quads)},
                      {"share_totals", each_query("partial[line# + x] = total#;")},
                      {"write", write}});
-  return shader.finish("attention", body, kAcross * tile.down,
-                       attention.batches * ceil_div(attention.queries, tile.queries()), cost_of(graph, node));
+  return shader.finish("attention", body, kAcross * kDown,
+                       attention.batches * ceil_div(attention.queries, tile_queries), cost_of(graph, node));
 }
 
 }  // namespace webkiln

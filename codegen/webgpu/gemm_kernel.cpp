@@ -1,11 +1,12 @@
 #include "codegen/webgpu/gemm_kernel.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "codegen/gpu/shader_form.h"
-#include "codegen/webgpu/gemm_tiles.h"
-#include "codegen/webgpu/map_kernel.h"
-#include "codegen/webgpu/shader.h"
+#include "codegen/webgpu/depthwise_kernel.h"
+#include "codegen/webgpu/finish_sums.h"
+#include "codegen/webgpu/window.h"
 #include "transpiler/ir/decompose.h"
 #include "transpiler/support/error.h"
 
@@ -15,24 +16,8 @@ namespace {
 /// WebGPU's default 16 KiB of workgroup memory.
 constexpr int kWorkgroupQuads = 1024;
 
-Dim output_offset(const Gemm& gemm, const Dim& batch, const Dim& row) {
-  return at_indices(gemm.output.offset, {batch})->dim + row * gemm.output.row_stride;
-}
-
-bool has_aligned_output(const Gemm& gemm) {
-  return exact_div(gemm.columns, 4) && exact_div(gemm.output.row_stride, 4) && exact_div(gemm.output.offset, 4);
-}
-
-/// The epilogue, with the bias added to its accumulator.
-Expr biased_epilogue(const Graph& graph, const Node& node) {
-  const Gemm& gemm = *node.as<Gemm>();
-  if (node.inputs.size() < 2) return gemm.epilogue;
-  const Index at = axes_of({gemm.batches, gemm.rows, gemm.columns});
-  return replace(gemm.epilogue, accumulator(), accumulator() + graph.load(node.inputs[1], Index{at[0], at[2]}));
-}
-
-/// Declares how the template reads its operands. Past the depth they are zero.
-void declare_readers(Shader& shader, const Node& node) {
+/// Declares `locate` and `left` for any Gemm, from its definition.
+void declare_any_left(Shader& shader, const Node& node) {
   const Graph& graph = shader.graph();
   const Gemm& gemm = *node.as<Gemm>();
   Printer& printer = shader.printer();
@@ -55,10 +40,28 @@ void declare_readers(Shader& shader, const Node& node) {
     return zero_past(k, gemm.depth, at_indices(left, {at[0], flatten({at[1], at[2], at[3]}, places), k}));
   });
   shader.declare("fn left(batch: i32, at: vec3i, k: i32) -> vec4f { return left_at(batch, at.x, at.y, at.z, k); }\n");
+}
 
-  const Expr weights = shader_form(graph, gemm.weights);
-  shader.reader("right", {gemm.batches, depth_quads * 4, ceil_div(gemm.columns, 4)}, [&](const Index& at) {
-    const Dim column = at[2] * 4 + printer.lane();
+/// Declares how the template reads its operands. Past the depth they are zero.
+void declare_readers(Shader& shader, const Node& node, const Node* depthwise) {
+  const Gemm& gemm = *node.as<Gemm>();
+  // Up to this depth, the template's division in floats is exact.
+  constexpr std::int64_t kDeepestPatch = 1 << 20;
+  const bool is_windowed = gemm.patches && bounds(gemm.depth).high <= kDeepestPatch;
+  if (depthwise != nullptr) {
+    declare_depthwise_as_left(shader, *depthwise);
+  } else if (const auto channel_quads = is_windowed ? exact_div(gemm.patches->channels, 4) : std::nullopt) {
+    const Patches& patches = gemm.patches.value();
+    declare_window(shader, node.inputs[0], gemm.input, gemm.batches, patches);
+    shader.declare(fill_template(
+        "templates/webgpu/patch.wgsl",
+        {{"channel_quads", shader.number(*channel_quads)}, {"window_width", shader.number(patches.window.size[1])}}));
+  } else {
+    declare_any_left(shader, node);
+  }
+  const Expr weights = shader_form(shader.graph(), gemm.weights);
+  shader.reader("right", {gemm.batches, ceil_div(gemm.depth, 4) * 4, ceil_div(gemm.columns, 4)}, [&](const Index& at) {
+    const Dim column = at[2] * 4 + shader.printer().lane();
     const Expr weight = at_indices(weights, {at[0], at[1], column});
     return zero_past(at[1], gemm.depth, gemm.packed ? weight : zero_past(column, gemm.columns, weight));
   });
@@ -69,13 +72,42 @@ std::string for_each_sum(const Tile& tile, std::string_view pattern) {
   return unrolled(tile.thread_quads, unrolled(tile.thread_rows, pattern), '$');
 }
 
-int left_pitch(const Tile& tile) {
-  // An odd pitch spreads the rows over the banks of workgroup memory.
-  const bool has_room = tile.rows() * (tile.stage + 1) + tile.stage * 4 * tile.quads() <= kWorkgroupQuads;
-  return tile.stage + (has_room ? 1 : 0);
+/// A tile's use of workgroup memory, in quads. It is kept small: it limits how many groups run at once, and
+/// SwiftShader's compile time grows with it.
+struct Staging {
+  Staging(const Tile& tile, Precision precision) : is_half(precision == Precision::Half && tile.stage > 0) {
+    const int one_sum_each = tile.slices > 1 ? tile.threads() : 0;
+    const int room = kWorkgroupQuads - (is_half ? one_sum_each : 0) - tile.stage * 4 * tile.quads();
+    // An odd pitch spreads the rows over the banks of workgroup memory.
+    pitch = tile.stage + (tile.stage > 0 && tile.rows() * (tile.stage + 1) <= room ? 1 : 0);
+    operands = tile.rows() * pitch + tile.stage * 4 * tile.quads();
+    sums = is_half ? one_sum_each : std::max(operands, one_sum_each);
+  }
+
+  /// Operands of another type than the sums cannot share their memory.
+  [[nodiscard]] std::string sums_name() const { return is_half ? "meeting" : "staged"; }
+
+  bool is_half;
+  int pitch = 0;
+  int operands = 0;
+  int sums = 0;
+};
+
+/// Multiplies this thread's slice of a stage. Halves are added up in float16 over one stage at most.
+std::string stage_product(const Tile& tile, bool is_half) {
+  const std::string block = unrolled(4, "  staged[RIGHT + (k * 4 + #) * TILE_QUADS + $ * ACROSS + x],");
+  const std::string lap = "let k = (lap * UNROLLED + ?) * SLICES + slice;\n" +
+                          unrolled(tile.thread_quads, "let b$ = mat4x4(\n" + block + ");", '$') +
+                          unrolled(tile.thread_rows, "let a# = staged[(# * DOWN + y) * PITCH + k];") +
+                          for_each_sum(tile, is_half ? "run#_$ = add_half_product(run#_$, a#, b$);"
+                                                     : "sum#_$ = add_product(sum#_$, a#, b$);");
+  std::string laps = braced("for (var lap = 0u; lap < STAGE / SLICES / UNROLLED; lap++)",
+                            unrolled(tile.unrolled, braced("", lap), '?'));
+  if (!is_half) return laps;
+  return for_each_sum(tile, "var run#_$ = vec4<half>();") + laps + for_each_sum(tile, "sum#_$ += vec4f(run#_$);");
 }
 
-std::string staged_product(const Tile& tile) {
+std::string staged_product(const Graph& graph, const Node& node, const Tile& tile, const Staging& staging) {
   const int left_quads = tile.rows() * tile.stage;
   const int right_quads = tile.quads() * tile.stage * 4;
   // Each thread fetches every THREADS-th quad of a stage. If there are too few to go round, some have none.
@@ -91,28 +123,31 @@ std::string staged_product(const Tile& tile) {
       "let place# = locate(min(first_row + i32(row#), rows - 1));",
       "let k# = (# * THREADS + thread) / STRIP % (STAGE * 4);\n"
       "let quad# = (# * THREADS + thread) / (STRIP * STAGE * 4) * STRIP + thread % STRIP;");
+  // Whatever converts a value waits for it. A float16 that is fetched as one needs no converting.
+  const auto type_of = [&](const std::set<Value>& sources) {
+    const auto is_half = [&](Value source) { return graph[source].dtype == DType::Float16; };
+    return staging.is_half && std::ranges::all_of(sources, is_half) ? "vec4<half>" : "vec4f";
+  };
   const std::string fetch = for_each_fetch(
-      text("var left# = vec4f();\n"
-           "if ({} && at + i32(thread % STAGE) < end) {{ left# = left(batch, place#, at + i32(thread % STAGE)); }}",
-           has_share(left_quads)),
-      text("var right# = vec4f();\n"
-           "if ({} && at + i32(k# / 4) < end) {{\n"
-           "  right# = right(batch, at * 4 + i32(k#), min(first_quad + i32(quad#), quads - 1));\n}}",
-           has_share(right_quads)));
-  const std::string stash =
-      for_each_fetch(text("if ({}) {{ staged[row# * PITCH + thread % STAGE] = left#; }}", has_share(left_quads)),
-                     text("if ({}) {{ staged[RIGHT + k# * TILE_QUADS + quad#] = right#; }}", has_share(right_quads)));
-  const std::string block = unrolled(4, "  staged[RIGHT + (k * 4 + #) * TILE_QUADS + $ * ACROSS + x],");
-  const std::string read = unrolled(tile.thread_quads, "let b$ = mat4x4f(\n" + block + ");", '$') +
-                           unrolled(tile.thread_rows, "let a# = staged[(# * DOWN + y) * PITCH + k];");
-  return fill_template("templates/webgpu/gemm_staged.wgsl",
-                       {{"stage", std::to_string(tile.stage)},
-                        {"pitch", std::to_string(left_pitch(tile))},
-                        {"locate", locate},
-                        {"fetch", fetch},
-                        {"read", read},
-                        {"accumulate", for_each_sum(tile, "sum#_$ = add_product(sum#_$, a#, b$);")},
-                        {"stash", stash}});
+      text("var left# = {1}();\n"
+           "if ({0} && at + i32(thread % STAGE) < end) {{ left# = {1}(left(batch, place#, at + i32(thread % STAGE))); "
+           "}}",
+           has_share(left_quads), type_of({node.inputs[0]})),
+      text("var right# = {1}();\n"
+           "if ({0} && at + i32(k# / 4) < end) {{\n"
+           "  right# = {1}(right(batch, at * 4 + i32(k#), min(first_quad + i32(quad#), quads - 1)));\n}}",
+           has_share(right_quads), type_of(sources_of(node.as<Gemm>()->weights))));
+  const std::string type = staging.is_half ? "vec4<half>" : "";
+  const std::string stash = for_each_fetch(
+      text("if ({}) {{ staged[row# * PITCH + thread % STAGE] = {}(left#); }}", has_share(left_quads), type),
+      text("if ({}) {{ staged[RIGHT + k# * TILE_QUADS + quad#] = {}(right#); }}", has_share(right_quads), type));
+  return fill_template("templates/webgpu/gemm_staged.wgsl", {{"stage", std::to_string(tile.stage)},
+                                                             {"unrolled", std::to_string(tile.unrolled)},
+                                                             {"pitch", std::to_string(staging.pitch)},
+                                                             {"locate", locate},
+                                                             {"fetch", fetch},
+                                                             {"accumulate", stage_product(tile, staging.is_half)},
+                                                             {"stash", stash}});
 }
 
 std::string direct_product(const Tile& tile) {
@@ -135,130 +170,145 @@ std::string direct_product(const Tile& tile) {
 /// A thread's sums in one list. Slice `n % slices` finishes number n, and keeps it in place of number `n / slices`.
 std::string sum_name(const Tile& tile, int n) { return text("sum{}_{}", n / tile.thread_quads, n % tile.thread_quads); }
 
-std::string add_slices(const Tile& tile, int at_once) {
+std::string add_slices(const Tile& tile, const Staging& staging) {
   const int sums = tile.thread_rows * tile.thread_quads;
+  const int at_once = staging.sums / tile.threads();
   std::string lines;
   for (int first = 0; first < sums; first += at_once) {
     if (first > 0) lines += "workgroupBarrier();\n";
-    std::string gather;
-    for (int n = first; n < std::min(first + at_once, sums); ++n) {
-      lines += text("staged[{} * THREADS + thread] = {};\n", n - first, sum_name(tile, n));
-      gather += text("if (slice == {}) {{ {} = add_slices({} * THREADS + thread % GRID); }}\n", n % tile.slices,
-                     sum_name(tile, n / tile.slices), n - first);
+    const int end = std::min(first + at_once, sums);
+    for (int n = first; n < end; ++n)
+      lines += text("{}[{} * THREADS + thread] = {};\n", staging.sums_name(), n - first, sum_name(tile, n));
+    lines += "workgroupBarrier();\n";
+    for (int kept = first / tile.slices; kept * tile.slices < end; ++kept) {
+      const std::string place = text("{} * SLICES + slice - {}", kept, first);
+      lines += text("if ({0} < {1}) {{ {2} = add_slices(({0}) * THREADS + thread % GRID); }}\n", place, end - first,
+                    sum_name(tile, kept));
     }
-    lines += "workgroupBarrier();\n" + gather;
   }
   return lines;
 }
 
 std::string finish_sums(const Tile& tile) {
   const int sums = tile.thread_rows * tile.thread_quads;
-  std::string lines;
+  // The reads for this many outcomes overlap. More would take too many registers.
+  constexpr int kAtOnce = 4;
+  std::string lines = sums < tile.slices ? text("if (slice >= {}) {{ return; }}\n", sums) : "";
+  std::string stores;
   for (int kept = 0; kept * tile.slices < sums; ++kept) {
+    if (kept % kAtOnce == 0) lines += std::exchange(stores, "");
     lines += text(
-        "{{\n"
-        "  let n = {0} * SLICES + slice;\n"
-        "  let row = first_row + i32(n / {1} * DOWN + y);\n"
-        "  let quad = first_quad + i32(n % {1} * ACROSS + x);\n"
-        "  if (n < {2} && row < rows && quad < quads) {{ finish(matrix, row, quad, {3}); }}\n"
-        "}}\n",
-        kept, tile.thread_quads, sums, sum_name(tile, kept));
+        "let n{0} = {0} * SLICES + slice;\n"
+        "let own_row{0} = first_row + i32(n{0} / {1} * DOWN + y);\n"
+        "let own_quad{0} = first_quad + i32(n{0} % {1} * ACROSS + x);\n"
+        "let outcome{0} = outcome(batch, min(own_row{0}, rows - 1), min(own_quad{0}, quads - 1), {2});\n",
+        kept, tile.thread_quads, sum_name(tile, kept));
+    stores += text(
+        "if (n{0} < {1} && own_row{0} < rows && own_quad{0} < quads) {{\n"
+        "  put(batch, part, own_row{0}, own_quad{0}, outcome{0});\n}}\n",
+        kept, sums);
   }
-  return lines;
+  return lines + stores;
 }
 
-/// Completes a shader that has declared `finish`, which takes a finished quad of sums.
-Launch product_launch(Shader& shader, const Node& node, const Tile& tile) {
+Launch product_launch(Graph& graph, const Node& node, const Sums& sums, const Tiling& tiling, Precision precision,
+                      const Node* depthwise = nullptr) {
+  const Tile& tile = tiling.tile;
   const Gemm& gemm = *node.as<Gemm>();
-  declare_readers(shader, node);
-  // Workgroup memory is kept small: it limits how many groups run at once, and SwiftShader's compile time grows with
-  // it.
-  const int staging = tile.stage == 0 ? 0 : tile.rows() * left_pitch(tile) + tile.stage * 4 * tile.quads();
-  const int shared = std::max(staging, tile.slices > 1 ? tile.threads() : 0);
-  if (shared > 0) shader.declare(text("var<workgroup> staged: array<vec4f, {}>;\n", shared));
+  Shader shader(graph, sums.output, {.stores_quads = sums.is_aligned()});
+  declare_finish(graph, shader, sums);
+  declare_readers(shader, node, depthwise);
+  const Staging staging(tile, precision);
+  if (staging.is_half) {
+    shader.use_halves();
+    shader.declare(text("var<workgroup> staged: array<vec4<half>, {}>;\n", staging.operands));
+  }
+  if (staging.sums > 0)
+    shader.declare(text("var<workgroup> {}: array<vec4f, {}>;\n", staging.sums_name(), staging.sums));
   if (tile.slices > 1) {
     shader.declare(
-        fill_template("templates/webgpu/add_slices.wgsl",
-                      {{"slices", std::to_string(tile.slices)}, {"grid", std::to_string(tile.across * tile.down)}}));
+        fill_template("templates/webgpu/add_slices.wgsl", {{"memory", staging.sums_name()},
+                                                           {"slices", std::to_string(tile.slices)},
+                                                           {"grid", std::to_string(tile.across * tile.down)}}));
   }
 
-  const Dim quads = ceil_div(gemm.columns, 4);
   const Dim depth_quads = ceil_div(gemm.depth, 4);
-  const std::string body = fill_template(
-      "templates/webgpu/gemm.wgsl", {{"across", std::to_string(tile.across)},
-                                     {"down", std::to_string(tile.down)},
-                                     {"slices", std::to_string(tile.slices)},
-                                     {"thread_rows", std::to_string(tile.thread_rows)},
-                                     {"thread_quads", std::to_string(tile.thread_quads)},
-                                     {"splits", std::to_string(tile.splits)},
-                                     {"rows", shader.number(max(gemm.rows, 1))},
-                                     {"quads", shader.number(quads)},
-                                     {"depth_quads", shader.number(depth_quads)},
-                                     {"part", shader.number(ceil_div(depth_quads, tile.splits))},
-                                     {"declare_sums", for_each_sum(tile, "var sum#_$ = vec4f();")},
-                                     {"multiply", tile.stage > 0 ? staged_product(tile) : direct_product(tile)},
-                                     {"add_slices", tile.slices > 1 ? add_slices(tile, shared / tile.threads()) : ""},
-                                     {"finish", finish_sums(tile)}});
-  const Dim groups = gemm.batches * tile.splits * ceil_div(gemm.rows, tile.rows()) * ceil_div(quads, tile.quads());
-  return shader.finish(gemm.patches ? "conv" : "gemm", body, tile.threads(), groups, cost_of(shader.graph(), node));
+  const std::string body =
+      fill_template("templates/webgpu/gemm.wgsl",
+                    {{"across", std::to_string(tile.across)},
+                     {"down", std::to_string(tile.down)},
+                     {"slices", std::to_string(tile.slices)},
+                     {"thread_rows", std::to_string(tile.thread_rows)},
+                     {"thread_quads", std::to_string(tile.thread_quads)},
+                     {"parts", shader.number(tiling.parts)},
+                     {"rows", shader.number(max(gemm.rows, 1))},
+                     {"quads", shader.number(sums.quads())},
+                     {"depth_quads", shader.number(depth_quads)},
+                     {"part_quads", shader.number(ceil_div(depth_quads, tiling.parts))},
+                     {"declare_sums", for_each_sum(tile, "var sum#_$ = vec4f();")},
+                     {"multiply", tile.stage > 0 ? staged_product(graph, node, tile, staging) : direct_product(tile)},
+                     {"add_slices", tile.slices > 1 ? add_slices(tile, staging) : ""},
+                     {"finish", finish_sums(tile)}});
+  const Dim tiles = ceil_div(gemm.rows, tile.rows()) * ceil_div(sums.quads(), tile.quads());
+  return shader.finish(gemm.patches ? "conv" : "gemm", body, tile.threads(), gemm.batches * tiling.parts * tiles,
+                       cost_of(graph, node));
 }
 
-void declare_finish(Shader& shader, const Dim& matrices, const Gemm& gemm,
-                    const std::function<void(const Dim& matrix, const Dim& row, const Dim& quad)>& body) {
-  Printer& printer = shader.printer();
-  shader.function("finish(matrix: i32, row: i32, quad: i32, sum: vec4f)", [&] {
-    const Dim matrix = printer.variable("matrix", matrices);
-    const Dim row = printer.variable("row", gemm.rows);
-    body(matrix, row, printer.variable("quad", ceil_div(gemm.columns, 4)));
+/// Finishes `sums`, given the value that holds those over each part of the depth.
+Launch adding_launch(Graph& graph, const Sums& sums, Value partial, int parts) {
+  Shader shader(graph, sums.output, {.stores_quads = sums.is_aligned(), .reads_ahead = !sums.is_aligned()});
+  declare_finish(graph, shader, sums);
+  shader.reader("part_at", {parts, sums.batches, sums.rows, sums.quads()}, [&](const Index& at) {
+    const Dim offset = at[0] * sums.part_size + sums.row_offset(at[1], at[2]) + at[3] * 4 + shader.printer().lane();
+    return load(partial, DType::Float32, {offset});
   });
+  constexpr int kThreads = 64;
+  const Dim units = sums.batches * sums.rows * sums.quads();
+  const std::string body =
+      fill_template("templates/webgpu/add_parts.wgsl",
+                    {{"threads", std::to_string(kThreads)},
+                     {"units", shader.number(units)},
+                     {"rows", shader.number(sums.rows)},
+                     {"quads", shader.number(sums.quads())},
+                     {"parts", shader.number(parts)},
+                     {"read", unrolled(8, "let part# = part_at(min(first + #, parts - 1), batch, row, quad);")},
+                     {"add", unrolled(8, "sum += select(vec4f(), part#, first + # < parts);")}});
+  return shader.finish("add", body, kThreads, ceil_div(units, kThreads), sums.part_size * parts);
 }
 
-Launch whole_launch(const Graph& graph, const Node& node, const Tile& tile) {
-  const Gemm& gemm = *node.as<Gemm>();
-  Shader shader(graph, node.outputs[0], {.stores_quads = has_aligned_output(gemm)});
-  const Expr epilogue = shader_form(graph, biased_epilogue(graph, node));
-  declare_finish(shader, gemm.batches, gemm, [&](const Dim& batch, const Dim& row, const Dim& quad) {
-    shader.store_quad(output_offset(gemm, batch, row), quad, gemm.columns, [&](const Dim& column, const Expr& sum) {
-      return replace(at_indices(epilogue, {batch, row, column}), accumulator(), sum);
-    });
-  });
-  return product_launch(shader, node, tile);
-}
-
-/// For a single matrix with a dense output: the sums over each part of the depth, and a Map that finishes them.
-std::vector<Launch> split_launches(Graph& graph, const Node& node, const GuardedTile& guarded) {
-  const Gemm& gemm = *node.as<Gemm>();
-  const int splits = guarded.tile.splits;
-  const Dim size = gemm.rows * gemm.columns;
-  const Value parts = graph.new_value(DType::Float32, {size * splits * guarded.is_chosen});
-  Shader shader(graph, parts, {.stores_quads = has_aligned_output(gemm)});
-  declare_finish(shader, splits, gemm, [&](const Dim& part, const Dim& row, const Dim& quad) {
-    shader.store_quad(part * size + row * gemm.columns, quad, gemm.columns,
-                      [](const Dim& /*column*/, const Expr& sum) { return sum; });
-  });
-
-  const Shape& shape = graph[node.outputs[0]].shape;
-  const Dim offset = flatten(axes_of(shape), shape);
-  Expr total = 0.0;
-  for (int part = 0; part < splits; ++part) total = total + load(parts, DType::Float32, {offset + size * part});
-  const Index at = unflatten(offset, {gemm.rows, gemm.columns});
-  const Expr body = replace(at_indices(biased_epilogue(graph, node), {0, at[0], at[1]}), accumulator(), total);
-  return {product_launch(shader, node, guarded.tile), map_launch(graph, {Map{body}, {}, node.outputs, node.origins})};
+std::vector<Launch> launches_with(Graph& graph, const Node& node, const Tiling& tiling, Precision precision) {
+  const Sums sums = Sums::of(graph, node);
+  if (tiling.parts == 1) return {product_launch(graph, node, sums, tiling, precision)};
+  Sums partial = sums;
+  partial.bias.reset();
+  partial.epilogue = accumulator();
+  partial.output = graph.new_value(DType::Float32, {sums.part_size * tiling.parts * tiling.is_chosen});
+  return {product_launch(graph, node, partial, tiling, precision),
+          adding_launch(graph, sums, partial.output, tiling.parts)};
 }
 
 }  // namespace
 
-std::vector<Launch> gemm_launches(Graph& graph, const Node& node) {
+std::vector<Launch> gemm_launches(Graph& graph, const Node& node, const TileMenu& menu, Precision precision) {
   std::vector<Launch> all;
-  for (const GuardedTile& guarded : tiles_for(*node.as<Gemm>())) {
-    for (Launch& launch : guarded.tile.splits > 1 ? split_launches(graph, node, guarded)
-                                                  : std::vector{whole_launch(graph, node, guarded.tile)}) {
-      launch.work = launch.work * guarded.is_chosen;
-      launch.cost = launch.cost * guarded.is_chosen;
+  for (const Tiling& tiling : menu.tilings_for(*node.as<Gemm>())) {
+    for (Launch& launch : launches_with(graph, node, tiling, precision)) {
+      launch.work = launch.work * tiling.is_chosen;
+      launch.cost = launch.cost * tiling.is_chosen;
       all.push_back(std::move(launch));
     }
   }
   return all;
+}
+
+Launch separable_launch(Graph& graph, const Node& node, const Separable& separable, Precision precision) {
+  Sums sums = Sums::of(graph, node);
+  sums.input = separable.depthwise.inputs[0];
+  sums.input_bindings = separable.input_bindings;
+  Launch launch = product_launch(graph, node, sums, {separable.tile}, precision, &separable.depthwise);
+  launch.kind = "separable";
+  launch.cost = launch.cost + cost_of(graph, separable.depthwise);
+  return launch;
 }
 
 }  // namespace webkiln

@@ -1,29 +1,64 @@
-// The shapes come from timing some 200 tiles on the layers of common networks, on an H100. None relies on a subgroup
-// size or passes WebGPU's default limits. A smaller GPU would prefer the larger tiles sooner, and loses only reuse.
+// The tiles are the best of some 800, and their times are fitted to those of 150 layers of common networks on an H100.
+// None relies on a subgroup size or passes WebGPU's default limits. A smaller GPU would prefer the larger tiles sooner,
+// and loses only reuse.
 
 #include "codegen/webgpu/gemm_tiles.h"
 
-#include <array>
+#include <algorithm>
 #include <cmath>
+#include <limits>
+#include <numeric>
 
 namespace webkiln {
 namespace {
 
-struct Rung {
+/// A tile, and microseconds for a core of the GPU.
+struct TimedTile {
   Tile tile;
-  /// It suits a product that gives at least this many workgroups.
-  std::int64_t fewest_groups = 0;
+  double wait;    ///< For one step along the depth, when it has nothing else to do.
+  double step;    ///< For each workgroup's step, when it is busy.
+  double finish;  ///< For each workgroup's start and end.
 };
 
-/// Tiles of 64 x 64, 64 x 32, 32 x 32 and 16 x 16. A larger one reuses each load more, so the first that still fills
-/// the GPU is the one to take. The smaller ones make up for having few groups by putting more threads on the depth.
-constexpr std::array kLadder = {
-    Rung{{.across = 8, .down = 8, .thread_rows = 8, .thread_quads = 2, .stage = 4}, 384},
-    Rung{{.across = 8, .down = 8, .slices = 2, .thread_rows = 8, .stage = 8}, 320},
-    Rung{{.across = 8, .down = 4, .slices = 4, .thread_rows = 8, .stage = 8}, 384},
-    Rung{{.across = 4, .down = 4, .slices = 8, .thread_rows = 4, .stage = 16}},
+/// From 8 x 16 to 96 x 128. A larger tile reuses each load more. A smaller one makes more workgroups, and puts more
+/// threads on the depth. Five rows a thread waste little of the 49, 196 and 197 rows that images come to.
+constexpr std::array kTiles = {
+    // A Tile's members in order: across, down, slices, thread_rows, thread_quads, stage, unrolled.
+    TimedTile{{4, 4, 16, 2, 1, 32, 1}, 0.60, 0.226, 0.41},  // 8 x 16
+    TimedTile{{4, 8, 8, 2, 1, 16, 1}, 0.40, 0.193, 0.29},   // 16 x 16
+    TimedTile{{4, 8, 4, 4, 1, 8, 1}, 0.48, 0.137, 0.32},    // 32 x 16
+    TimedTile{{4, 8, 8, 4, 1, 16, 1}, 0.56, 0.270, 0.63},   // 32 x 16
+    TimedTile{{4, 8, 4, 5, 1, 16, 4}, 0.53, 0.335, 0.81},   // 40 x 16
+    TimedTile{{8, 8, 2, 5, 1, 8, 4}, 0.62, 0.326, 0.70},    // 40 x 32
+    TimedTile{{8, 8, 4, 4, 2, 8, 1}, 0.62, 0.515, 1.20},    // 32 x 64
+    TimedTile{{8, 16, 1, 4, 1, 4, 4}, 0.58, 0.244, 0.51},   // 64 x 32
+    TimedTile{{8, 16, 1, 8, 2, 4, 4}, 0.90, 0.788, 2.53},   // 128 x 64
+    TimedTile{{16, 16, 1, 5, 2, 4, 4}, 0.95, 1.063, 3.50},  // 80 x 128
+    TimedTile{{16, 16, 1, 6, 2, 4, 4}, 1.09, 1.260, 3.80},  // 96 x 128
 };
-constexpr const Rung& kLargest = kLadder.front();
+/// For a left operand that a depthwise convolution makes. Each column of tiles makes it again, so it must be narrow.
+constexpr std::array kTilesWithDepthwise = {
+    TimedTile{{4, 4, 16, 2, 1, 32, 1}, 1.25, 0.6, 0.35},  // 8 x 16
+    TimedTile{{8, 4, 4, 4, 1, 8, 1}, 0.88, 0.35, 0.2},    // 16 x 32
+};
+/// A depthwise convolution alone takes this long for each output, and for its dispatch on the GPU and on the CPU.
+constexpr double kDepthwiseOutputTime = 5e-6;
+constexpr double kDepthwiseDispatchTime = 5;
+
+constexpr double kCores = 132;
+constexpr double kDispatchTime = 3;
+/// For each sum that a second dispatch adds up, and for each quad that a convolution gathers.
+constexpr double kPartialSumTime = 1.8e-6;
+constexpr double kGatherTime = 3.5e-4;
+constexpr std::array kPartCounts = {1, 2, 3, 4, 6, 8, 12, 16};
+constexpr double kShallowestPart = 128;
+/// A tile must save this share of a run: of its products, and of what any run takes.
+constexpr double kLeastSaving = 0.01;
+constexpr double kRunTime = 250;
+
+/// Where sizes come with the inputs, this tile takes over from the smaller ones once it has enough workgroups.
+constexpr int kForManyRows = 7;
+constexpr std::int64_t kEnoughGroups = 264;
 
 /// Up to this many rows there is nothing to reuse, and all that counts is having many weights in flight.
 constexpr int kFewRows = 4;
@@ -31,94 +66,134 @@ constexpr Tile kVector = {.across = 2, .slices = 64, .unrolled = 4};
 constexpr Tile kWideVector = {.across = 8, .slices = 16, .unrolled = 4};
 constexpr double kWide = 8192;
 
-/// Below this many multiply-adds the dispatch is the whole cost, so the shader that compiles fastest is the best.
+/// For a product this small the dispatch is the whole cost, so the shader that compiles fastest is the best.
 constexpr double kTinyProduct = 65536;
-constexpr double kDeepestPlain = 256;
+constexpr double kDeepestPlain = 24;
 constexpr Tile kPlain = {.across = 8, .down = 8};
-
-/// With few outputs and much depth, the time goes in waiting for one stage after another. Such a product either skips
-/// the stages, or shares its depth among workgroups at the price of a second dispatch.
-struct DeepRule {
-  Tile tile;
-  double least_depth;
-  double most_outputs;
-};
-constexpr Tile kSplit = {
-    .across = 8, .down = 8, .slices = 4, .thread_rows = 4, .thread_quads = 2, .stage = 8, .splits = 8};
-constexpr std::array kDeepRules = {
-    DeepRule{kSplit, 4096, 512 * 1024},
-    DeepRule{{.across = 2, .down = 2, .slices = 32, .thread_rows = 4, .unrolled = 4}, 896, 32 * 1024},
-    DeepRule{kSplit, 2048, 128 * 1024},
-};
-
-/// No tile may spend more than this share of its work past the edges.
-constexpr double kMostWaste = 0.3;
+constexpr Tile kPlainAndDeep = {.across = 2, .down = 2, .slices = 16, .unrolled = 2};
 
 struct Sizes {
+  explicit Sizes(const Gemm& gemm)
+      : is_static((gemm.batches * gemm.rows * gemm.columns).is_constant()),
+        gathers(gemm.patches.has_value()),
+        batches(estimate(gemm.batches)),
+        rows(std::max(estimate(gemm.rows), gemm.rows.is_constant() ? 0.0 : 49.0)),
+        columns(estimate(gemm.columns)),
+        depth(estimate(gemm.depth)) {}
+
+  bool is_static;
+  bool gathers;
   double batches;
   double rows;
   double columns;
   double depth;
 };
 
-double groups_of(const Tile& tile, const Sizes& sizes) {
-  return sizes.batches * std::ceil(sizes.rows / tile.rows()) * std::ceil(sizes.columns / (tile.quads() * 4));
+double time_of(const TimedTile& timed, int parts, const Sizes& sizes) {
+  const Tile& tile = timed.tile;
+  const double groups =
+      sizes.batches * std::ceil(sizes.rows / tile.rows()) * std::ceil(sizes.columns / 4 / tile.quads());
+  const double each_core = std::ceil(groups * parts / kCores);
+  const double step = timed.step + (sizes.gathers ? kGatherTime * tile.rows() * tile.stage : 0);
+  const double steps = std::ceil(sizes.depth / 4 / parts / tile.stage);
+  const double adding = kDispatchTime + 1 + sizes.batches * sizes.rows * sizes.columns * parts * kPartialSumTime;
+  return kDispatchTime + steps * std::hypot(timed.wait, each_core * step) + each_core * timed.finish +
+         (parts > 1 ? adding : 0);
 }
 
-bool fits(const Tile& tile, const Sizes& sizes) {
-  const double covered = groups_of(tile, sizes) * tile.rows() * tile.quads() * 4;
-  return sizes.batches * sizes.rows * sizes.columns >= covered * (1 - kMostWaste);
+struct Timed {
+  Tiling tiling;
+  double time = std::numeric_limits<double>::infinity();
+};
+
+Timed fastest(const std::vector<int>& offered, const Sizes& sizes) {
+  Timed best;
+  for (const int row : offered) {
+    if (!sizes.is_static && row > kForManyRows) continue;
+    for (const int parts : kPartCounts) {
+      if (parts > 1 && sizes.depth / parts < kShallowestPart) break;
+      const double time = time_of(kTiles[row], parts, sizes);
+      if (time < best.time) best = {{kTiles[row].tile, parts}, time};
+    }
+  }
+  return best;
 }
 
 Tile vector_tile(const Sizes& sizes) { return sizes.batches * sizes.columns >= kWide ? kWideVector : kVector; }
 
-Tile climb(const Sizes& sizes) {
-  for (const Rung& rung : kLadder) {
-    if (fits(rung.tile, sizes) && groups_of(rung.tile, sizes) >= static_cast<double>(rung.fewest_groups))
-      return rung.tile;
-  }
-  return kLadder.back().tile;
-}
-
-Tile static_tile(const Gemm& gemm, const Sizes& sizes) {
-  const double outputs = sizes.batches * sizes.rows * sizes.columns;
-  if (outputs * sizes.depth < kTinyProduct && sizes.depth <= kDeepestPlain) return kPlain;
-  if (sizes.rows <= kFewRows) return vector_tile(sizes);
-  const bool can_split = gemm.batches == 1 && gemm.output.row_stride == gemm.columns;
-  for (const auto& [tile, least_depth, most_outputs] : kDeepRules) {
-    if (sizes.depth >= least_depth && outputs <= most_outputs && (tile.splits == 1 || (can_split && fits(tile, sizes))))
-      return tile;
-  }
-  return climb(sizes);
+/// The tile of a product that needs none from the table.
+std::optional<Tile> simple_tile(const Gemm& gemm, const Sizes& sizes) {
+  const bool is_tiny = sizes.is_static && sizes.batches * sizes.rows * sizes.columns * sizes.depth < kTinyProduct;
+  if (is_tiny && sizes.depth <= kDeepestPlain) return kPlain;
+  if (bounds(gemm.rows).high <= kFewRows) return vector_tile(sizes);
+  return is_tiny ? std::optional(kPlainAndDeep) : std::nullopt;
 }
 
 }  // namespace
 
-std::vector<GuardedTile> tiles_for(const Gemm& gemm) {
-  Sizes sizes{estimate(gemm.batches), estimate(gemm.rows), estimate(gemm.columns), estimate(gemm.depth)};
-  if ((gemm.batches * gemm.rows * gemm.columns).is_constant()) return {{static_tile(gemm, sizes), 1}};
-  if (bounds(gemm.rows).high <= kFewRows) return {{vector_tile(sizes), 1}};
+TileMenu::TileMenu(const Graph& graph) {
+  std::array<std::vector<Sizes>, 2> products;
+  for_each_node(graph.body, [&](const Node& node) {
+    const auto* gemm = node.as<Gemm>();
+    if (gemm != nullptr && !simple_tile(*gemm, Sizes(*gemm))) products[gemm->patches ? 1 : 0].emplace_back(*gemm);
+  });
+  const auto total_time = [&](std::size_t kind, const std::vector<int>& offered) {
+    double total = 0;
+    for (const Sizes& sizes : products[kind]) total += fastest(offered, sizes).time;
+    return total;
+  };
+  offered_[0].resize(kTiles.size());
+  std::iota(offered_[0].begin(), offered_[0].end(), 0);
+  offered_[1] = offered_[0];
+  const double affordable = kLeastSaving * (kRunTime + total_time(0, offered_[0]) + total_time(1, offered_[1]));
+
+  for (std::size_t kind = 0; kind < offered_.size(); ++kind) {
+    std::vector<int>& offered = offered_[kind];
+    const auto time_without = [&](int row) {
+      std::vector<int> others = offered;
+      std::erase(others, row);
+      return total_time(kind, others);
+    };
+    while (offered.size() > 1) {
+      const int least_missed = std::ranges::min(offered, {}, time_without);
+      if (time_without(least_missed) - total_time(kind, offered) > affordable) break;
+      std::erase(offered, least_missed);
+    }
+  }
+}
+
+std::optional<Tile> TileMenu::tile_with_depthwise(const Gemm& gemm) const {
+  const Sizes sizes(gemm);
+  if (!sizes.is_static || simple_tile(gemm, sizes)) return std::nullopt;
+  const auto time = [&](const TimedTile& timed) { return time_of(timed, 1, sizes); };
+  const TimedTile best = std::ranges::min(kTilesWithDepthwise, {}, time);
+  const double depthwise = kDepthwiseDispatchTime + sizes.rows * sizes.depth * kDepthwiseOutputTime;
+  return time(best) < depthwise + fastest(offered_[0], sizes).time ? std::optional(best.tile) : std::nullopt;
+}
+
+std::vector<Tiling> TileMenu::tilings_for(const Gemm& gemm) const {
+  const Sizes sizes(gemm);
+  if (const std::optional<Tile> tile = simple_tile(gemm, sizes)) return {{*tile}};
+  const Tiling typical = fastest(offered_[gemm.patches ? 1 : 0], sizes).tiling;
+  if (sizes.is_static) return {typical};
 
   // Sizes that come with the inputs get a tile for typical ones, and one for each extreme that needs its own.
-  std::vector<GuardedTile> tiles;
+  std::vector<Tiling> tilings;
   Dim is_left = 1;
-  const auto add = [&](const Tile& tile, const Dim& suits) {
-    if (suits != 0) tiles.push_back({tile, is_left * suits});
+  const auto add = [&](Tiling tiling, const Dim& suits) {
+    tiling.is_chosen = is_left * suits;
+    if (suits != 0) tilings.push_back(tiling);
     is_left = is_left * (1 - suits);
   };
   // Tokens come one at a time, and the pixels of an image do not.
-  if (!gemm.patches && sizes.rows <= 128) add(vector_tile(sizes), is_less(gemm.rows, kFewRows + 1));
-  if (!gemm.rows.is_constant()) sizes.rows = std::max<double>(sizes.rows, kLargest.tile.rows());
-  const Tile typical = climb(sizes);
-  Sizes many = sizes;
-  many.rows *= gemm.rows.is_constant() ? 1 : 1024;
-  if (typical != kLargest.tile && fits(kLargest.tile, many)) {
-    const Tile& tile = kLargest.tile;
-    const Dim groups = gemm.batches * floor_div(gemm.rows, tile.rows()) * ceil_div(gemm.columns, tile.quads() * 4);
-    add(tile, is_less(kLargest.fewest_groups, groups + 1));
+  if (!gemm.patches && sizes.rows <= 128) add({vector_tile(sizes)}, is_less(gemm.rows, kFewRows + 1));
+  const Tile& large = kTiles[kForManyRows].tile;
+  if ((typical.tile != large || typical.parts > 1) && sizes.columns > large.quads() * 2) {
+    const Dim groups = gemm.batches * floor_div(gemm.rows, large.rows()) * ceil_div(gemm.columns, large.quads() * 4);
+    add({large}, is_less(kEnoughGroups, groups + 1));
   }
   add(typical, 1);
-  return tiles;
+  return tilings;
 }
 
 }  // namespace webkiln

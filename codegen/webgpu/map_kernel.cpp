@@ -1,6 +1,7 @@
 #include "codegen/webgpu/map_kernel.h"
 
 #include "codegen/gpu/shader_form.h"
+#include "codegen/gpu/split_reductions.h"
 #include "codegen/webgpu/shader.h"
 #include "codegen/webgpu/team_kernel.h"
 #include "transpiler/support/error.h"
@@ -34,10 +35,14 @@ Expr straightened(const Expr& body) {
   });
 }
 
+/// A flat map may run over its end, since memory comes in whole quads.
+bool goes_by_quad(const LoopNest& nest) {
+  return exact_div(nest.shape.back(), 4).has_value() ||
+         (nest.shape.size() == 1 && nest.shape[0] != 1 && !contains(nest.body, Op::Reduce));
+}
+
 Launch thread_launch(const Graph& graph, const Node& node, const LoopNest& nest) {
-  // A flat map may run over its end, since memory comes in whole quads.
-  const bool by_quad = exact_div(nest.shape.back(), 4).has_value() ||
-                       (nest.shape.size() == 1 && nest.shape[0] != 1 && !contains(nest.body, Op::Reduce));
+  const bool by_quad = goes_by_quad(nest);
   Shape units = nest.shape;
   if (by_quad) units.back() = ceil_div(units.back(), 4);
   const Dim count = element_count(units);
@@ -54,13 +59,28 @@ Launch thread_launch(const Graph& graph, const Node& node, const LoopNest& nest)
   return shader.finish("map", printer.take(), kThreads, ceil_div(count, kThreads), cost_of(graph, node));
 }
 
-}  // namespace
-
-Launch map_launch(const Graph& graph, const Node& node) {
-  LoopNest nest = shader_nest(graph, node);
+Launch map_launch(const Graph& graph, const Node& node, LoopNest nest) {
   if (auto launch = team_launch(graph, node, nest)) return std::move(*launch);
   nest.body = straightened(nest.body);
   return thread_launch(graph, node, nest);
+}
+
+}  // namespace
+
+std::vector<Launch> map_launches(Graph& graph, const Node& node) {
+  constexpr double kStepsAPart = 32;
+  const LoopNest nest = shader_nest(graph, node);
+  if (!has_overlong_teams(nest)) return {map_launch(graph, node, nest)};
+  std::vector<Launch> launches;
+  for (const Node& pass : split_reductions(graph, node, kStepsAPart))
+    launches.push_back(map_launch(graph, pass, shader_nest(graph, pass)));
+  return launches;
+}
+
+bool map_stores_quads(const Graph& graph, const Node& node) {
+  const LoopNest nest = shader_nest(graph, node);
+  const std::optional<Shape> teams = team_shape(nest);
+  return teams ? exact_div(teams->back(), 4) && !has_overlong_teams(nest) : goes_by_quad(nest);
 }
 
 }  // namespace webkiln

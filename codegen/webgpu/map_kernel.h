@@ -4,7 +4,9 @@
 
 namespace webkiln {
 
-/// A Map's shader: a thread for each element or quad, or a team of threads for each long reduction.
-Launch map_launch(const Graph& graph, const Node& node);
+/// One shader, unless the Map has a reduction so long, and so few results of it, that workgroups must share it.
+std::vector<Launch> map_launches(Graph& graph, const Node& node);
+
+bool map_stores_quads(const Graph& graph, const Node& node);
 
 }  // namespace webkiln

@@ -23,58 +23,46 @@ void Shader::reader(const std::string& name, const Shape& extents, const std::fu
 }
 
 void Shader::store(const Expr& offset, const Expr& value) {
-  const Expr word = cast(word_type(graph()[writer_.output()]), value);
-  const std::string name = access_.stores_quads ? printer_.vector(word) : printer_.scalar(word);
+  const ValueInfo& output = graph()[writer_.output()];
+  const Expr word = cast(word_type(output), value);
+  std::string name = access_.stores_quads ? printer_.vector(word) : printer_.scalar(word);
+  if (output.dtype == DType::Float16) {
+    expect(access_.stores_quads, "a shader stores float16s one by one");
+    name = text("to_halves({})", name);
+  }
   printer_.line(text("result[{}{}] = {};", printer_.scalar(offset), access_.stores_quads ? " >> 2" : "", name));
 }
 
-void Shader::store_quad(const Dim& row_offset, const Dim& quad, const Dim& columns,
-                        const std::function<Expr(const Dim&, const Expr&)>& element) {
+void Shader::store_quad(const Dim& row_offset, const Dim& quad, const Dim& columns) {
   if (access_.stores_quads) {
-    store(row_offset + quad * 4, element(quad * 4 + printer_.lane(), printer_.local("sum", {DType::Float32, true})));
+    store(row_offset + quad * 4, printer_.local("values", {DType::Float32, true}));
     return;
   }
   printer_.block(text("for (var lane = 0; lane < {}; lane++)", printer_.scalar(min(columns - quad * 4, 4))), [&] {
-    const Dim column = printer_.opaque(quad * 4 + printer_.variable("lane", 4), columns);
-    store(row_offset + column, element(column, printer_.local("sum[lane]", {})));
+    store(row_offset + quad * 4 + printer_.variable("lane", 4), printer_.local("values[lane]", {}));
   });
-}
-
-std::string Shader::operands(std::string_view code) const {
-  const auto word_of = [&](Value value, bool is_vector) { return wgsl_type({word_type(graph()[value]), is_vector}); };
-  std::string lines;
-  int binding = 0;
-  for (const Value input : writer_.inputs()) {
-    const std::string name = text("input{}", binding++);
-    const auto is_called = [&](std::string_view suffix) {
-      return code.find(text("{}_{}(", name, suffix)) != std::string_view::npos;
-    };
-    const bool by_quad = is_called("quad");
-    lines += text("@group(0) @binding({}) var<storage> {}: array<{}>;\n", binding, name, word_of(input, by_quad));
-    std::string index = by_quad ? "u32(at) >> 2" : "u32(at)";
-    // WGSL allows a read that is out of range to end the thread.
-    if (access_.reads_ahead) index = text("min({}, arrayLength(&{}) - 1)", index, name);
-    const auto add_accessor = [&](std::string_view suffix, bool is_vector) {
-      lines += text("fn {0}_{1}(at: i32) -> {2} {{ return {0}[{3}]{4}; }}\n", name, suffix, word_of(input, is_vector),
-                    index, by_quad && !is_vector ? "[at & 3]" : "");
-    };
-    if (by_quad) add_accessor("quad", true);
-    if (is_called("word")) add_accessor("word", false);
-  }
-  return lines + text("@group(0) @binding({}) var<storage, read_write> result: array<{}>;\n", binding + 1,
-                      word_of(writer_.output(), access_.stores_quads));
 }
 
 Launch Shader::finish(const std::string& kind, const std::string& body, int threads, const Dim& groups,
                       const Dim& cost) {
   const std::string code = declarations_ + body;
-  const std::string source = fill_template("templates/webgpu/shader.wgsl", {{"operands", operands(code)},
-                                                                            {"helpers", wgsl_helpers(code)},
+  const std::string operands = declare_bindings(writer_, access_, code);
+  const std::string source = fill_template("templates/webgpu/shader.wgsl", {{"operands", operands},
+                                                                            {"helpers", wgsl_helpers(operands + code)},
                                                                             {"declarations", declarations_},
                                                                             {"threads", std::to_string(threads)},
                                                                             {"groups", number(groups)},
                                                                             {"body", body}});
-  return writer_.finish(kind, source, groups, cost);
+  // runtime/src/webgpu/kernels.ts looks for this line.
+  Launch launch = writer_.finish(kind, (uses_halves_ ? "alias half = f32;\n" : "") + source, groups, cost);
+  for (Value& input : launch.inputs) {
+    if (const auto bound = bound_.find(input); bound != bound_.end()) input = bound->second;
+  }
+  return launch;
+}
+
+Dim matrix_row(const Matrices& matrices, const Dim& batch, const Dim& row) {
+  return at_indices(matrices.offset, {batch})->dim + row * matrices.row_stride;
 }
 
 std::string unrolled(int count, std::string_view pattern, char mark) {
@@ -82,6 +70,11 @@ std::string unrolled(int count, std::string_view pattern, char mark) {
   std::string lines;
   for (int i = 0; i < count; ++i) lines += replace_all(std::string(pattern), {&mark, 1}, std::to_string(i)) + "\n";
   return lines;
+}
+
+std::string braced(const std::string& header, const std::string& lines) {
+  const std::string inner = replace_all(lines.substr(0, lines.size() - 1), "\n", "\n  ");
+  return text("{}{}{{\n  {}\n}}\n", header, header.empty() ? "" : " ", inner);
 }
 
 Expr zero_past(const Dim& position, const Dim& extent, const Expr& element) {

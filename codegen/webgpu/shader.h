@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 
 #include "codegen/printer.h"
+#include "codegen/webgpu/bindings.h"
 #include "codegen/webgpu/wgsl_dialect.h"
 
 namespace webkiln {
@@ -11,13 +13,6 @@ namespace webkiln {
 /// One compute shader in the making. Its entry point sees `group`, an i32, and `thread`, a u32.
 class Shader {
  public:
-  struct Access {
-    /// The output is bound as vec4s. Threads may not share one, so this holds for every store or for none.
-    bool stores_quads = false;
-    /// Loads may be out of range, and what they give then goes unused.
-    bool reads_ahead = false;
-  };
-
   Shader(const Graph& graph, Value output, Access access);
 
   [[nodiscard]] Printer& printer() { return printer_; }
@@ -33,25 +28,34 @@ class Shader {
 
   /// Prints a store of `value`: of all its lanes, from `offset` on, if the shader stores quads.
   void store(const Expr& offset, const Expr& value);
-  /// Prints the stores of quad number `quad` of a row of `columns`, whose elements are the lanes of the variable `sum`.
-  void store_quad(const Dim& row_offset, const Dim& quad, const Dim& columns,
-                  const std::function<Expr(const Dim& column, const Expr& sum)>& element);
+  /// Prints the stores of quad number `quad` of a row of `columns`, from the variable `values`.
+  void store_quad(const Dim& row_offset, const Dim& quad, const Dim& columns);
+  /// Puts `value` in the binding of `operand`, which no node computes.
+  void bind_as(Value operand, Value value) { bound_.emplace(operand, value); }
+  /// Declares the type `half`: f16 on a device that has it, and f32 on any other.
+  void use_halves() { uses_halves_ = true; }
 
   [[nodiscard]] Launch finish(const std::string& kind, const std::string& body, int threads, const Dim& groups,
                               const Dim& cost);
 
  private:
-  [[nodiscard]] std::string operands(std::string_view code) const;
-
   Access access_;
   WgslDialect dialect_;
   KernelWriter writer_;
   Printer printer_;
   std::string declarations_;
+  std::map<Value, Value> bound_;
+  bool uses_halves_ = false;
 };
 
 /// The pattern once for each number below `count`, a line each, with that number in place of each `mark`.
 std::string unrolled(int count, std::string_view pattern, char mark = '#');
+
+/// `header { lines }`, indented.
+std::string braced(const std::string& header, const std::string& lines);
+
+/// Where a row of one of the matrices starts.
+Dim matrix_row(const Matrices& matrices, const Dim& batch, const Dim& row);
 
 /// `element` where `position` is below `extent`, and zero past it.
 Expr zero_past(const Dim& position, const Dim& extent, const Expr& element);

@@ -72,6 +72,9 @@ struct Teams {
   int threads = 1;
   /// Whether a team's threads are neighbours. If not, neighbours are in different teams and read side by side.
   bool is_adjacent = true;
+  double groups = 0;
+  /// How often each thread reads for its part of the longest reduction.
+  double laps = 0;
 };
 
 std::optional<Teams> plan_teams(const Expr& body, const Shape& shape) {
@@ -89,7 +92,19 @@ std::optional<Teams> plan_teams(const Expr& body, const Shape& shape) {
   const double most = teams.is_adjacent || rows < 8 ? kMostThreads : kMostThreads / 8;
   teams.members = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::clamp(useful, 2.0, most))));
   teams.threads = teams.is_adjacent ? std::max(teams.members, kFewestThreads) : kMostThreads;
+  teams.groups = rows * teams.members / teams.threads;
+  teams.laps = length / teams.members / (walks_along_memory(longest) ? 4 : 1);
   return teams;
+}
+
+std::optional<Teams> teams_for(const LoopNest& nest) {
+  // Each reduction has its own workgroup memory, of which there is 16 KiB.
+  constexpr std::size_t kMostReductions = 16;
+  if (shared_reductions(nest.body, -1).size() > kMostReductions) return std::nullopt;
+  if (auto teams = plan_teams(nest.body, nest.shape)) return teams;
+  Shape singles = nest.shape;
+  singles.emplace_back(1);
+  return plan_teams(nest.body, singles);
 }
 
 class TeamWriter {
@@ -180,15 +195,21 @@ class TeamWriter {
 }  // namespace
 
 std::optional<Launch> team_launch(const Graph& graph, const Node& node, const LoopNest& nest) {
-  // Each reduction has its own workgroup memory, of which there is 16 KiB.
-  constexpr std::size_t kMostReductions = 16;
-  Shape singles = nest.shape;
-  singles.emplace_back(1);
-  if (shared_reductions(nest.body, -1).size() > kMostReductions) return std::nullopt;
-  auto teams = plan_teams(nest.body, nest.shape);
-  if (!teams) teams = plan_teams(nest.body, singles);
+  const std::optional<Teams> teams = teams_for(nest);
   if (!teams) return std::nullopt;
   return TeamWriter(graph, node, *teams).write(nest.body, cost_of(graph, node));
+}
+
+std::optional<Shape> team_shape(const LoopNest& nest) {
+  const std::optional<Teams> teams = teams_for(nest);
+  return teams ? std::optional(teams->shape) : std::nullopt;
+}
+
+bool has_overlong_teams(const LoopNest& nest) {
+  constexpr double kFewGroups = 128;
+  constexpr double kMostLaps = 48;
+  const std::optional<Teams> teams = teams_for(nest);
+  return teams && teams->groups < kFewGroups && teams->laps > kMostLaps;
 }
 
 }  // namespace webkiln

@@ -3,36 +3,58 @@
 #include "codegen/custom/shader_support.h"
 #include "codegen/gpu/refusal.h"
 #include "codegen/webgpu/attention_kernel.h"
+#include "codegen/webgpu/bindings.h"
 #include "codegen/webgpu/custom_kernel.h"
+#include "codegen/webgpu/depthwise_kernel.h"
 #include "codegen/webgpu/gemm_kernel.h"
 #include "codegen/webgpu/map_kernel.h"
+#include "codegen/webgpu/store_halves.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
 
-/// WebGPU's default number of storage buffers, less one for the output.
-constexpr std::size_t kMostInputs = 7;
-
 class WebGpuTarget final : public Target {
  public:
+  WebGpuTarget(const Graph& graph, Precision precision)
+      : menu_(graph), separables_(find_separables(graph, menu_)), precision_(precision) {}
+
   [[nodiscard]] bool is_gpu() const override { return true; }
 
   [[nodiscard]] std::optional<std::string> refusal(const Graph& graph, const Node& node) const override {
-    if (const std::size_t count = values_read(node).size(); count > kMostInputs)
-      return text("it reads {} tensors, and a shader can bind {}", count, kMostInputs);
+    if (const std::size_t count = input_bindings(graph, node); count > kMostInputBindings) {
+      return text("it reads {} {}, and a shader can bind {}", count,
+                  count == values_read(node).size() ? "tensors" : "pieces of up to 128 MiB", kMostInputBindings);
+    }
     if (auto reason = custom_shader_refusal(graph, node, Language::Wgsl)) return reason;
     return shader_refusal(graph, node);
   }
 
+  void adapt(Graph& graph, const Placement& placement) const override {
+    if (precision_ == Precision::Half) store_halves(graph, placement);
+    for_each_region(graph.body, [&](Region& region) {
+      for (Node& node : region.nodes) {
+        if (node.as<Gemm>() != nullptr && separables_.contains(node.inputs[0]))
+          add_origins(node, separables_.at(node.inputs[0]).depthwise.origins);
+      }
+    });
+  }
+
   [[nodiscard]] std::vector<Launch> launches(Graph& graph, const Node& node) const override {
     if (node.as<Custom>() != nullptr) return custom_launches(graph, node);
-    if (node.as<Map>() != nullptr) return {map_launch(graph, node)};
-    if (node.as<Gemm>() != nullptr) return gemm_launches(graph, node);
+    if (node.as<Map>() != nullptr) return map_launches(graph, node);
+    if (separables_.contains(node.outputs[0])) return {};
+    if (node.as<Gemm>() != nullptr) {
+      const auto separable = separables_.find(node.inputs[0]);
+      if (separable == separables_.end()) return gemm_launches(graph, node, menu_, precision_);
+      return {separable_launch(graph, node, separable->second, precision_)};
+    }
     if (node.as<Attention>() != nullptr) {
       if (auto launch = attention_launch(graph, node)) return {std::move(*launch)};
     }
-    // A Depthwise's Map, unrolled and four channels wide, is all that a template for it would be.
+    if (node.as<Depthwise>() != nullptr) {
+      if (auto launch = depthwise_launch(graph, node)) return {std::move(*launch)};
+    }
     return decomposed(graph, node);
   }
 
@@ -44,10 +66,17 @@ class WebGpuTarget final : public Target {
     for (const Kernel& kernel : kernels)
       artifacts.sources.push_back({"", kernel.name + ".wgsl", readable_source(kernel)});
   }
+
+ private:
+  TileMenu menu_;
+  std::map<Value, Separable> separables_;
+  Precision precision_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> make_webgpu_target() { return std::make_unique<WebGpuTarget>(); }
+std::unique_ptr<Target> make_webgpu_target(const Graph& graph, Precision precision) {
+  return std::make_unique<WebGpuTarget>(graph, precision);
+}
 
 }  // namespace webkiln

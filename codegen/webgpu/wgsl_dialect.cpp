@@ -15,7 +15,8 @@ std::string wgsl_type(ValueType type) {
 }
 
 DType word_type(const ValueInfo& value) {
-  if (is_read_by_word(value) || value.dtype == DType::Float16 || value.dtype == DType::Bool) return DType::UInt32;
+  if (value.dtype == DType::Float16) return DType::Float32;
+  if (is_read_by_word(value) || value.dtype == DType::Bool) return DType::UInt32;
   return legal_type(value.dtype, IntegerWidth::Only32);
 }
 
@@ -56,16 +57,14 @@ std::string WgslDialect::index_quotient(const std::string& a, const std::string&
   return text("quotient({}, {})", a, b);
 }
 
-std::string WgslDialect::load(const std::string& operand, const ValueInfo& source, DType type,
+std::string WgslDialect::load(const std::string& operand, const ValueInfo& /*source*/, DType type,
                               const std::string& offset) const {
-  if (source.dtype == DType::Float16) return text("unpack2x16float({0}_word({1} >> 1))[{1} & 1]", operand, offset);
   return text("{}_word({}){}", operand, offset, type == DType::Bool ? " != 0" : "");
 }
 
-std::optional<std::string> WgslDialect::load_vector(const std::string& operand, const ValueInfo& source, DType type,
+std::optional<std::string> WgslDialect::load_vector(const std::string& operand, const ValueInfo& /*source*/, DType type,
                                                     const std::string& offset, bool is_aligned) const {
   if (!is_aligned) return std::nullopt;
-  if (source.dtype == DType::Float16) return text("halves({0}_quad({1} >> 1), {1})", operand, offset);
   return text("{}_quad({}){}", operand, offset, type == DType::Bool ? " != vec4u()" : "");
 }
 

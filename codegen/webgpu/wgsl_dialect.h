@@ -5,7 +5,7 @@
 namespace webkiln {
 
 /// Spells expressions that are in `shader_form`. An operand NAME is read through the function `NAME_quad`, which
-/// `Shader` defines.
+/// `declare_bindings` defines.
 class WgslDialect final : public Dialect {
  public:
   [[nodiscard]] bool bakes_numbers() const override { return false; }
@@ -27,7 +27,7 @@ class WgslDialect final : public Dialect {
 };
 
 std::string wgsl_type(ValueType type);
-/// The 32-bit type that a shader binds the value's memory as.
+/// The 32-bit type that a shader reads and writes the value's memory as.
 DType word_type(const ValueInfo& value);
 /// The definitions of those of the dialect's helper functions that `code` calls.
 std::string wgsl_helpers(std::string_view code);

@@ -26,8 +26,9 @@ export interface Slot {
 }
 
 /**
- * An operand. In a slot on a GPU every element takes one 32-bit word, 64-bit integers included; in CPU memory it takes
- * its own width. A weight is the same bytes everywhere. `host` marks a weight that a GPU descriptor needs on the CPU.
+ * An operand. In a slot on a GPU every element takes one 32-bit word, 64-bit integers included, but for a float16, which
+ * only shaders touch. In CPU memory it takes its own width.
+ * A weight is the same bytes everywhere. `host` marks a weight that a GPU descriptor needs on the CPU.
  */
 export type Tensor = { dtype: DType; slot: number } | { dtype: StorageType; weight: number; host?: true };
 
@@ -80,14 +81,17 @@ export interface Dispatch {
 
 /** The role of a custom operator's module among the backend's files. */
 export type OperatorRole = `operator${number}`;
+/** A custom operator that has only shaders, and the role of its descriptor for one GPU backend. */
+export type ShaderName = `shader${number}`;
+export type GuestRole = `${"webgpu" | "webgl"}${number}`;
 
 /** Runs a routine of `transpiler/ir/operations.h`, or a custom operator. Its operands are in CPU memory. */
 export interface RoutineCall {
   op: "routine";
-  routine: "scatter" | "argSort" | "compact" | "prefixScan" | "nonMaxSuppression" | OperatorRole;
+  routine: "scatter" | "argSort" | "compact" | "prefixScan" | "nonMaxSuppression" | OperatorRole | ShaderName;
   combine?: "add" | "mul" | "min" | "max";
-  /** For a custom operator: its node as messages name it, and its attributes as JSON. */
-  custom?: { node: string; attributes: string };
+  /** For a custom operator: its node as messages name it, its attributes as JSON, and its workgroups. */
+  custom?: { node: string; attributes: string; groups?: Dim };
   inputs: { tensor: TensorId; shape: Dim[] }[];
   outputs: { tensor: TensorId; shape: Dim[] }[];
   id: number;
@@ -146,6 +150,14 @@ export interface While {
 }
 
 export type Step = Dispatch | RoutineCall | Allocate | Copy | Read | Assign | Check | If | While;
+
+/** The steps, and all those inside them. */
+export function everyStep(steps: Step[]): Step[] {
+  return steps.flatMap((step) => {
+    if (step.op === "if") return [step, ...everyStep([...step.nonZero, ...step.zero])];
+    return step.op === "while" ? [step, ...everyStep(step.body)] : step;
+  });
+}
 
 export interface Descriptor {
   format: typeof FORMAT;

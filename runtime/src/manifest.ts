@@ -1,7 +1,7 @@
 /** What a bundle's index.js knows before it fetches anything. `codegen/bundle/` writes it. */
 
 import type { BackendName } from "./api.ts";
-import type { OperatorRole } from "./descriptor.ts";
+import type { GuestRole, OperatorRole } from "./descriptor.ts";
 
 export interface BundleFile {
   /** Its path inside the bundle. */
@@ -27,6 +27,11 @@ export interface BackendFiles {
   thread?: BundleFile;
   /** The modules of custom operators that run on the CPU. */
   [operator: OperatorRole]: BundleFile | undefined;
+  /** For custom operators that have only shaders: the `guests` piece, the GPU backends' pieces, and descriptors. */
+  guests?: BundleFile;
+  webgpu?: BundleFile;
+  webgl?: BundleFile;
+  [guest: GuestRole]: BundleFile | undefined;
   simd?: BundleFile;
   relaxed?: BundleFile;
   simdShared?: BundleFile;

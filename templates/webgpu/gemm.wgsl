@@ -7,8 +7,10 @@ const GRID = ACROSS * DOWN;
 const THREADS = GRID * SLICES;
 const TILE_ROWS = DOWN * @thread_rows@;
 const TILE_QUADS = ACROSS * @thread_quads@;
-let x = thread % ACROSS;
-let y = thread / ACROSS % DOWN;
+// Each four threads form a square, so that every read of an operand serves two of them.
+const PAIR = min(DOWN, 2);
+let x = thread / PAIR % ACROSS;
+let y = thread % GRID / (PAIR * ACROSS) * PAIR + thread % PAIR;
 let slice = thread / GRID % SLICES;
 
 let rows = @rows@;
@@ -20,10 +22,12 @@ let matrix = quotient(band, row_tiles);
 let first_quad = (group - band * column_tiles) * i32(TILE_QUADS);
 let first_row = (band - matrix * row_tiles) * i32(TILE_ROWS);
 // Where workgroups share out the depth, each part counts as a matrix. Its bounds are in quads.
-let batch = matrix / @splits@;
-let part = @part@;
-let begin = matrix % @splits@ * part;
-let end = min(begin + part, @depth_quads@);
+let parts = @parts@;
+let batch = quotient(matrix, parts);
+let part = matrix - batch * parts;
+let part_quads = @part_quads@;
+let begin = part * part_quads;
+let end = min(begin + part_quads, @depth_quads@);
 
 // @declare_sums@
 // @multiply@

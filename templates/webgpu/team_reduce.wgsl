@@ -1,16 +1,25 @@
 var<workgroup> @function@_parts: array<@type@, @threads@>;
 
-// Combines the values of a team of threads, and gives each of them the total.
+// Combines the values of a team of threads, and gives each of them the total. Two steps take less time than a tree,
+// with its barrier for each level, and no more than subgroup operations.
 fn @function@(thread: u32, member: u32, value: @type@) -> @type@ {
+  const FEW = min(@members@u, 8);
   @function@_parts[thread] = value;
   workgroupBarrier();
-  for (var half = @members@u / 2; half > 0; half /= 2) {
-    if (member < half) {
-      let a = @function@_parts[thread];
-      let b = @function@_parts[thread + half * @stride@];
-      @function@_parts[thread] = @combine@;
+  if (member < FEW) {
+    var a = value;
+    for (var i = 1u; i < @members@ / FEW; i++) {
+      let b = @function@_parts[thread + i * FEW * @stride@];
+      a = @combine@;
     }
-    workgroupBarrier();
+    @function@_parts[thread] = a;
   }
-  return @function@_parts[thread - member * @stride@];
+  workgroupBarrier();
+  let first = thread - member * @stride@;
+  var a = @function@_parts[first];
+  for (var i = 1u; i < FEW; i++) {
+    let b = @function@_parts[first + i * @stride@];
+    a = @combine@;
+  }
+  return a;
 }

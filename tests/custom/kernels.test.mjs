@@ -108,20 +108,60 @@ testGraph(
   },
 );
 
-test("a backend that no kernel can serve is left out, or refused if it was asked for", async () => {
-  const options = ops([operator("Op", { kernels: { webgl: "op.glsl" } })], {
-    "op.glsl": "float y_at(int at) { return x_at(at); }",
+for (const [language, file, kernel, details] of [
+  ["webgl", "op.glsl", "float y_at(int at) { return x_at(at) + float(at % x_shape(-1)) * gain_value(); }", {}],
+  [
+    "webgpu",
+    "op.wgsl",
+    `fn compute_group(row: i32, column: i32) {
+      let at = row * x_shape(-1) + column;
+      if (column < x_shape(-1)) { y_store(at, x_at(at) + f32(column) * gain_value()); }
+    }`,
+    { workgroups: { count: "x[0]", size: 4 } },
+  ],
+]) {
+  const options = ops([operator("Op", { attributes: { gain: 10.5 }, kernels: { [language]: file }, ...details })], {
+    [file]: kernel,
   });
-  const words = ["compile", writeModel(ONE_NODE), "-o", newFolder(), "--json", ...options];
-  const chosen = await webkiln(words);
-  assert.match(chosen.stderr, /webgpu backend is left out, because Op has no js or wasm kernel/);
-  assert.deepEqual(
-    JSON.parse(chosen.stdout).backends.map(({ name }) => name),
-    ["webgl"],
+  testGraph(
+    `an operator that has only a ${language} kernel runs inside a model on any backend`,
+    withDomain(`g (float[n,3] x) => (float[3,n] y) {
+      a = Neg(x)
+      b = my.Op(a)
+      turned = Transpose(b)
+      y = my.Op(turned)
+    }`),
+    {
+      backends: ["js", "wasm", "webgpu", "webgl"],
+      browser: true,
+      options,
+      runs: [
+        { inputs: { x: { shape: [1, 3], data: [1, 2, 3] } }, outputs: { y: { shape: [3, 1], data: [-1, 8.5, 18] } } },
+        {
+          inputs: { x: { shape: [2, 3], data: [1, 2, 3, 4, 5, 6] } },
+          outputs: { y: { shape: [3, 2], data: [-1, 6.5, 8.5, 16, 18, 25.5] } },
+        },
+      ],
+    },
   );
-  const demanded = await webkiln([...words, "--backend", "js"]);
-  assert.equal(demanded.status, 3);
-  assert.match(demanded.stderr, /node "only" \(Op\) cannot run on js/);
+}
+
+const ONLY_GLSL = [
+  [operator("Op", { kernels: { webgl: "op.glsl" } })],
+  { "op.glsl": "float y_at(int at) { return x_at(at); }" },
+];
+
+testGraph("where an operator's only shader cannot run, the load says so", ONE_NODE, {
+  backends: ["js"],
+  options: ops(...ONLY_GLSL),
+  error: /node "only" \(Op\) has only a webgl kernel, which cannot run here: WebGL2 is not available/,
+});
+
+test("a node that none of its kernels can take is refused at compile time", async () => {
+  const model = writeModel(ONE_NODE.replaceAll("float[", "double["));
+  const { status, stderr } = await webkiln(["compile", model, "-o", newFolder(), ...ops(...ONLY_GLSL)]);
+  assert.equal(status, 3);
+  assert.match(stderr, /node "only" \(Op\) cannot run: .*on webgl, GPUs have no float64/);
 });
 
 test("a byte order mark, CRLF and the manifest's folder make no difference to the bundle", async () => {

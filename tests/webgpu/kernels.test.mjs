@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { BACKENDS, isGpu } from "../support/backends.mjs";
 import { testGraph } from "../support/graphs.mjs";
 import { noise, tabulate, tensor } from "../support/tensors.mjs";
+import { descriptorOf } from "./descriptor.mjs";
 
 const backends = ["webgpu"];
 const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -56,9 +57,10 @@ for (const [weights, atol] of [
   );
 }
 
-// Each static size takes another tile, as codegen/webgpu/gemm_tiles.cpp has them. The last is split over its depth.
+// Static sizes take different tiles of codegen/webgpu/gemm_tiles.cpp. The last is split over its depth.
 for (const sizes of [
   [7, 9, 10],
+  [6, 75, 10],
   [2563, 11, 250],
   [170, 21, 2050],
   [9, 901, 21],
@@ -71,6 +73,94 @@ for (const sizes of [
     { backends, ...productRun(sizes), atol: 1e-3 },
   );
 }
+
+/** One filter a channel, with zeros around the image. */
+function depthwise(x, w, { side, size, stride }) {
+  const count = Math.ceil(side / stride);
+  return tabulate((w.length / size ** 2) * count ** 2, (at) => {
+    const channel = Math.floor(at / count ** 2);
+    return sumOver(size ** 2, (tap) => {
+      const row = (Math.floor(at / count) % count) * stride + Math.floor(tap / size) - (size >> 1);
+      const column = (at % count) * stride + (tap % size) - (size >> 1);
+      if (Math.min(row, column) < 0 || Math.max(row, column) >= side) return 0;
+      return x[(channel * side + row) * side + column] * w[channel * size ** 2 + tap];
+    });
+  });
+}
+
+for (const [name, size, stride, separables] of [
+  ["a 3 x 3 depthwise convolution is computed inside the pointwise one after it", 3, 2, 1],
+  ["threads share the rows of a 7 x 7 depthwise window", 7, 1, 0],
+]) {
+  const [channels, filters, side] = [136, 20, 11];
+  const count = Math.ceil(side / stride);
+  const [x, d, p] = [noise(channels * side ** 2), noise(channels * size ** 2, 2), noise(filters * channels, 3)];
+  const hidden = depthwise(x, d, { side, size, stride }).map((value) => Math.max(value, 0));
+  const pointwise = (at) =>
+    sumOver(
+      channels,
+      (c) => p[Math.floor(at / count ** 2) * channels + c] * hidden[c * count ** 2 + (at % count ** 2)],
+    );
+  testGraph(
+    name,
+    `g (float[1,${channels},${side},${side}] x, float[${channels},1,${size},${size}] d, float[${filters},${channels},1,1] p)
+        => (float[1,${filters},${count},${count}] y) {
+      a = Conv<group = ${channels}, strides = [${stride}, ${stride}], pads = [${Array(4).fill(size >> 1)}]>(x, d)
+      hidden = Relu(a)
+      y = Conv(hidden, p)
+    }`,
+    {
+      backends,
+      constants: {
+        d: tensor("float32", [channels, 1, size, size], d),
+        p: tensor("float32", [filters, channels, 1, 1], p),
+      },
+      inspect: (bundle) =>
+        assert.equal(
+          descriptorOf(bundle).kernels.filter((kernel) => kernel.name.startsWith("separable")).length,
+          separables,
+        ),
+      inputs: { x },
+      outputs: { y: tabulate(filters * count ** 2, pointwise) },
+      atol: 1e-3,
+    },
+  );
+}
+
+testGraph(
+  "layers that differ only in a residual and in clipping share a shader",
+  `g (float[2,4] x, float[4,4] w) => (float[2,4] y) {
+    a = MatMul(x, w)
+    positive = Relu(a)
+    b = MatMul(positive, w)
+    sum = Add(b, x)
+    c = MatMul(sum, w)
+    low = Constant<value = float {-5}>()
+    high = Constant<value = float {20}>()
+    y = Clip(c, low, high)
+  }`,
+  {
+    backends,
+    constants: { w: tensor("float32", [4, 4], [2, 0, 0, 0, 0, 2, 0, 0, 0, 0, 2, 0, 0, 0, 0, -1]) },
+    inspect: (bundle) => assert.equal(descriptorOf(bundle).kernels.length, 1),
+    inputs: { x: [1, -2, 3, 4, -3, 0.5, 0, -1] },
+    outputs: { y: [10, -4, 20, -4, -5, 5, 0, 2] },
+  },
+);
+
+testGraph(
+  "a long reduction with few results is shared among workgroups",
+  `g (float[57,57,8] x) => (float[8] y) {
+    axes = Constant<value = int64[2] {0, 1}>()
+    y = ReduceSum<keepdims = 0>(x, axes)
+  }`,
+  {
+    backends,
+    inspect: (bundle) => assert.equal(bundle.backends[0].stepCount, 2),
+    inputs: { x: tabulate(57 * 57 * 8, (at) => at % 11) },
+    outputs: { y: tabulate(8, (column) => sumOver(57 * 57, (at) => (at * 8 + column) % 11)) },
+  },
+);
 
 function attentionRun(queries, keys, depth) {
   const [q, k, v] = [queries, keys, keys].map((rows, seed) => noise(2 * rows * depth, seed + 1));

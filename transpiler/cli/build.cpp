@@ -4,7 +4,6 @@
 
 #include "codegen/bundle/bundle.h"
 #include "codegen/bundle/describe.h"
-#include "codegen/custom/operator_modules.h"
 #include "passes/pipeline.h"
 #include "transpiler/cli/check_user_code.h"
 #include "transpiler/cli/output.h"
@@ -38,18 +37,6 @@ std::vector<Backend> backends_to_build(const std::vector<std::string>& names) {
   return {Backend::WebGpu, Backend::WebGl, Backend::Js};
 }
 
-/// If none would be left, all stay, and code generation explains the first.
-void drop_backends_without_kernels(const Graph& graph, std::vector<Backend>& backends) {
-  const auto lacks_kernel = [&](Backend backend) { return operator_without_kernel(graph, backend).has_value(); };
-  if (std::ranges::all_of(backends, lacks_kernel)) return;
-  for (const Backend backend : backends) {
-    if (const auto name = operator_without_kernel(graph, backend)) {
-      print_warning(text("the {} backend is left out, because {} has no js or wasm kernel", name_of(backend), *name));
-    }
-  }
-  std::erase_if(backends, lacks_kernel);
-}
-
 std::set<std::string> skipped_passes(const std::vector<std::string>& names) {
   const std::vector<std::string> known = pass_names();
   if (std::ranges::count(names, "all") > 0) return {known.begin(), known.end()};
@@ -58,6 +45,12 @@ std::set<std::string> skipped_passes(const std::vector<std::string>& names) {
     fail(Fault::Usage, "there is no pass {}\n  choose from all, {}", in_quotes(name), join(known, ", "));
   }
   return {names.begin(), names.end()};
+}
+
+Precision parse_precision(const std::string& word) {
+  if (word.empty() || word == "f32") return Precision::Single;
+  if (word == "f16") return Precision::Half;
+  fail(Fault::Usage, "--precision cannot be {}\n  choose from f32 and f16", in_quotes(word));
 }
 
 void write_sources(const Artifacts& artifacts, const fs::path& folder) {
@@ -75,6 +68,7 @@ void write_sources(const Artifacts& artifacts, const fs::path& folder) {
 void require_valid(const BuildArguments& arguments) {
   parse_backends(arguments.backends);
   parse_weight_storage(arguments.weights);
+  parse_precision(arguments.precision);
   skipped_passes(arguments.skipped_passes);
   if (arguments.package_name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-._@/") != std::string::npos) {
     fail(Fault::Usage, "npm does not take {} as a name\n  use lower-case letters, digits, - . and _",
@@ -110,9 +104,8 @@ void build_bundle(Graph graph, const BuildArguments& arguments, const fs::path& 
     options.observe("import", graph);
   }
   optimize(graph, options);
-  std::vector<Backend> backends = backends_to_build(arguments.backends);
-  if (arguments.backends.empty()) drop_backends_without_kernels(graph, backends);
-  const Artifacts artifacts = generate(graph, backends);
+  const std::vector<Backend> backends = backends_to_build(arguments.backends);
+  const Artifacts artifacts = generate(graph, backends, parse_precision(arguments.precision));
   check_user_code(artifacts);
   write_bundle(folder, graph, artifacts, provenance, arguments.package_name);
   if (!arguments.source_folder.empty()) write_sources(artifacts, arguments.source_folder);

@@ -28,6 +28,7 @@ struct BuildArguments {
   ModelArguments model;
   std::vector<std::string> backends;
   std::string weights;
+  std::string precision;
   std::vector<std::string> states;
   std::vector<std::string> skipped_passes;
   std::string ir_folder;

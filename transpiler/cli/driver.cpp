@@ -165,10 +165,14 @@ std::vector<const BackendReport*> chosen_backends(const Report& report, const st
 }
 
 Task task_for(const TargetArguments& target, Backend backend) {
+  // Node has no GPU for the shaders of custom operators.
+  const bool has_guests = std::ranges::any_of(read_report(target.bundle).backends, [&](const BackendReport& each) {
+    return each.artifacts.backend == backend && std::ranges::count(each.files, "guests", &FileReport::role) > 0;
+  });
   return {.bundle = target.bundle,
           .backends = {backend},
           .threads = target.threads,
-          .browser = target.browser && backend != Backend::Native};
+          .browser = (target.browser || has_guests) && backend != Backend::Native};
 }
 
 std::vector<TaskResult> perform(const std::vector<Task>& tasks) {

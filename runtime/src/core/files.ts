@@ -31,6 +31,8 @@ export interface Destination {
   /** Undefined until `ready`. It is asked anew after every wait, since growing wasm memory detaches its views. */
   memory(): Uint8Array | undefined;
   ready?: Promise<unknown>;
+  /** Is offered a whole file that came at once, as from a disk. `memory` may then give that, which saves a copy. */
+  adopt?(whole: Uint8Array): void;
   /** Called with the number of bytes so far. */
   onBytes?(bytes: number): void;
 }
@@ -80,7 +82,7 @@ export async function receive(file: BundleFile, chunks: AsyncIterable<Uint8Array
   let placed = 0;
   const place = (memory: Uint8Array | undefined) => {
     for (const chunk of memory ? waiting.splice(0) : []) {
-      memory?.set(chunk, placed);
+      if (chunk !== memory) memory?.set(chunk, placed);
       placed += chunk.length;
     }
     return memory;
@@ -89,6 +91,7 @@ export async function receive(file: BundleFile, chunks: AsyncIterable<Uint8Array
     opening ||= String.fromCharCode(...chunk.subarray(0, 256));
     received += chunk.length;
     if (received > file.bytes) break;
+    if (chunk.length === file.bytes && chunk.length > CHUNK_BYTES && !chunk.byteOffset) to.adopt?.(chunk);
     const memory = to.memory();
     waiting.push(memory ? chunk : chunk.slice());
     place(memory);

@@ -3,6 +3,7 @@
 import type { BackendName, LoadOptions } from "../api.ts";
 import { type Descriptor, FORMAT, type OperatorRole } from "../descriptor.ts";
 import type { CreateDevice, Device, DeviceContext, Probe } from "../device.ts";
+import type { GuestContext } from "../guests/index.ts";
 import type { BackendFiles, Bundle } from "../manifest.ts";
 import type { CustomKernel } from "../routines/custom.ts";
 import type { Routines } from "../routines/index.ts";
@@ -105,6 +106,21 @@ export async function openBackend(
   // Its failure is heard when the session is made.
   routines.catch(() => {});
 
+  const openGuest: GuestContext["open"] = async (name, own) => {
+    const alone = { ...bundle, manifest: { ...manifest, weights: [], backends: { [name]: own } } };
+    const guest = await openBackend(
+      alone,
+      name,
+      { backend: name, device: options.device, signal: closed.signal },
+      progress,
+    );
+    closed.signal.addEventListener("abort", guest.close);
+    guest.lost.addEventListener("abort", () => lost.abort(guest.lost.reason));
+    return guest;
+  };
+  const openGuests = async ({ steps }: Descriptor) =>
+    (await access.import<typeof import("../guests/index.ts")>("guests"))?.default({ steps, roles, open: openGuest });
+
   const makeDevices = async () => {
     const descriptor = parseDescriptor(await access.fetch("descriptor"));
     const weightBytes = totalBytes(manifest.weights);
@@ -127,8 +143,8 @@ export async function openBackend(
       if (piece) devices.push(await piece.default(context));
     }
     const [device, host = device] = devices;
-    const session = Promise.all([routines, device?.ready, host?.ready]).then(
-      ([routines]) => new Session(descriptor, device, host, routines),
+    const session = Promise.all([routines, openGuests(descriptor), device?.ready, host?.ready]).then(
+      ([routines, guests]) => new Session(descriptor, device, host, routines && { ...routines, ...guests }),
     );
     return { session };
   };

@@ -169,7 +169,8 @@ export class Program {
         const shape = operand.shape.map(this.#registers.get);
         return { data: view(this.#descriptor.tensors[operand.tensor], elementCount(shape)), shape };
       });
-    const start = () => routine(operands(step.inputs), operands(step.outputs), step);
+    const groups = step.custom?.groups ?? 0;
+    const start = () => routine(operands(step.inputs), operands(step.outputs), step, this.#registers.get(groups));
     return () => (this.times ? this.#timed(this.times, step.id, 0, host, start) : start());
   }
 

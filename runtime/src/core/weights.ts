@@ -57,7 +57,14 @@ export async function downloadWeights(
       staging ??= new Uint8Array(file.bytes);
       return staging;
     };
-    const to: Destination = { ready, memory: () => devices[0] && memory(), onBytes: (bytes) => progress(index, bytes) };
+    const to: Destination = {
+      ready,
+      memory: () => devices[0] && memory(),
+      adopt(whole) {
+        staging = whole;
+      },
+      onBytes: (bytes) => progress(index, bytes),
+    };
     const stored = useStore && (await recall(file));
     const recalled =
       stored &&

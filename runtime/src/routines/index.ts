@@ -13,7 +13,12 @@ export interface Operand {
 }
 
 type Combine = RoutineCall["combine"];
-export type Routine = (inputs: Operand[], outputs: Operand[], call: RoutineCall) => void | Promise<void>;
+export type Routine = (
+  inputs: Operand[],
+  outputs: Operand[],
+  call: RoutineCall,
+  groups: number,
+) => void | Promise<void>;
 export type Routines = Record<RoutineCall["routine"], Routine>;
 
 /** Bigints pass through the same operators as numbers, so one body serves every type. */

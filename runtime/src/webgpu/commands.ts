@@ -22,6 +22,14 @@ export function sameCommands(first: Command[], second: Command[]): boolean {
   return first.length === second.length && first.every((command, at) => same(command, second[at]));
 }
 
+const FEWEST_SPLIT_COMMANDS = 20;
+
+/** A submit takes the driver over a microsecond a command. So the GPU gets a head to work on during the rest. */
+export function inBatches(commands: Command[]): Command[][] {
+  const head = Math.ceil(commands.length / 6);
+  return commands.length < FEWEST_SPLIT_COMMANDS ? [commands] : [commands.slice(0, head), commands.slice(head)];
+}
+
 /** Dispatches in a row share one pass. */
 export function encode(encoder: GPUCommandEncoder, commands: Command[], settings?: GPUComputePassDescriptor): void {
   let pass: GPUComputePassEncoder | undefined;

@@ -9,12 +9,13 @@ import { COPY_DST, COPY_SRC, STORAGE } from "./usage.ts";
 const MOST_TENSOR_BYTES = 2 ** 32 - QUAD_BYTES;
 /** How long a failure waits to learn whether the device's loss was its cause. */
 const LOSS_NOTICE_MS = 100;
+const OPTIONAL_FEATURES: GPUFeatureName[] = ["timestamp-query", "shader-f16"];
 
 async function requestDevice(adapter: GPUAdapter): Promise<GPUDevice> {
   const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
   return adapter.requestDevice({
     requiredLimits: { maxBufferSize, maxStorageBufferBindingSize },
-    requiredFeatures: adapter.features.has("timestamp-query") ? ["timestamp-query"] : [],
+    requiredFeatures: OPTIONAL_FEATURES.filter((feature) => adapter.features.has(feature)),
   });
 }
 

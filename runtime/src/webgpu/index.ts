@@ -13,14 +13,16 @@ import { Weights } from "./weights.ts";
 
 function deviceOn(gpu: Gpu, { descriptor }: DeviceContext): Device {
   const { device } = gpu;
-  const kernels = new Kernels(device, descriptor);
   const queue = new Queue(gpu);
   const slots: GPUBuffer[] = [];
   const weights = new Weights(gpu, descriptor);
-  const bindingOf = (tensor: Tensor) =>
-    "slot" in tensor ? { buffer: slots[tensor.slot] } : weights.bindings[tensor.weight];
+  const bindingsOf = (tensor: Tensor) =>
+    "slot" in tensor ? [{ buffer: slots[tensor.slot] }] : weights.bindings[tensor.weight];
+  const kernels = new Kernels(device, descriptor, (step) =>
+    step.operands.flatMap((id) => bindingsOf(descriptor.tensors[id])),
+  );
   // Only kernels read weights.
-  const bufferOf = (tensor: Tensor) => bindingOf(tensor).buffer;
+  const bufferOf = (tensor: Tensor) => bindingsOf(tensor)[0].buffer;
   const copy = (from: GPUBuffer, to: GPUBuffer, at: number, count: number) => {
     if (count) queue.add([from, 0, to, at * WORD_BYTES, count * WORD_BYTES]);
   };
@@ -29,7 +31,8 @@ function deviceOn(gpu: Gpu, { descriptor }: DeviceContext): Device {
   const { vendor, architecture, description } = device.adapterInfo ?? {};
 
   return {
-    variant: [vendor, architecture, description].filter(Boolean).join(" ") || "webgpu",
+    variant:
+      ([vendor, architecture, description].filter(Boolean).join(" ") || "webgpu") + (kernels.useF16 ? ", f16" : ""),
     gpu: device,
     ready: kernels.ready,
     memoryBytes: () => gpu.memoryBytes(),
@@ -41,7 +44,7 @@ function deviceOn(gpu: Gpu, { descriptor }: DeviceContext): Device {
       copy(old, slots[slot], 0, keep / WORD_BYTES);
       if (old) queue.retire(old);
     },
-    bind: (step) => kernels.bind(step, queue, () => step.operands.map((id) => bindingOf(descriptor.tensors[id]))),
+    bind: (step) => kernels.bind(step, queue),
     write: (tensor, at, data) => queue.write(bufferOf(tensor), at * WORD_BYTES, toWords(data)),
     read: (tensor, count) =>
       queue.read(bufferOf(tensor), count * WORD_BYTES).then((words) => fromWords(words, tensor.dtype)),

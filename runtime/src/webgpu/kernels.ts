@@ -1,18 +1,17 @@
 /** Compiles a descriptor's shaders, and turns its dispatch steps into commands. */
 
-import type { Descriptor, Dispatch, Step } from "../descriptor.ts";
+import { type Descriptor, type Dispatch, everyStep } from "../descriptor.ts";
 import type { Launch } from "../device.ts";
 import type { DispatchCommand } from "./commands.ts";
 import type { Queue } from "./queue.ts";
 import { COMPUTE_STAGE } from "./usage.ts";
 
-function dispatchesOf(steps: Step[]): Dispatch[] {
-  return steps.flatMap((step) => {
-    if (step.op === "if") return dispatchesOf([...step.nonZero, ...step.zero]);
-    if (step.op === "while") return dispatchesOf(step.body);
-    return step.op === "dispatch" ? step : [];
-  });
-}
+/** Starts a shader that can multiply in float16. */
+const HALF_AS_F32 = "alias half = f32;";
+const HALF_AS_F16 = "enable f16; alias half = f16;";
+
+/** A step's buffers as they are now. */
+type Operands = (step: Dispatch) => GPUBufferBinding[];
 
 /** The numbers, then the inputs, then the output. */
 function layoutFor(device: GPUDevice, operands: number): GPUBindGroupLayout {
@@ -24,19 +23,27 @@ function layoutFor(device: GPUDevice, operands: number): GPUBindGroupLayout {
 export class Kernels {
   /** All shaders compile at once, off this thread. */
   readonly ready: Promise<unknown>;
+  readonly useF16: boolean;
   readonly #device: GPUDevice;
+  readonly #operands: Operands;
   readonly #layouts: GPUBindGroupLayout[] = [];
   readonly #pipelines: GPUComputePipeline[] = [];
 
-  constructor(device: GPUDevice, { kernels, init, steps }: Descriptor) {
+  constructor(device: GPUDevice, { kernels, init, steps }: Descriptor, operandsOf: Operands) {
     this.#device = device;
-    const operandCounts = new Map(dispatchesOf([...init, ...steps]).map((step) => [step.kernel, step.operands.length]));
+    this.#operands = operandsOf;
+    this.useF16 = device.features.has("shader-f16") && kernels.some(({ source }) => source?.startsWith(HALF_AS_F32));
+    const dispatches = everyStep([...init, ...steps]).filter(
+      (step): step is Dispatch => step.op === "dispatch" && !kernels[step.kernel].host,
+    );
+    const operandCounts = new Map(dispatches.map((step) => [step.kernel, operandsOf(step).length]));
     const compile = async ([kernel, operands]: [number, number]) => {
-      const { name, source } = kernels[kernel];
-      if (!source) return;
+      const { name, source = "" } = kernels[kernel];
       this.#layouts[operands] ??= layoutFor(device, operands);
       const layout = device.createPipelineLayout({ bindGroupLayouts: [this.#layouts[operands]] });
-      const module = device.createShaderModule({ code: source });
+      const module = device.createShaderModule({
+        code: this.useF16 ? source.replace(HALF_AS_F32, HALF_AS_F16) : source,
+      });
       try {
         this.#pipelines[kernel] = await device.createComputePipelineAsync({ layout, compute: { module } });
       } catch (error) {
@@ -45,16 +52,17 @@ export class Kernels {
         throw new Error(`the shader ${name} does not compile: ${reason}`);
       }
     };
-    this.ready = Promise.all([...operandCounts].map(compile));
+    // The longest start first, so that the compiler's threads end together.
+    const lengthOf = ([kernel]: [number, number]) => kernels[kernel].source?.length ?? 0;
+    this.ready = Promise.all([...operandCounts].sort((a, b) => lengthOf(b) - lengthOf(a)).map(compile));
     // Whoever loads the model hears of a failure.
     this.ready.catch(() => {});
   }
 
-  /** `operands` gives the step's buffers as they are now. */
-  bind(step: Dispatch, queue: Queue, operands: () => GPUBufferBinding[]): Launch {
+  bind(step: Dispatch, queue: Queue): Launch {
     const device = this.#device;
     const pipeline = this.#pipelines[step.kernel];
-    const layout = this.#layouts[step.operands.length];
+    const layout = this.#layouts[this.#operands(step).length];
     const widest = device.limits.maxComputeWorkgroupsPerDimension;
     const region = queue.reserveNumbers(step.meta.length);
     let bound: GPUBufferBinding[] = [];
@@ -73,7 +81,7 @@ export class Kernels {
     return ({ meta, work, changed }) => {
       if (changed) {
         const numbers = queue.setNumbers(region, meta);
-        const buffers = operands();
+        const buffers = this.#operands(step);
         const moved = buffers.some(({ buffer }, at) => buffer !== bound[at]?.buffer);
         bound = buffers;
         const bindings = moved ? bindingsFor([numbers, ...buffers]) : command.bindings;

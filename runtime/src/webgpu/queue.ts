@@ -1,7 +1,7 @@
 /** Gathers commands, their numbers and read-backs into as few submits as their order allows. */
 
 import { roundUp } from "../dtypes.ts";
-import { type Command, encode, sameCommands, touches } from "./commands.ts";
+import { type Command, encode, inBatches, sameCommands, touches } from "./commands.ts";
 import type { Gpu } from "./gpu.ts";
 import { BINDING_ALIGNMENT, QUAD_BYTES, WORD_BYTES } from "./layout.ts";
 import { Uploads } from "./uploads.ts";
@@ -40,7 +40,7 @@ export class Queue {
 
   #lastCommands: Command[] = [];
   /** `#lastCommands`, encoded a second time. */
-  #encodedAhead: GPUCommandBuffer | undefined;
+  #encodedAhead: GPUCommandBuffer[] | undefined;
 
   constructor(gpu: Gpu) {
     this.#gpu = gpu;
@@ -109,7 +109,7 @@ export class Queue {
     if (staging) this.#deliver(staging, last.offset + last.bytes, reads);
     // Encoding can take as long as running. Once runs repeat, the next is encoded while the GPU works on this one.
     if (previous !== this.#lastCommands && sameCommands(previous, this.#lastCommands)) {
-      this.#encodedAhead = this.#gpu.watch("validation", () => this.#encode(previous));
+      this.#encodedAhead = this.#gpu.watch("validation", () => inBatches(previous).map((batch) => this.#encode(batch)));
     }
   }
 
@@ -126,7 +126,8 @@ export class Queue {
     this.#gpu.watch("validation", () => {
       if (this.#numbers && this.#numbersChanged) queue.writeBuffer(this.#numbers.buffer, 0, this.#numbers.values);
       this.#numbersChanged = false;
-      queue.submit([ahead ?? this.#encode(commands, encodeAll)]);
+      for (const [at, batch] of inBatches(commands).entries())
+        queue.submit([ahead?.[at] ?? this.#encode(batch, encodeAll)]);
       this.#uploads.remap();
     });
     for (const buffer of this.#retired.splice(0)) this.#destroy(buffer);

@@ -4,11 +4,12 @@ import type { Descriptor } from "../descriptor.ts";
 import { forEachWeightPart } from "../device.ts";
 import { roundUp } from "../dtypes.ts";
 import type { Gpu } from "./gpu.ts";
-import { BINDING_ALIGNMENT, QUAD_BYTES, WORD_BYTES } from "./layout.ts";
+import { BINDING_ALIGNMENT, PIECE_BYTES, QUAD_BYTES, WORD_BYTES } from "./layout.ts";
 
 const SHARED_BYTES = 64 << 20;
-/** Dawn stages writes of this size in memory that it reuses, and allocates afresh for much larger ones. */
-const WRITE_BYTES = 1 << 20;
+/** Small writes with frequent submits let Dawn reuse its staging memory, which is five times as fast as getting more. */
+const WRITE_BYTES = 256 << 10;
+const SUBMIT_BYTES = 1 << 20;
 
 function inWholeWords(bytes: Uint8Array): Uint8Array<ArrayBuffer> {
   if (bytes.length % WORD_BYTES === 0) return bytes as Uint8Array<ArrayBuffer>;
@@ -18,8 +19,9 @@ function inWholeWords(bytes: Uint8Array): Uint8Array<ArrayBuffer> {
 }
 
 export class Weights {
-  /** By weight. Those that only the CPU reads have none. */
-  readonly bindings: Required<GPUBufferBinding>[] = [];
+  /** The pieces of each weight. Those that only the CPU reads have none. */
+  readonly bindings: Required<GPUBufferBinding>[][] = [];
+  #unsubmittedBytes = 0;
   readonly #gpu: Gpu;
   readonly #descriptor: Descriptor;
 
@@ -30,27 +32,40 @@ export class Weights {
     let end = 0;
     const place = () => {
       const buffer = gpu.createTensor(end, "a weight");
-      for (const [weight, offset, size] of gathered) this.bindings[weight] = { buffer, offset, size };
+      for (const [weight, offset, size] of gathered) this.bindings[weight].push({ buffer, offset, size });
       gathered = [];
       end = 0;
     };
     for (const tensor of descriptor.tensors) {
       if (!("weight" in tensor) || tensor.host) continue;
-      const size = roundUp(descriptor.weights[tensor.weight][1] || 1, QUAD_BYTES);
-      if (end && end + size > SHARED_BYTES) place();
-      const offset = roundUp(end, BINDING_ALIGNMENT);
-      gathered.push([tensor.weight, offset, size]);
-      end = offset + size;
+      const bytes = roundUp(descriptor.weights[tensor.weight][1] || 1, QUAD_BYTES);
+      this.bindings[tensor.weight] = [];
+      for (let done = 0; done < bytes; done += PIECE_BYTES) {
+        const size = Math.min(bytes - done, PIECE_BYTES);
+        if (end && end + size > SHARED_BYTES) place();
+        const offset = roundUp(end, BINDING_ALIGNMENT);
+        gathered.push([tensor.weight, offset, size]);
+        end = offset + size;
+      }
     }
     if (end) place();
   }
 
   receive(fileOffset: number, file: Uint8Array): void {
-    forEachWeightPart(this.#descriptor, fileOffset, file, (weight, at, part) => {
-      const binding = this.bindings[weight];
-      for (let done = 0; binding && done < part.length; done += WRITE_BYTES) {
-        const piece = inWholeWords(part.subarray(done, done + WRITE_BYTES));
-        this.#gpu.device.queue.writeBuffer(binding.buffer, binding.offset + at + done, piece);
+    const { queue } = this.#gpu.device;
+    forEachWeightPart(this.#descriptor, fileOffset, file, (weight, start, part) => {
+      const pieces = this.bindings[weight];
+      for (let done = 0; pieces && done < part.length; ) {
+        const at = start + done;
+        const { buffer, offset } = pieces[Math.floor(at / PIECE_BYTES)];
+        // No write crosses a multiple of its size, and so none crosses into the next piece.
+        const bytes = part.subarray(done, done + WRITE_BYTES - (at % WRITE_BYTES));
+        queue.writeBuffer(buffer, offset + (at % PIECE_BYTES), inWholeWords(bytes));
+        done += bytes.length;
+        this.#unsubmittedBytes += bytes.length;
+        if (this.#unsubmittedBytes < SUBMIT_BYTES) continue;
+        queue.submit([]);
+        this.#unsubmittedBytes = 0;
       }
     });
   }

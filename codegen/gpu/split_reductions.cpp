@@ -1,4 +1,4 @@
-#include "codegen/webgl/split_reductions.h"
+#include "codegen/gpu/split_reductions.h"
 
 #include <algorithm>
 #include <utility>
@@ -11,7 +11,6 @@ namespace {
 /// A pass costs about as much as this many steps of a loop that could have been shared.
 constexpr double kMostRepeatedSteps = 64;
 constexpr double kLongestLoop = 1024;
-constexpr double kStepsAPart = 256;
 /// This many results keep any GPU busy.
 constexpr double kEnoughResults = 65536;
 /// A reduction of unknown length is cut if it has fewer results than this.
@@ -37,7 +36,7 @@ double typical_steps(const Expr& root) {
   return steps.at(root);
 }
 
-std::int64_t parts_for(const Expr& reduction, double results) {
+std::int64_t parts_for(const Expr& reduction, double results, double steps_a_part) {
   const Dim& extent = extent_of(reduction);
   if (!extent.is_constant() && bounds(extent).high > kLongestLoop && results < kFewResults) {
     return kPartsOfUnknownLength;
@@ -45,12 +44,13 @@ std::int64_t parts_for(const Expr& reduction, double results) {
   const double steps = typical_steps(reduction);
   if (steps <= kLongestLoop) return 1;
   return static_cast<std::int64_t>(
-      std::min({steps / kStepsAPart, kEnoughResults / results, estimate(extent), kLongestLoop}));
+      std::min({steps / steps_a_part, kEnoughResults / results, estimate(extent), kLongestLoop}));
 }
 
 class Splitter {
  public:
-  Splitter(Graph& graph, const Node& map) : graph_(graph), origins_(map.origins) {}
+  Splitter(Graph& graph, const Node& map, double steps_a_part)
+      : graph_(graph), origins_(map.origins), steps_a_part_(steps_a_part) {}
 
   void add_map(Value output, const Expr& body) {
     const Shape& shape = graph_[output].shape;
@@ -94,7 +94,7 @@ class Splitter {
     if ((readers - 1) * typical_steps(reduction) > kMostRepeatedSteps) {
       return graph_.load(store(own, renumbered(0)), index);
     }
-    const std::int64_t parts = parts_for(reduction, typical_count(own));
+    const std::int64_t parts = parts_for(reduction, typical_count(own), steps_a_part_);
     if (parts < 2) return reduction;
 
     // The parts come first, so that the last axis is still the one that lanes run along.
@@ -114,13 +114,14 @@ class Splitter {
 
   Graph& graph_;
   std::vector<Origin> origins_;
+  double steps_a_part_;
   std::vector<Node> maps_;
 };
 
 }  // namespace
 
-std::vector<Node> split_reductions(Graph& graph, const Node& map) {
-  Splitter splitter(graph, map);
+std::vector<Node> split_reductions(Graph& graph, const Node& map, double steps_a_part) {
+  Splitter splitter(graph, map, steps_a_part);
   splitter.add_map(map.outputs[0], map.as<Map>()->body);
   return splitter.take();
 }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "transpiler/ir/graph.h"
+
+namespace webkiln {
+
+/// Maps that compute what `map` does, in passes whose threads need not help each other.
+///
+/// A reduction that many elements have in common, as a norm's and a softmax's, is stored by a pass of its own. A long
+/// one with few results is cut into parts of about `steps_a_part`, which are folded side by side.
+std::vector<Node> split_reductions(Graph& graph, const Node& map, double steps_a_part);
+
+}  // namespace webkiln

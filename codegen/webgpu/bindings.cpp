@@ -1,0 +1,87 @@
+#include "codegen/webgpu/bindings.h"
+
+#include "codegen/webgpu/wgsl_dialect.h"
+#include "transpiler/support/error.h"
+
+namespace webkiln {
+namespace {
+
+/// As in runtime/src/webgpu/layout.ts.
+constexpr std::size_t kPieceBytes = std::size_t{128} << 20U;
+
+/// The elements of the array that a value is bound as.
+struct Unit {
+  Unit(const ValueInfo& value, bool by_quad)
+      : is_halves(value.dtype == DType::Float16),
+        is_quad(by_quad || is_halves),
+        type(is_halves ? "vec2u" : wgsl_type({word_type(value), is_quad})),
+        bytes(is_halves ? 8 : (is_quad ? 16 : 4)) {}
+
+  bool is_halves;
+  bool is_quad;
+  std::string type;
+  std::size_t bytes;
+};
+
+std::string piece_name(const std::string& name, std::size_t piece) {
+  return piece == 0 ? name : text("{}_{}", name, piece);
+}
+
+/// Reads the unit that holds element `at`. Reading every piece spares a branch, after which loads would not overlap.
+std::string read_unit(const std::string& name, const Unit& unit, std::size_t pieces, bool reads_ahead) {
+  const std::string index = unit.is_quad ? "u32(at) >> 2" : "u32(at)";
+  const auto read = [&](std::size_t piece, const std::string& position) {
+    // WGSL allows a read that is out of range to end the thread.
+    const bool is_clamped = reads_ahead || pieces > 1;
+    return is_clamped ? text("{0}[min({1}, arrayLength(&{0}) - 1)]", piece_name(name, piece), position)
+                      : text("{}[{}]", name, position);
+  };
+  std::string found = read(0, index);
+  for (std::size_t piece = 1; piece < pieces; ++piece) {
+    const std::size_t first = piece * kPieceBytes / unit.bytes;
+    found = text("select({}, {}, ({}) >= {})", found, read(piece, text("({}) - {}", index, first)), index, first);
+  }
+  return unit.is_halves ? text("from_halves({})", found) : found;
+}
+
+std::size_t binding_count(const ValueInfo& value) {
+  const std::size_t bytes = value.constant ? value.constant->bytes().size() : 0;
+  return bytes <= kPieceBytes ? 1 : (bytes - 1) / kPieceBytes + 1;
+}
+
+}  // namespace
+
+std::size_t input_bindings(const Graph& graph, const Node& node) {
+  std::size_t count = 0;
+  for (const Value value : values_read(node)) count += binding_count(graph[value]);
+  return count;
+}
+
+std::string declare_bindings(const KernelWriter& writer, Access access, std::string_view code) {
+  std::string lines;
+  int binding = 0;
+  for (std::size_t i = 0; i < writer.inputs().size(); ++i) {
+    const ValueInfo& input = writer.graph()[writer.inputs()[i]];
+    const std::string name = text("input{}", i);
+    const auto is_called = [&](std::string_view suffix) {
+      return code.find(text("{}_{}(", name, suffix)) != std::string_view::npos;
+    };
+    const Unit unit(input, is_called("quad"));
+    for (std::size_t piece = 0; piece < binding_count(input); ++piece) {
+      lines +=
+          text("@group(0) @binding({}) var<storage> {}: array<{}>;\n", ++binding, piece_name(name, piece), unit.type);
+    }
+    const auto add_accessor = [&](std::string_view suffix, bool is_vector) {
+      lines +=
+          text("fn {}_{}(at: i32) -> {} {{ return {}{}; }}\n", name, suffix, wgsl_type({word_type(input), is_vector}),
+               read_unit(name, unit, binding_count(input), access.reads_ahead),
+               unit.is_quad && !is_vector ? "[at & 3]" : "");
+    };
+    if (is_called("quad")) add_accessor("quad", true);
+    if (is_called("word")) add_accessor("word", false);
+  }
+  return lines + text("@group(0) @binding({}) var<storage, read_write> result: array<{}>;\n", binding + 1,
+                      Unit(writer.graph()[writer.output()], access.stores_quads).type);
+}
+
+}  // namespace webkiln

@@ -1,0 +1,52 @@
+#include "codegen/webgpu/separable.h"
+
+#include "codegen/gpu/refusal.h"
+#include "codegen/webgpu/bindings.h"
+#include "transpiler/ir/expr_walk.h"
+
+namespace webkiln {
+namespace {
+
+/// Whether `product` multiplies the pixels of `depthwise` as they are, and could compute them from a window alone.
+bool is_pair(const Node& depthwise, const Node& product) {
+  const auto* first = depthwise.as<Depthwise>();
+  const auto* second = product.as<Gemm>();
+  if (first == nullptr || second == nullptr) return false;
+  const Value between = depthwise.outputs[0];
+  const auto& [window, input_size, output_size, channels] = first->patches;
+  return product.inputs[0] == between && !sources_of(second->epilogue).contains(between) &&
+         !sources_of(second->weights).contains(between) && !second->patches && second->batches == 1 &&
+         second->input == Matrices{0, channels} && second->depth == channels && exact_div(channels, 4) &&
+         second->rows == first->images * output_size[0] * output_size[1] && window.size[0] * window.size[1] <= 9 &&
+         !free_axes(first->epilogue).contains(kRowAxis);
+}
+
+}  // namespace
+
+std::map<Value, Separable> find_separables(const Graph& graph, const TileMenu& menu) {
+  std::vector<const Region*> regions = {&graph.body};
+  std::map<Value, int> readers;
+  for_each_node(graph.body, [&](const Node& node) {
+    for (const Region* region : regions_of(node)) regions.push_back(region);
+    for (const Value value : values_read(node)) ++readers[value];
+  });
+  for (const Region* region : regions) {
+    for (const Value result : region->results) ++readers[result];
+  }
+
+  std::map<Value, Separable> found;
+  for (const Region* region : regions) {
+    for (std::size_t at = 1; at < region->nodes.size(); ++at) {
+      const Node& depthwise = region->nodes[at - 1];
+      const Node& product = region->nodes[at];
+      if (!is_pair(depthwise, product) || readers[depthwise.outputs[0]] != 1) continue;
+      const std::size_t bindings = input_bindings(graph, depthwise) + input_bindings(graph, product) - 1;
+      if (bindings > kMostInputBindings || shader_refusal(graph, depthwise) || shader_refusal(graph, product)) continue;
+      if (const std::optional<Tile> tile = menu.tile_with_depthwise(*product.as<Gemm>()))
+        found.emplace(depthwise.outputs[0], Separable{depthwise, *tile, bindings});
+    }
+  }
+  return found;
+}
+
+}  // namespace webkiln
