@@ -14,6 +14,9 @@ export const isGpu = (backend) => backend === "webgpu" || backend === "webgl";
 /** Under bench/gpu/dawn.ts, Node has WebGPU of its own, on the machine's real GPU. */
 const needsBrowser = (backend) => isGpu(backend) && !(backend === "webgpu" && navigator.gpu);
 
+// SwiftShader takes seconds to compile the clearing of workgroup memory, which no shader of ours may rely on.
+process.env.WEBKILN_CHROMIUM_FLAGS ??= "--enable-dawn-features=disable_workgroup_init";
+
 const pageSource = join(ROOT, "runtime/driver/pages/task.ts");
 const host = new Host(() => execFileSync("esbuild", ["--bundle", "--format=esm", pageSource], { encoding: "utf8" }));
 
