@@ -4,21 +4,12 @@
 #include "transpiler/builder/reductions.h"
 #include "transpiler/onnx/arguments.h"
 #include "transpiler/onnx/operators/families.h"
+#include "transpiler/onnx/operators/heads.h"
 
 // ONNX's body for FlexAttention copies the nodes of its graph attributes, which a Call does not expose.
 
 namespace webkiln {
 namespace {
-
-/// Keys or values with each head repeated for the query heads that share it.
-Value with_heads(Builder& b, Value source, const Dim& heads) {
-  const Dim& own = b.shape(source)[1];
-  if (own == heads) return source;
-  b.require(is_equal(mod(heads, own), 0), "{} query heads cannot share {} key and value heads", {heads, own});
-  return b.map(replaced(b.shape(source), 1, heads), [&](const Index& index) {
-    return b.load(source, replaced(index, 1, floor_div(index[1], floor_div(heads, own))));
-  });
-}
 
 Value modified(Builder& b, const Call& call, std::string_view attribute, Value source, DType type) {
   if (!call.has(attribute)) return source;
@@ -32,8 +23,8 @@ Value modified(Builder& b, const Call& call, std::string_view attribute, Value s
 Results lower_flex_attention(Builder& b, const Call& call) {
   const Value query = ranked_input(b, call, 0, 4);
   const Shape& shape = b.shape(query);
-  const Value key = with_heads(b, ranked_input(b, call, 1, 4), shape[1]);
-  const Value value = with_heads(b, ranked_input(b, call, 2, 4), shape[1]);
+  const Value key = share_heads(b, ranked_input(b, call, 1, 4), shape[1]);
+  const Value value = share_heads(b, ranked_input(b, call, 2, 4), shape[1]);
   const DType precision = call.dtype("softmax_precision", b.type(query));
   const DType type = compute_type(precision);
   const Expr scale = call.has("scale") ? number(type, call.real("scale")) : 1.0 / sqrt(cast(type, shape[3]));

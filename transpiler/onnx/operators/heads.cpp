@@ -5,9 +5,7 @@
 #include "transpiler/builder/products.h"
 
 namespace webkiln {
-namespace {
 
-/// Repeats each head of a key or a value for the query heads that share it.
 Value share_heads(Builder& b, Value source, const Dim& heads) {
   const Dim& own = b.shape(source)[1];
   if (own == heads) return source;
@@ -16,8 +14,6 @@ Value share_heads(Builder& b, Value source, const Dim& heads) {
     return b.load(source, replaced(index, 1, floor_div(index[1], floor_div(heads, own))));
   });
 }
-
-}  // namespace
 
 Value split_heads(Builder& b, Value source, std::int64_t heads) {
   const Shape& shape = b.shape(source);

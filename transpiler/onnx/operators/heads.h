@@ -12,6 +12,8 @@ namespace webkiln {
 /// From [batch, sequence, heads * depth]. A value of rank 4 is already split.
 Value split_heads(Builder& b, Value source, std::int64_t heads);
 Value merge_heads(Builder& b, Value source);
+/// Repeats each head of a key or a value for the query heads that share it.
+Value share_heads(Builder& b, Value source, const Dim& heads);
 /// `current` after the cached positions, if there are any.
 Value after_past(Builder& b, std::optional<Value> past, Value current);
 
