@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 import type { BackendName } from "../runtime/src/api.ts";
+import { messageOf } from "../runtime/src/platform.ts";
 import { runTask, versionOf } from "./host/browser.ts";
 import {
   bundleFolder,
@@ -17,7 +18,7 @@ import {
   openModel,
   shapeOptions,
 } from "./host/models.ts";
-import { messageOf, startTable } from "./host/table.ts";
+import { startTable } from "./host/table.ts";
 import type { Contender, Measurement } from "./protocol.ts";
 
 const USAGE = `Usage: scripts/bench [MODEL...] [options]

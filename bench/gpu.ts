@@ -3,9 +3,10 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { messageOf } from "../runtime/src/platform.ts";
 import { type GpuMeasurement, type GpuTask, PEER_BUILDS } from "./gpu/protocol.ts";
 import { bundleFolder, type CachedModel, compile, expandNames, faultOf, openModel } from "./host/models.ts";
-import { messageOf, startTable } from "./host/table.ts";
+import { startTable } from "./host/table.ts";
 
 const USAGE = `Usage: scripts/bench-gpu [MODEL...] [options]
 

@@ -4,9 +4,10 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 import type { BackendName } from "../runtime/src/api.ts";
+import { messageOf } from "../runtime/src/platform.ts";
 import { type BrowserName, runTask } from "./host/browser.ts";
 import { bundleFolder, type CachedModel, compile, expandNames, faultOf, openModel } from "./host/models.ts";
-import { messageOf, startTable } from "./host/table.ts";
+import { startTable } from "./host/table.ts";
 import type { Contender } from "./protocol.ts";
 
 const USAGE = `Usage: scripts/zoo [MODEL...] [--backend LIST] [--browser chromium|firefox|node]

@@ -7,7 +7,3 @@ export function startTable(names: string[], headings: string[]): (name: string, 
   print("", headings);
   return print;
 }
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}

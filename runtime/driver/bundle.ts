@@ -20,7 +20,3 @@ export async function loadBundle(url: string, options: LoadOptions): Promise<Mod
   }
   return model;
 }
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
-import { messageOf } from "./bundle.ts";
+import { messageOf } from "../src/platform.ts";
 import { Chromium, type Tab } from "./chromium.ts";
 import type { Mistake, ShaderCheck } from "./pages/shaders.ts";
 import { type Handler, listen, type Server, send, sendFile } from "./server.ts";

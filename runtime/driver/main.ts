@@ -5,7 +5,7 @@
 
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "./bundle.ts";
+import { messageOf } from "../src/platform.ts";
 import { Host } from "./host.ts";
 import { type CodeCheck, findMistakes } from "./mistakes.ts";
 import { type ServeJob, serve } from "./serve.ts";

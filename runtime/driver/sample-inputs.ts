@@ -2,7 +2,8 @@
 
 import type { Model, PortInfo } from "../src/api.ts";
 import { elementCount } from "../src/dtypes.ts";
-import { arrayOf, type Feeds, messageOf } from "./bundle.ts";
+import { messageOf } from "../src/platform.ts";
+import { arrayOf, type Feeds } from "./bundle.ts";
 
 /** Sizes that the user chose: whole shapes by input name, where a negative extent is open, and dimensions by name. */
 export interface Sizes {

@@ -1,7 +1,8 @@
 /** The page of `webkiln serve`: it loads the bundle beside it on each backend, and times those that work here. */
 
 import type { BackendName, Capabilities, Model } from "../../src/api.ts";
-import { loadBundle, messageOf } from "../bundle.ts";
+import { messageOf } from "../../src/platform.ts";
+import { loadBundle } from "../bundle.ts";
 import { completeFeeds } from "../sample-inputs.ts";
 import { timeRuns } from "../timing.ts";
 import { bar, type Child, card, heading, html, portsCard, scaled, show, span, table } from "./dom.ts";
