@@ -1,0 +1,159 @@
+#include "codegen/step_writer.h"
+
+#include <algorithm>
+#include <set>
+
+#include "transpiler/ir/print.h"
+#include "transpiler/support/error.h"
+
+namespace webkiln {
+
+Dim StepWriter::count_of(Value value) const { return element_count(graph_[value].shape); }
+
+bool StepWriter::needs_host(Value value) const { return program_.is_gpu && graph_[value].dtype == DType::Float64; }
+
+void StepWriter::emit(Step step) { steps_->push_back(std::move(step)); }
+
+std::vector<Step> StepWriter::block(const std::function<void()>& write) {
+  std::vector<Step> steps;
+  std::vector<Step>* const outer = std::exchange(steps_, &steps);
+  const std::map<Value, BufferId> transferred = transferred_;
+  write();
+  transferred_ = transferred;
+  steps_ = outer;
+  return steps;
+}
+
+BufferId StepWriter::new_buffer(Buffer buffer) {
+  program_.buffers.push_back(std::move(buffer));
+  return static_cast<BufferId>(program_.buffers.size()) - 1;
+}
+
+BufferId StepWriter::new_buffer_for(Value value, bool on_host) {
+  const ValueInfo& info = graph_[value];
+  return new_buffer({.dtype = info.constant ? compute_type(info.dtype) : info.dtype, .is_host = on_host});
+}
+
+void StepWriter::allocate(BufferId buffer, const Dim& count) {
+  emit({.kind = Step::Kind::Allocate, .outputs = {buffer}, .arguments = {count}});
+}
+
+void StepWriter::grow(BufferId buffer, const Dim& count) {
+  emit({.kind = Step::Kind::Grow, .outputs = {buffer}, .arguments = {count}});
+}
+
+void StepWriter::append(BufferId to, const Dim& kept, Value value) {
+  const BufferId from = in_slot(value);
+  grow(to, kept + count_of(value));
+  emit({.kind = Step::Kind::Copy, .inputs = {from}, .outputs = {to}, .arguments = {kept, count_of(value)}});
+}
+
+BufferId StepWriter::define(Value value, bool on_host) {
+  const auto reserved = reserved_.find(value);
+  const bool suits = reserved != reserved_.end() && program_.buffers[reserved->second].is_host == on_host;
+  const BufferId buffer = suits ? reserved->second : new_buffer_for(value, on_host);
+  allocate(buffer, count_of(value));
+  return homes_[value] = buffer;
+}
+
+void StepWriter::copy_into(BufferId to, Value value) {
+  const BufferId from = in_slot(value);
+  if (from == to) return;
+  allocate(to, count_of(value));
+  emit({.kind = Step::Kind::Copy, .inputs = {from}, .outputs = {to}, .arguments = {0, count_of(value)}});
+}
+
+BufferId StepWriter::in_slot(Value value) {
+  if (!graph_[value].constant) return homes_.at(value);
+  const Shape& shape = graph_[value].shape;
+  const Value copy = graph_.new_value(compute_type(graph_[value].dtype), shape);
+  add_kernels({Map{graph_.load(value, axes_of(shape))}, {}, {copy}, {{graph_[value].name, "Constant"}}},
+              needs_host(value) ? std::optional<std::string>("GPUs have no float64") : std::nullopt);
+  return homes_.at(copy);
+}
+
+void StepWriter::add_kernels(const Node& node, const std::optional<std::string>& host_reason) {
+  const bool on_host = host_reason.has_value();
+  if (std::ranges::all_of(node.outputs, [&](Value output) { return count_of(output) == 0; })) {
+    for (const Value output : node.outputs) define(output, on_host);
+    return;
+  }
+  std::set<Value> written;
+  for (const Launch& launch : (on_host ? host_ : target_).launches(graph_, node)) {
+    const bool once = runs_once(launch, on_host);
+    std::vector<Step>* const current = std::exchange(steps_, once ? &program_.init : steps_);
+    Step step{.kind = Step::Kind::Dispatch,
+              .arguments = {launch.work, launch.scratch, launch.cost},
+              .values = launch.parameters,
+              .is_host = on_host};
+    for (const Value input : launch.inputs) step.inputs.push_back(operand(input, on_host));
+    step.outputs = {written.insert(launch.output).second ? define(launch.output, on_host) : homes_.at(launch.output)};
+    program_.buffers[step.outputs[0]].is_permanent = once;
+    step.kernel = (on_host ? program_.host_kernels : program_.kernels).add(launch, node.origins);
+    if (const auto* custom = node.as<Custom>()) step.custom = {.call = custom->call};
+    step.report = add_report(node, std::string(kind_name(node)), launch.output, host_reason);
+    emit(std::move(step));
+    steps_ = current;
+  }
+}
+
+void StepWriter::add_routine(const Node& node, const std::optional<std::string>& host_reason) {
+  Step step{.kind = Step::Kind::Routine};
+  for (Value input : node.inputs) {
+    const Shape& shape = graph_[input].shape;
+    if (graph_[input].dtype != compute_type(graph_[input].dtype)) {
+      const Value stored = std::exchange(input, graph_.new_value(compute_type(graph_[input].dtype), shape));
+      add_kernels({Map{graph_.load(stored, axes_of(shape))}, {}, {input}, node.origins}, host_reason);
+    }
+    step.inputs.push_back(operand(input, program_.is_gpu));
+    step.shapes.push_back(shape);
+  }
+  for (const Value output : node.outputs) {
+    step.outputs.push_back(define(output, program_.is_gpu));
+    step.shapes.push_back(graph_[output].shape);
+  }
+  if (const auto* custom = node.as<Custom>()) {
+    CustomStep& details = step.custom.emplace(CustomStep{.call = custom->call});
+    for (const BufferId input : step.inputs) details.types.push_back(program_.buffers[input].dtype);
+    for (const BufferId output : step.outputs) details.types.push_back(program_.buffers[output].dtype);
+  } else {
+    step.routine = *node.as<Routine>();
+  }
+  const std::string_view kind = step.custom ? kind_name(node) : name_of(step.routine.kind);
+  step.report = add_report(node, std::string(kind), node.outputs[0], host_reason);
+  emit(std::move(step));
+}
+
+BufferId StepWriter::operand(Value value, bool on_host) {
+  const ValueInfo& info = graph_[value];
+  if (info.constant) {
+    const auto [entry, is_new] = weights_.emplace(std::pair(value, on_host), 0);
+    if (is_new) entry->second = new_buffer({.dtype = info.dtype, .is_host = on_host, .weight = info.constant});
+    return entry->second;
+  }
+  if (program_.buffers[homes_.at(value)].is_host == on_host) return homes_.at(value);
+  const auto [entry, is_new] = transferred_.emplace(value, 0);
+  if (is_new) copy_into(entry->second = new_buffer_for(value, on_host), value);
+  return entry->second;
+}
+
+int StepWriter::add_report(const Node& node, std::string kind, Value output,
+                           const std::optional<std::string>& host_reason) {
+  program_.reports.push_back({.kind = std::move(kind),
+                              .origins = node.origins,
+                              .output = text("{}{}", name_of(graph_[output].dtype), to_string(graph_[output].shape)),
+                              .fallback_reason = host_reason.value_or("")});
+  return static_cast<int>(program_.reports.size()) - 1;
+}
+
+bool StepWriter::runs_once(const Launch& launch, bool on_host) const {
+  const auto is_fixed = [&](Value input) {
+    if (graph_[input].constant) return true;
+    const Buffer& home = program_.buffers[homes_.at(input)];
+    return home.is_permanent && !home.is_state && home.is_host == on_host;
+  };
+  return !reserved_.contains(launch.output) && count_of(launch.output).is_constant() && launch.work.is_constant() &&
+         std::ranges::all_of(launch.parameters, &Dim::is_constant) && std::ranges::all_of(launch.inputs, is_fixed);
+}
+
+}  // namespace webkiln
