@@ -45,6 +45,7 @@ async function openCamera() {
   const video = $("video");
   showOnly(video);
   const stream = await navigator.mediaDevices.getUserMedia({ video: { facingMode: "environment" } });
+  stream.getVideoTracks()[0].addEventListener("ended", () => say("The camera has stopped."));
   video.srcObject = stream;
   await video.play();
   while (stream.active) {

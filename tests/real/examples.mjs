@@ -1,9 +1,10 @@
 // The examples that need a downloaded model.
 
 import assert from "node:assert/strict";
-import { copyFileSync } from "node:fs";
-import { join } from "node:path";
+import { writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
+import { photograph } from "../../bench/human/downloads.ts";
 import { commandsUnder, newClone, openExample, startServer } from "../examples/readme.mjs";
 import { launchChromium } from "../runtime/support/browsers.mjs";
 import { folderOf, readJson } from "../support/catalogue.mjs";
@@ -14,9 +15,8 @@ const [temple, flower] = ["bell cote, bell cot", "sea anemone, anemone"].map((la
   label,
   file: join(folderOf("resnet18"), `photograph_${index}.jpg`),
 }));
-// A JPEG is a Motion JPEG film of one frame.
+const coffee = { label: "espresso", file: join(dirname(await photograph()), "coffee.png") };
 const film = join(newFolder(), "camera.mjpeg");
-copyFileSync(flower.file, film);
 const newVisitor = await launchChromium([
   "--use-fake-ui-for-media-stream",
   "--use-fake-device-for-media-stream",
@@ -32,17 +32,42 @@ async function resultOf(page, act) {
   assert.match(await status.textContent(), / on wasm/);
 }
 
+/** A JPEG is a Motion JPEG film of one frame. Chromium's fake camera ends at once unless both its sides are even. */
+async function pointCameraAt(picture) {
+  const url = await picture.evaluate((image) => {
+    const canvas = Object.assign(document.createElement("canvas"), { width: 600, height: 400 });
+    canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+    return canvas.toDataURL("image/jpeg");
+  });
+  writeFileSync(film, url.split(",")[1], "base64");
+}
+
 const firstItem = (page) => page.getByRole("listitem").first().textContent();
 
 test("8-bit ResNet-18 gives photographs the float model's class, from a file and from the camera", async (t) => {
   const url = await startServer(t, commandsUnder("Classify a picture"));
   const page = await openExample(t, (await newVisitor(t)).context, url);
-  for (const { file, label } of [flower, temple]) {
+  for (const { file, label } of [coffee, flower, temple]) {
     await resultOf(page, () => page.locator("#file").setInputFiles(file));
     assert.equal(await firstItem(page), label);
+    if (file === coffee.file) await pointCameraAt(page.locator("#picture"));
   }
   await resultOf(page, () => page.locator("#camera").click());
-  assert.equal(await firstItem(page), flower.label);
+  assert.equal(await firstItem(page), coffee.label);
+});
+
+test("a second visit to the classifier fetches no weights", async (t) => {
+  const url = await startServer(t, commandsUnder("Classify a picture"));
+  const { context } = await newVisitor(t);
+  const weights = [];
+  context.on("request", (request) => request.url().endsWith(".bin") && weights.push(request.url()));
+  for (const isFirst of [true, false]) {
+    const page = await openExample(t, context, url);
+    await resultOf(page, () => page.locator("#file").setInputFiles(flower.file));
+    assert.equal(await firstItem(page), flower.label);
+    assert.equal(weights.splice(0).length > 0, isFirst);
+    await page.goto("about:blank");
+  }
 });
 
 test("search finds articles that share no word with the query, under Vite's dev server and its build", async (t) => {
