@@ -14,6 +14,27 @@ constexpr std::int64_t kSmallestCompressed = 4096;
 constexpr std::int64_t kInt4Block = 32;
 constexpr double kLargestHalf = 65504;
 
+/// Rounds to the nearest, but for the few values near a half that must go the other way for the sum to stay. Inputs
+/// after a ReLU share a positive mean, by which a drift in the sum of a channel's weights would be multiplied.
+std::vector<double> round_keeping_sum(const std::vector<double>& exact) {
+  std::vector<double> rounded(exact.size());
+  double drift = 0;
+  for (std::size_t i = 0; i < exact.size(); ++i) {
+    rounded[i] = std::nearbyint(exact[i]);
+    drift += exact[i] - rounded[i];
+  }
+  const double direction = drift < 0 ? -1 : 1;
+  std::vector<std::pair<double, std::size_t>> costs;
+  for (std::size_t i = 0; i < exact.size(); ++i) {
+    const double distance = 1 - direction * (exact[i] - rounded[i]);
+    if (distance < 1) costs.emplace_back(distance, i);
+  }
+  const auto moved = costs.begin() + std::lround(std::fabs(drift));
+  std::ranges::partial_sort(costs, moved);
+  for (auto cost = costs.begin(); cost != moved; ++cost) rounded[cost->second] += direction;
+  return rounded;
+}
+
 /// Rounds `count` floats, `step` apart, to codes, and returns their scale.
 double quantize_block(std::span<const float> data, std::int64_t first, std::int64_t count, std::int64_t step,
                       Tensor& codes) {
@@ -25,10 +46,13 @@ double quantize_block(std::span<const float> data, std::int64_t first, std::int6
   }
   // The extreme value takes the lowest code whatever its sign, so that Int4 uses all sixteen.
   const double scale = extreme / lowest_code;
-  for (std::int64_t i = 0; i < count && scale != 0; ++i) {
-    const double code = std::clamp(std::nearbyint(data[first + i * step] / scale), lowest_code, highest_code);
-    codes.set_integer(first + i * step, static_cast<std::int64_t>(code));
+  if (scale == 0) return 0;
+  std::vector<double> exact(count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    exact[i] = std::clamp(data[first + i * step] / scale, lowest_code, highest_code);
   }
+  const std::vector<double> rounded = round_keeping_sum(exact);
+  for (std::int64_t i = 0; i < count; ++i) codes.set_integer(first + i * step, static_cast<std::int64_t>(rounded[i]));
   return scale;
 }
 
@@ -64,6 +88,34 @@ bool can_compress(const Tensor& data) {
          std::ranges::all_of(data.elements<float>(), [](float x) { return std::fabs(x) <= kLargestHalf; });
 }
 
+/// The smallest weights, up to a fiftieth of all. Rounding a small layer harms as much as rounding a large one.
+std::set<Value> cheap_to_spare(const Graph& graph) {
+  constexpr std::int64_t kShare = 50;
+  std::set<std::pair<std::int64_t, Value>> by_size;
+  for_each_node(graph.body, [&](const Node& node) {
+    for (const Value source : values_read(node)) {
+      const std::optional<Tensor>& data = graph[source].constant;
+      if (data && data->size() >= kSmallestCompressed) by_size.emplace(data->size(), source);
+    }
+  });
+  std::int64_t room = 0;
+  for (const auto& [size, value] : by_size) room += size;
+  std::set<Value> spared;
+  for (const auto& [size, value] : by_size) {
+    room -= kShare * size;
+    if (room >= 0) spared.insert(value);
+  }
+  return spared;
+}
+
+/// The type for a weight whose scales would be shared along an axis of this length.
+DType storage_for(DType wanted, std::int64_t length, bool is_spared) {
+  if (length < 8) return DType::Float16;
+  // Four bits ruin a short sum, such as a network's first convolution, and save nothing there.
+  if (wanted == DType::Int4) return is_spared || length < 256 ? DType::Int8 : wanted;
+  return is_spared ? DType::Float16 : wanted;
+}
+
 }  // namespace
 
 void compress_weights(Graph& graph, DType storage) {
@@ -73,6 +125,7 @@ void compress_weights(Graph& graph, DType storage) {
     if (const auto* gemm = node.as<Gemm>(); gemm != nullptr && gemm->packed) panels.insert(*gemm->packed);
     read_whole.insert(node.inputs.begin(), node.inputs.end());
   });
+  const std::set<Value> spared = cheap_to_spare(graph);
   std::map<Value, Expr> decodings;
   for_each_region(graph.body, [&](Region& region) {
     for (Node& node : region.nodes) {
@@ -82,11 +135,9 @@ void compress_weights(Graph& graph, DType storage) {
         if (!decodings.contains(source)) {
           if (!can_compress(*data)) continue;
           const bool packed = panels.contains(source);
-          // Four bits ruin a short sum, such as a network's first convolution, and save nothing there.
           const std::size_t axis = data->shape().size() - (packed ? 2 : 1);
-          const DType width = storage == DType::Int4 && data->shape()[axis] < 256 ? DType::Int8 : storage;
-          decodings.emplace(source,
-                            compress(graph, source, *data, data->shape()[axis] < 8 ? DType::Float16 : width, axis));
+          const DType width = storage_for(storage, data->shape()[axis], spared.contains(source));
+          decodings.emplace(source, compress(graph, source, *data, width, axis));
         }
         for (Expr* expr : exprs_of(node)) *expr = inline_map(*expr, source, decodings.at(source));
         if (auto* gemm = node.as<Gemm>(); gemm != nullptr && gemm->packed == source) gemm->packed.reset();

@@ -181,6 +181,15 @@ test("--weights shrinks the download, and reports a larger error for each smalle
   assert.ok(0 < half && half < 1e-3 && half < byte && byte < 0.02 && byte < nibble && nibble < 0.2);
 });
 
+test("int8 keeps each output's sum of weights to half a code", async () => {
+  const { folder } = await compile(fixtures.WIDE, { options: [fixtures.wideWeight(), "--weights", "int8"] });
+  const [{ outputs }] = await runOn(folder, "js", [{ x: tensor("float32", [1, 256], Array(256).fill(1)) }]);
+  for (const [column, actual] of outputs.y.data.entries()) {
+    const sum = fixtures.WIDE_VALUES.reduce((total, value, at) => (at % 256 === column ? total + value : total), 0);
+    assert.ok(Math.abs(actual - Math.max(sum, 0)) < 0.51 / 127, `column ${column}`);
+  }
+});
+
 test("--weights measures its error on the user's data", async () => {
   const errorOn = async (values) => {
     const data = fixtures.dataFolder({ inputs: [tensor("float32", [1, 256], values)], outputs: [] });
