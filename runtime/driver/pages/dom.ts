@@ -53,7 +53,8 @@ export function portsCard(inputs: readonly PortInfo[], outputs: readonly PortInf
   const rows = (side: string, ports: readonly PortInfo[]) =>
     ports.map(({ name, dtype, shape }) => [side, span("mono", name), span("mono", `${dtype} [${shape.join(", ")}]`)]);
   const list = table([["", "label"], ["Name"], ["Type"]], [...rows("in", inputs), ...rows("out", outputs)]);
-  return card("Inputs and outputs", "A named extent is set by each run.", list);
+  const isDynamic = [...inputs, ...outputs].some(({ shape }) => shape.some((extent) => typeof extent === "string"));
+  return card("Inputs and outputs", isDynamic ? "A named extent is set by each run." : "All shapes are fixed.", list);
 }
 
 /** As in "46.8 MB". */
