@@ -135,20 +135,17 @@ class Selector {
     position.insert(position.end(), {at[1], at[2]});
     set_weights(gemm, graph_.load(right, position));
 
-    const auto use_left = [&](bool through) {
-      const Shape extents = {gemm.batches, gemm.rows, depth};
-      const Expr load = graph_.load_flat(left, flatten(axes_of(extents), extents));
-      if (load.op() == Op::Load) return absorb_input(node, gemm, through ? through_view(load) : load, extents);
-      node.inputs = {left};
-      gemm.input = {.offset = 0, .row_stride = depth};
-      return true;
-    };
     if (!free_axes(gemm.weights).contains(kBatchAxis)) {
       // With one set of weights for all, batches are just more rows.
       gemm.rows = gemm.rows * gemm.batches;
       gemm.batches = 1;
     }
-    if (!use_left(true)) use_left(false);
+    const Shape extents = {gemm.batches, gemm.rows, depth};
+    const Expr load = graph_.load_flat(left, flatten(axes_of(extents), extents));
+    if (load.op() != Op::Load || !absorb_input(node, gemm, through_view(load), extents)) {
+      node.inputs = {left};
+      gemm.input = {.offset = Dim::axis(kBatchAxis, gemm.batches) * gemm.rows * depth, .row_stride = depth};
+    }
     gemm.output = {.offset = Dim::axis(kBatchAxis, gemm.batches) * gemm.rows * columns, .row_stride = columns};
     node.operation = gemm;
   }

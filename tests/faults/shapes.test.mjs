@@ -174,3 +174,22 @@ testGraph(
     },
   },
 );
+
+// The transform is a product whose depth is a polynomial with negative terms, so no bound shows it to be positive.
+testGraph(
+  "a product reads its left operand rightly whatever is known of its depth",
+  `g (float[1,n,2] x, int64 axis) => (float[1,m,2] y) {
+    pads = Constant<value = int64[6] {0, 0, 0, 0, 3, 0}>()
+    start = Constant<value = int64[1] {0}>()
+    end = Constant<value = int64[1] {5}>()
+    along = Constant<value = int64[1] {1}>()
+    few = Slice(x, start, end, along)
+    padded = Pad(few, pads)
+    y = DFT(padded, , axis)
+  }`,
+  {
+    backends: ["js"],
+    inputs: { x: { shape: [1, 1, 2], data: [1, 2] }, axis: [1] },
+    outputs: { y: { shape: [1, 4, 2], data: [1, 2, 1, 2, 1, 2, 1, 2] } },
+  },
+);
