@@ -70,8 +70,9 @@ export function operatorsPage(operators, cases, results) {
 
 \`scripts/conformance\` runs the cases of ONNX 1.22 whose inputs and outputs are ordinary numeric tensors, and
 \`scripts/conformance --docs\` writes this page from the results and \`webkiln operators\`. Each case is compiled unchanged
-and compared at rtol 1e-3 and atol 1e-5, integers exactly. js and wasm run in Node; webgpu and webgl run in headless
-Chromium on SwiftShader. A random case expects one generator's draws, so only its types and shapes are compared.
+and compared at rtol 1e-3 and atol 1e-5, integers exactly. js and wasm run in Node, webgl in headless Chromium on
+SwiftShader, and webgpu either there or [on a real GPU](backends.md). A random case expects one generator's draws, so only
+its types and shapes are compared.
 
 ${totalsTable(cases, results)}
 
