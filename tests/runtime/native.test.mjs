@@ -1,7 +1,7 @@
 // The native backend: when it is chosen, where it runs, and its wider kernels at ragged sizes.
 
 import assert from "node:assert/strict";
-import { cpSync, readdirSync, truncateSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { allCases, coveringSample } from "../conformance/cases.mjs";
@@ -71,12 +71,24 @@ function product(rows) {
   return { inputs: { x: { shape: [rows, DEPTH], data: x } }, outputs: { y: { shape: [rows, COLUMNS], data: y } } };
 }
 
-testGraph(
-  "every width of strip and height of tile",
-  `g (float[n, ${DEPTH}] x) => (float[n, ${COLUMNS}] y)
-   <float[${DEPTH}, ${COLUMNS}] w = {${weights}}, float[${COLUMNS}] b = {${bias}}> { y = Gemm(x, w, b) }`,
-  { backends: ["native"], runs: [1, 2, 3, 4, 5, 6, 10, 17, 28].map(product), atol: 0, rtol: 0 },
-);
+/** Puts the AVX2 addon in the place of the AVX-512 one, so that a processor with both tests both. */
+function narrowToAvx2({ folder }) {
+  if (process.arch !== "x64") return;
+  const entry = join(folder, "index.js");
+  const script = readFileSync(entry, "utf8");
+  const narrowed = script.replace(/"avx512":\{.*?\}/, script.match(/"avx2":(\{.*?\})/)[0].replace("avx2", "avx512"));
+  assert.notEqual(narrowed, script);
+  writeFileSync(entry, narrowed);
+}
+
+for (const [registers, inspect] of [["the widest registers"], ["AVX2", narrowToAvx2]]) {
+  testGraph(
+    `every width of strip and height of tile, in ${registers}`,
+    `g (float[n, ${DEPTH}] x) => (float[n, ${COLUMNS}] y)
+     <float[${DEPTH}, ${COLUMNS}] w = {${weights}}, float[${COLUMNS}] b = {${bias}}> { y = Gemm(x, w, b) }`,
+    { backends: ["native"], inspect, runs: [1, 2, 3, 4, 5, 6, 10, 17, 28].map(product), atol: 0, rtol: 0 },
+  );
+}
 
 // `scripts/conformance --backend native` runs them all.
 for (const testCase of coveringSample(allCases()).filter((_, at) => at % 10 === 0)) {
