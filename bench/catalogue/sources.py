@@ -35,7 +35,7 @@ def export_with_optimum(repository: str, task: str, folder: Path) -> None:
     # Optimum needs an older transformers, so it has an environment of its own on top of this one.
     environment = Path(os.environ["WEBKILN_CACHE"], "environments", "optimum")
     subprocess.run([sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", environment], check=True)
-    python = environment / "bin/python"
+    python = str(environment / "bin/python")
     subprocess.run([python, "-m", "pip", "install", "--quiet", "optimum-onnx==0.1.0"], check=True, stdout=sys.stderr)
-    export = [python, "-m", "optimum.exporters.onnx", "--model", repository, "--task", task, folder]
+    export = [python, "-m", "optimum.exporters.onnx", "--model", repository, "--task", task, str(folder)]
     subprocess.run(export, check=True, stdout=sys.stderr)
