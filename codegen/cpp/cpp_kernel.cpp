@@ -2,6 +2,7 @@
 
 #include "codegen/cpu_loops.h"
 #include "codegen/legalize.h"
+#include "templates/cpu/sizes.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
@@ -18,6 +19,14 @@ Expr peel_bound(Expr& epilogue, Op op) {
   if (!user || user->op() != op || user->operand(1).op() != Op::Constant) return identity_of(op, DType::Float32);
   epilogue = replace(epilogue, *user, accumulator());
   return user->operand(1);
+}
+
+/// No template splits a row this short, and a loop along it would cost more than its few vectors do.
+bool is_unrolled(const Dialect& dialect, const Expr& epilogue, const Dim& columns) {
+  constexpr std::int64_t kMostNodes = 200;
+  return !dialect.has_wide_registers() && columns.is_constant() && columns.constant() <= cpu::kRowColumns &&
+         columns.constant() % dialect.lanes() == 0 &&
+         columns.constant() / dialect.lanes() * node_count(epilogue) <= kMostNodes;
 }
 
 }  // namespace
@@ -80,11 +89,18 @@ std::pair<std::string, std::string> CppKernel::epilogue(const Expr& epilogue, co
   if (rest.op() == Op::Accumulator) return {clamp, "{}"};
 
   const Expr in_place = replace(legal(rest), accumulator(), load(writer_.output(), DType::Float32, {offset}));
+  const std::int64_t unrolled = is_unrolled(dialect_, in_place, extents[2]) ? extents[2].constant() : 0;
   return {clamp, lambda("epilogue", "int batch, int top, int bottom, int left, int right", [&](Printer& printer) {
             const Dim batch = printer.variable("batch", extents[0]);
             const Dim left = printer.variable("left", extents[2] + 1);
             const Dim right = printer.variable("right", extents[2] + 1);
             printer.loop("top", "bottom", extents[1], [&](const Dim& row) {
+              for (std::int64_t first = 0; first < unrolled; first += dialect_.lanes()) {
+                const std::string value = printer.vector(at_indices(in_place, {batch, row, first + printer.lane()}));
+                const std::string at = printer.scalar(at_indices(offset, {batch, row, first}));
+                printer.line(cpp_store("result", DType::Float32, at, value, {DType::Float32, true}));
+              }
+              if (unrolled > 0) return;
               print_run(
                   printer, left, right, extents[2],
                   [&](const Dim& column) { return at_indices(in_place, {batch, row, column}); },

@@ -36,7 +36,7 @@ int multiply_decoding(const Gemm& gemm, const Block& block) {
       store(output + i, min(max(sum, splat(gemm.clamp.low)), splat(gemm.clamp.high)));
     }
   }
-  if (gemm.epilogue) gemm.epilogue(block.batch, block.top, block.bottom, block.left, left);
+  if (gemm.epilogue && left > block.left) gemm.epilogue(block.batch, block.top, block.bottom, block.left, left);
   return left;
 }
 

@@ -55,7 +55,7 @@ class Callback {
 };
 
 /// Finishes a block of a template's output in place, while it is in cache: (batch, top, bottom, left, right).
-/// `left` is a multiple of kWideLanes.
+/// `left` is a multiple of kWideLanes, and a row of up to kRowColumns comes whole.
 using Epilogue = Callback<int, int, int, int, int>;
 
 /// Bounds on a template's sums, applied while they are in registers.

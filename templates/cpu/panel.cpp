@@ -156,6 +156,11 @@ void multiply_strip(Strip strip, bool is_packed, bool is_followed) {
   const int next = is_followed ? 2 * Lanes / kPanelWidth * strip.panel_stride : 0;
   strip.ahead = reinterpret_cast<const u8*>(strip.weights + next);
   strip.pace = is_followed ? steps * kPanelWidth * int{sizeof(float)} / (fives - tens + fours + (last > 0)) : 0;
+  // Two tiles would ask faster than wasm's stand-in for a prefetch can deliver, and memory serves a burst better.
+  if (kPacksRows && is_followed && fives + fours <= 2) {
+    for (int at = 0; at < strip.depth * kPanelWidth * int{sizeof(float)}; at += kLineBytes) prefetch(strip.ahead + at);
+    strip.pace = 0;
+  }
   const auto run = [&]<int Rows, bool IsPacked>(int tiles) __attribute__((always_inline)) {
     if (tiles == 0) return;
     strip.rows = tiles * Rows;

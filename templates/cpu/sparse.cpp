@@ -6,7 +6,6 @@ namespace {
 constexpr int kSparseDepth = 128;
 constexpr int kPanels = kSparseColumns / kPanelWidth;
 constexpr int kStepBytes = kPanelWidth * sizeof(float);
-constexpr int kLineBytes = 64;
 
 constexpr float kZeros[kSparseColumns] = {};
 

@@ -95,6 +95,8 @@ INLINE void pin([[maybe_unused]] AnyFloats& x) {
 #endif
 }
 
+constexpr int kLineBytes = 64;
+
 /// WebAssembly has no prefetch, but a load whose result is dropped also sets the processor's own prefetcher going.
 INLINE void prefetch(const u8* address) {
 #ifdef __wasm__

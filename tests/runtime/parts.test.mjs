@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
 import { Worker } from "node:worker_threads";
-import { contentHash } from "../../runtime/src/core/hash.ts";
+import { ContentHash } from "../../runtime/src/core/hash.ts";
 import { closeBoard, createBoard, lead } from "../../runtime/src/pool/board.ts";
 import routines from "../../runtime/src/routines/index.ts";
 import { Heap } from "../../runtime/src/wasm/heap.ts";
@@ -69,9 +69,9 @@ test("nonMaxSuppression drops overlapped and weak boxes", () => {
 
 test("the hash notices a change of any one bit", () => {
   const data = Uint8Array.from({ length: 75 }, (_, at) => at * 37);
-  const hashes = new Set([contentHash(data)]);
+  const hashes = new Set([new ContentHash().finish(data)]);
   for (let bit = 0; bit < data.length * 8; bit++)
-    hashes.add(contentHash(data.with(bit >> 3, data[bit >> 3] ^ (1 << (bit & 7)))));
+    hashes.add(new ContentHash().finish(data.with(bit >> 3, data[bit >> 3] ^ (1 << (bit & 7)))));
   assert.equal(hashes.size, 1 + data.length * 8);
 });
 

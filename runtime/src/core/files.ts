@@ -2,7 +2,7 @@
 
 import type { Bundle, BundleFile } from "../manifest.ts";
 import { isNode, messageOf, nodeProcess } from "../platform.ts";
-import { contentHash } from "./hash.ts";
+import { ContentHash } from "./hash.ts";
 
 const RETRY_DELAYS_MS = [100, 400, 1200];
 /** Small enough to stay in the processor's cache between the browser's copy and ours. */
@@ -77,6 +77,7 @@ export async function* chunksOf({ body }: Response): AsyncGenerator<Uint8Array> 
 export async function receive(file: BundleFile, chunks: AsyncIterable<Uint8Array>, to: Destination): Promise<void> {
   // Reading never waits for the destination: an unread response holds one of the browser's few connections.
   const waiting: Uint8Array[] = [];
+  const hash = new ContentHash();
   let opening = "";
   let received = 0;
   let placed = 0;
@@ -85,6 +86,7 @@ export async function receive(file: BundleFile, chunks: AsyncIterable<Uint8Array
       if (chunk !== memory) memory?.set(chunk, placed);
       placed += chunk.length;
     }
+    if (memory) hash.advance(memory, placed);
     return memory;
   };
   for await (const chunk of chunks) {
@@ -100,7 +102,7 @@ export async function receive(file: BundleFile, chunks: AsyncIterable<Uint8Array
   if (received === file.bytes) {
     await to.ready;
     const memory = place(to.memory());
-    if (memory && contentHash(memory) === file.hash) return;
+    if (memory && hash.finish(memory) === file.hash) return;
   }
   // One more try gets past a bad copy in the HTTP cache.
   throw new Fault(diagnose(file, received, opening), 1);

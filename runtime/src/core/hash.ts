@@ -30,16 +30,27 @@ function mix(lanes: Int32Array, words: Int32Array): void {
  * with zeros to 16 bytes, is dealt out as little-endian words to four lanes that start at 1, 2, 3 and 4 and apply
  * xxHash32's round. The result is the lanes in hexadecimal. `data` must start on a multiple of four bytes.
  */
-export function contentHash(data: Uint8Array): string {
-  const lanes = Int32Array.of(1, 2, 3, 4);
-  const whole = data.length - (data.length % STRIPE_BYTES);
-  for (let at = 0; at < whole; at += BLOCK_BYTES) {
-    mix(lanes, new Int32Array(data.buffer, data.byteOffset + at, Math.min(BLOCK_BYTES, whole - at) / 4));
+export class ContentHash {
+  readonly #lanes = Int32Array.of(1, 2, 3, 4);
+  #done = 0;
+
+  /** Takes in what is new of the first `length` bytes. That is quickest just after they have been written. */
+  advance(data: Uint8Array, length: number): void {
+    const whole = length - (length % STRIPE_BYTES);
+    while (this.#done < whole) {
+      const bytes = Math.min(BLOCK_BYTES, whole - this.#done);
+      mix(this.#lanes, new Int32Array(data.buffer, data.byteOffset + this.#done, bytes / 4));
+      this.#done += bytes;
+    }
   }
-  if (whole < data.length) {
-    const tail = new Uint8Array(STRIPE_BYTES);
-    tail.set(data.subarray(whole));
-    mix(lanes, new Int32Array(tail.buffer));
+
+  finish(data: Uint8Array): string {
+    this.advance(data, data.length);
+    if (this.#done < data.length) {
+      const tail = new Uint8Array(STRIPE_BYTES);
+      tail.set(data.subarray(this.#done));
+      mix(this.#lanes, new Int32Array(tail.buffer));
+    }
+    return Array.from(this.#lanes, (lane) => (lane >>> 0).toString(16).padStart(8, "0")).join("");
   }
-  return Array.from(lanes, (lane) => (lane >>> 0).toString(16).padStart(8, "0")).join("");
 }
