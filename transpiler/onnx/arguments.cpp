@@ -49,17 +49,6 @@ Expr scalar_input(Builder& b, const Call& call, std::size_t position) {
   return b.load(value, Index(b.rank(value)));
 }
 
-Tensor constant_input(Builder& b, const Call& call, std::size_t position) {
-  const Value value = call.input(position);
-  if (!b.graph()[value].constant && provably_less(kMaxGeneratedElements, element_count(b.shape(value)))) {
-    refuse("input {} has the shape {}, past the limit of {} elements for a computed argument", position,
-           to_string(b.shape(value)), kMaxGeneratedElements);
-  }
-  const auto data = b.constant_of(value);
-  if (!data) refuse("input {} must be known at compile time; if it is an input of the model, pass --const", position);
-  return *data;
-}
-
 std::optional<std::vector<Dim>> list_argument(Builder& b, const Call& call, std::string_view attribute,
                                               std::size_t position, Interval range) {
   std::vector<Dim> list;

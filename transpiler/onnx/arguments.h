@@ -24,8 +24,6 @@ Value shaped_input(Builder& b, const Call& call, std::size_t position, const Sha
 Dim integer_input(Builder& b, const Call& call, std::size_t position, Interval range = {});
 /// The element of an input that holds exactly one.
 Expr scalar_input(Builder& b, const Call& call, std::size_t position);
-/// The elements of an input that has to be known at compile time.
-Tensor constant_input(Builder& b, const Call& call, std::size_t position);
 
 /// A list of integers that older opsets give as an attribute and newer ones as an input; nothing if it is neither.
 std::optional<std::vector<Dim>> list_argument(Builder& b, const Call& call, std::string_view attribute,

@@ -17,7 +17,7 @@ inline constexpr int kMaxNesting = 32;
 inline constexpr std::int64_t kMaxElements = std::numeric_limits<std::int32_t>::max();
 /// Of a list that configures an operator, such as a shape or the sizes of a Split.
 inline constexpr std::int64_t kMaxListLength = 4096;
-/// Of a tensor that importing must make and the file does not hold: a sparse one, or a computed argument.
+/// Of a sparse tensor, which importing must make dense.
 inline constexpr std::int64_t kMaxGeneratedElements = std::int64_t{1} << 24;
 
 /// Throws a model Error for a shape of too many axes, or of provably too many elements.
