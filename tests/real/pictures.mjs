@@ -66,6 +66,8 @@ const choose = (page, name) => () => page.locator("#file").setInputFiles(photogr
 test("the page of faces", async (t) => {
   const url = await startServer(t, commandsUnder("Faces and a pose"));
   const page = await openExample(t, (await newVisitor(t)).context, url);
+  // SwiftShader needs a minute of a core for the three models.
+  page.setDefaultTimeout(900_000);
 
   for (const backend of ["js", "webgl", "webgpu", "wasm"]) {
     await t.test(`draws the astronaut's face, its landmarks and her shoulders on ${backend}`, async () => {
