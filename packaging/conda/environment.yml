@@ -1,0 +1,5 @@
+name: webkiln-packaging
+channels:
+  - conda-forge
+dependencies:
+  - rattler-build

@@ -1,0 +1,55 @@
+# scripts/package builds this with rattler-build.
+package:
+  name: webkiln
+  version: 0.1.0
+
+source:
+  path: ../..
+
+build:
+  number: 0
+  skip: win
+  script:
+    - cmake -S . -B build -G Ninja ${CMAKE_ARGS} -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$PREFIX"
+      -DCMAKE_PREFIX_PATH="$PREFIX" -DWEBKILN_TESTS=OFF
+    - cmake --build build --parallel "$CPU_COUNT"
+    - cmake --install build
+
+requirements:
+  build:
+    - ${{ compiler('c') }}
+    - ${{ compiler('cxx') }}
+    - cmake
+    - esbuild
+    - ninja
+  host:
+    - cli11
+    - eigen
+    - fmt
+    - libabseil
+    - libonnx 1.22.*
+    - libprotobuf
+    - nlohmann_json >=3.12
+    # Node, which shares the environment, is built against this one.
+    - openssl 3.*
+    - zlib
+  run:
+    - emscripten 4.0.9.*
+    - nodejs >=22
+    # Custom operators in C++ may include it.
+    - eigen
+
+tests:
+  - script:
+      - webkiln compile examples/digits/digits.onnx -o digits
+      - webkiln check digits --data examples/digits --backend wasm,js
+      - cd examples/custom-operators && webkiln compile solve.onnxtxt --ops ops.json -o solve --backend wasm
+    files:
+      source:
+        - examples/custom-operators/
+        - examples/digits/
+
+about:
+  summary: Compiles neural networks ahead of time into small, fast bundles for browsers and Node
+  license: MIT
+  license_file: LICENSE
