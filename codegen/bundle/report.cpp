@@ -21,6 +21,19 @@ Enum enumerator_named(std::string_view name, Enum last) {
   fail(Fault::Usage, "the bundle names a type or a backend that this webkiln does not know: {}", comment_safe(name));
 }
 
+/// The library casts a float to an integer member unchecked, and only "operations" is no integer.
+bool has_stray_float(const Json& root) {
+  for (std::vector<const Json*> open{&root}; !open.empty();) {
+    const Json& parent = *open.back();
+    open.pop_back();
+    for (const auto& [key, value] : parent.items()) {
+      if (value.is_structured()) open.push_back(&value);
+      if (value.is_number_float() && key != "operations") return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 DType dtype_named(std::string_view name) { return enumerator_named(name, DType::UInt4); }
@@ -74,7 +87,8 @@ Report read_report(const fs::path& folder) {
   }
   const fs::path path = folder / kReportName;
   try {
-    auto report = Json::parse(read_file(path)).get<Report>();
+    const Json json = Json::parse(read_file(path));
+    Report report = has_stray_float(json) ? Report() : json.get<Report>();
     if (!report.backends.empty()) return report;
   } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): reported below
   }

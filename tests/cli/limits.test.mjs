@@ -37,6 +37,13 @@ const PAST_A_LIMIT = {
   ],
   "a trillion elements": [writeModel(ones(1_000_000, "y = Add(x, k)")), /limit of 2\^31 - 1 elements/],
   "activations that wasm cannot address": [writeModel(ones(40_000, "y = Add(x, k)")), /6\.0 GiB.*limit of 4 GiB/],
+  "an extent of 1e30": [
+    newFile(
+      "model.json",
+      '{"modelTopology": {"node": [{"name": "x", "op": "Placeholder", "attr": {"shape": {"shape": {"dim": [{"size": 1e30}]}}}}]}}',
+    ),
+    /1e\+30 is too large/,
+  ],
   "JSON nested without end": [
     newFile("model.json", `{"a": ${"[".repeat(300_000)}${"]".repeat(300_000)}, "b": 1, "c": 2}`),
     /levels of nesting/,

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
@@ -54,6 +55,8 @@ Json parse(const std::filesystem::path& path) {
 /// 64-bit integers are written as strings.
 std::int64_t integer_of(const Json& json) {
   if (json.is_null()) return 0;
+  // The library would cast such a number without looking at it.
+  if (json.is_number_float() && std::fabs(json.get<double>()) >= 0x1p63) refuse("{} is too large", json.get<double>());
   if (!json.is_string()) return json.get<std::int64_t>();
   const auto& digits = json.get_ref<const std::string&>();
   std::int64_t value = 0;
@@ -76,7 +79,7 @@ double real_of(const Json& json) {
 std::string bytes_of(const Json& json) {
   std::string bytes;
   if (json.is_array()) {
-    for (const Json& byte : json) bytes.push_back(byte.get<char>());
+    for (const Json& byte : json) bytes.push_back(static_cast<char>(integer_of(byte)));
     return bytes;
   }
   auto encoded = json.get<std::string>();
@@ -95,7 +98,7 @@ std::string type_of(const Json& json) {
   if (json.is_string()) return json.get<std::string>();
   constexpr std::array kNames{"DT_INVALID", "DT_FLOAT",  "DT_DOUBLE",    "DT_INT32", "DT_UINT8", "DT_INT16",
                               "DT_INT8",    "DT_STRING", "DT_COMPLEX64", "DT_INT64", "DT_BOOL"};
-  const auto code = json.get<std::size_t>();
+  const auto code = static_cast<std::size_t>(integer_of(json));
   return code < kNames.size() ? kNames[code] : std::to_string(code);
 }
 
