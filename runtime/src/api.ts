@@ -41,6 +41,7 @@ export type InputData<Type extends DType = DType> =
   | ArrayOf[Type]
   | Platform<"GPUBuffer">
   | (Type extends "int64" | "uint64" ? readonly (number | bigint)[] | Int32Array | Uint32Array | Float64Array : never)
+  | (Type extends "float16" ? Platform<"Float16Array"> : never)
   | (Type extends "uint8" ? Uint8ClampedArray : never);
 
 export interface ShapedInput<Type extends DType = DType> {

@@ -51,6 +51,24 @@ testGraph("a cache grows in place over a prompt and many tokens", DECODER, {
   ],
 });
 
+testGraph(
+  "an input that a GPU cannot hold leaves the state as it was",
+  `g (int64[1] x, float[n] past) => (float total, float[?] present) {
+    real = Cast<to = 1>(x)
+    present = Concat<axis = 0>(past, real)
+    total = ReduceSum<keepdims = 0>(present)
+  }`,
+  {
+    backends: ["webgpu"],
+    options: ["--state", "past=present"],
+    runs: [
+      { inputs: { x: [2] }, outputs: { total: [2] } },
+      { inputs: { x: [2 ** 40] }, error: /1099511627776/ },
+      { inputs: { x: [3] }, outputs: { total: [5] } },
+    ],
+  },
+);
+
 // One head of depth 8, whose channels are all alike.
 const channels = (...sequences) => ({
   shape: [sequences.length, sequences[0].length, 8],

@@ -32,6 +32,8 @@ export class Session {
   readonly #setRemembered: (values: number[]) => boolean;
   /** False if the device is new, or has failed while it may have been writing the state. */
   #hasState = false;
+  /** Why a device last refused an input, which it does before any step has touched the state. */
+  #inputError: unknown;
 
   constructor(descriptor: Descriptor, device: Device, host: Device, routines: Routines | undefined) {
     this.descriptor = descriptor;
@@ -73,7 +75,7 @@ export class Session {
       this.#setRemembered(remember.values.map(this.#registers.get));
       return outputs;
     } catch (error) {
-      this.#hasState = error instanceof CheckError;
+      this.#hasState = error instanceof CheckError || error === this.#inputError;
       throw error;
     }
   }
@@ -87,7 +89,12 @@ export class Session {
     const data = await this.#transact(
       () => {
         this.#prepare();
-        this.#writeInputs(inputs);
+        try {
+          this.#writeInputs(inputs);
+        } catch (error) {
+          this.#inputError = error;
+          throw error;
+        }
         return this.#steps();
       },
       () => outputs.map((port) => this.#readOutput(port, gpu?.includes(port.name))),

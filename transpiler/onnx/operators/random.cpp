@@ -1,5 +1,3 @@
-#include "transpiler/onnx/operators/random.h"
-
 #include <bit>
 #include <numbers>
 
@@ -39,6 +37,22 @@ std::pair<Shape, DType> requested(Builder& b, const Call& call) {
   const DType type = call.dtype("dtype", is_like ? call.input_type(0) : DType::Float32);
   if (!is_float(type)) refuse("the result must be a float, not {}", name_of(type));
   return {shape, type};
+}
+
+/// Float32 draws from (0, 1). Each is a hash of its position, of the call's seed, and of how many runs and passes of
+/// loops came before it, so every backend gives the same ones. Two uses of this function draw independently.
+Value random_uniform(Builder& b, const Call& call, const Shape& shape) {
+  Graph& graph = b.graph();
+  // An unrolled loop lowers one node many times, and each must draw anew.
+  const auto use = static_cast<std::int64_t>(graph.remembered.size());
+  const Dim runs = graph.new_symbol("runs");
+  graph.remembered.emplace_back(runs, mod(runs + 1, kRunsBeforeRepeating));
+  const Expr key = mixed(mixed(mixed(word(seed_of(call))) + word(use + 1)) + cast(DType::UInt32, runs));
+  return b.map(shape, [&](const Index& index) {
+    const Expr bits = mixed(mixed(cast(DType::UInt32, flatten(index, shape))) ^ key);
+    // 23 bits and a half are exact in a float, and reach neither end.
+    return (cast(DType::Float32, bits >> word(9)) + 0.5) * 0x1p-23;
+  });
 }
 
 Results lower_random_uniform(Builder& b, const Call& call) {
@@ -106,20 +120,6 @@ Results lower_multinomial(Builder& b, const Call& call) {
 }
 
 }  // namespace
-
-Value random_uniform(Builder& b, const Call& call, const Shape& shape) {
-  Graph& graph = b.graph();
-  // An unrolled loop lowers one node many times, and each must draw anew.
-  const auto use = static_cast<std::int64_t>(graph.remembered.size());
-  const Dim runs = graph.new_symbol("runs");
-  graph.remembered.emplace_back(runs, mod(runs + 1, kRunsBeforeRepeating));
-  const Expr key = mixed(mixed(mixed(word(seed_of(call))) + word(use + 1)) + cast(DType::UInt32, runs));
-  return b.map(shape, [&](const Index& index) {
-    const Expr bits = mixed(mixed(cast(DType::UInt32, flatten(index, shape))) ^ key);
-    // 23 bits and a half are exact in a float, and reach neither end.
-    return (cast(DType::Float32, bits >> word(9)) + 0.5) * 0x1p-23;
-  });
-}
 
 Operators random_operators() {
   return {
