@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "templates/cpu/sizes.h"
+
 namespace webkiln {
 namespace {
 
@@ -36,12 +38,11 @@ class Widener {
   /// Each output channel gets its own copy of its group's inputs, as extra rows under a taller window.
   bool make_depthwise() {
     constexpr std::int64_t kMostInputs = 4;
-    constexpr std::int64_t kTallestWindow = 32;
     const std::int64_t inputs = taps_[3].constant();
     const std::int64_t outputs = taps_[0].constant() / conv_.groups;
     Window window = conv_.window;
     if (inputs * outputs == 1 || inputs > kMostInputs || outputs >= kPanelWidth ||
-        (inputs > 1 && (window.dilation[0] > 1 || window.size[0] * inputs > kTallestWindow))) {
+        (inputs > 1 && (window.dilation[0] > 1 || window.size[0] * inputs > cpu::kTallestWindow))) {
       return false;
     }
     const Shape image_shape = {in_[0], in_[1] * inputs, in_[2], taps_[0]};

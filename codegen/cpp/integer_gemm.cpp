@@ -7,8 +7,8 @@
 namespace webkiln {
 namespace {
 
-/// The sum of this many products of 255 and 128 still fits an Int32, and a row's sum a float.
-constexpr std::int64_t kDeepest = 1 << 16;
+/// The sum of this many products of 255 and 256 still fits an Int32, and a row's sum a float.
+constexpr std::int64_t kDeepest = 1 << 15;
 
 /// The 8-bit constant in panels that `codes` is just a read of.
 std::optional<Value> panels_of(const Graph& graph, const Gemm& gemm, const Expr& codes) {

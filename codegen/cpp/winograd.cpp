@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "codegen/cpp/cpp_kernel.h"
 #include "codegen/cpp/cpp_launches.h"
@@ -21,6 +22,14 @@ Dim tile_count(const Gemm& gemm, std::int64_t side) {
          ceil_div(gemm.patches->output_size[1], side);
 }
 
+bool has_fraction(const ValueInfo& value) {
+  const std::optional<Tensor>& data = value.constant;
+  for (std::int64_t at = 0; data && at < data->size(); ++at) {
+    if (data->float_at(at) != std::floor(data->float_at(at))) return true;
+  }
+  return false;
+}
+
 bool is_candidate(const Graph& graph, const Gemm& gemm) {
   const int lanes = cpu::kLanes;
   if (!gemm.patches || gemm.batches != 1 || gemm.input.offset != 0 || !gemm.columns.is_constant() ||
@@ -28,8 +37,9 @@ bool is_candidate(const Graph& graph, const Gemm& gemm) {
     return false;
   const Window& window = gemm.patches->window;
   // Whole-number weights stand for an integer convolution, whose sums must stay exact.
-  const bool is_real = any_of(
-      gemm.weights, [](const Expr& x) { return is_float(x.type()) && (x.op() == Op::Load || x.op() == Op::Mul); });
+  const bool is_real = any_of(gemm.weights, [&](const Expr& x) {
+    return is_float(x.type()) && (x.op() == Op::Mul || (x.op() == Op::Load && has_fraction(graph[x->source])));
+  });
   const bool is_fixed = std::ranges::all_of(loads_of(gemm.weights),
                                             [&](const Expr& load) { return graph[load->source].constant.has_value(); });
   return window == Window{.size = {3, 3}, .pad_before = window.pad_before} && is_real && is_fixed &&

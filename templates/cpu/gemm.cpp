@@ -9,7 +9,6 @@ namespace {
 constexpr int kStripColumns = 64;
 /// One strip of the widest registers.
 constexpr int kDecodedColumns = 2 * kMostLanes;
-constexpr int kFewestPackedColumns = 64;
 /// Fewer weights than this stay in cache from one block to the next.
 constexpr int kFewestColdWeights = 1 << 14;
 

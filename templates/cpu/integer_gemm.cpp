@@ -44,7 +44,7 @@ INLINE AnyInts dot(AnyInts weights, AnyInts codes, AnyInts sums) {
 
 /// A tile's rows of the input, as integers. Its words follow it: for each word of k, one for each row.
 struct Tile {
-  float row_sums[kCodeTileRows];
+  i32 row_sums[kCodeTileRows];
   /// What was taken from each number to make it a byte.
   i32 offset;
   i32 unused[3];
@@ -82,7 +82,7 @@ __attribute__((noinline)) void stage_tile(const float* input, int stride, int co
     if (Words == 1) lowest = min(lowest, min(min(group[0], group[1]), min(group[2], group[3])));
   });
 #pragma unroll
-  for (int row = 0; row < kCodeTileRows; ++row) tile.row_sums[row] = sum_of(sums[row]);
+  for (int row = 0; row < kCodeTileRows; ++row) tile.row_sums[row] = static_cast<i32>(sum_of(sums[row]));
   const float offset = -largest_of(-lowest) + (kind == ByteDot::Signed ? 128 : 0);
   tile.offset = static_cast<i32>(offset);
 
@@ -110,7 +110,8 @@ __attribute__((noinline)) void stage_tile(const float* input, int stride, int co
 struct Strip {
   i32 weight_sums[kMostStripColumns];
   float scales[kMostStripColumns];
-  /// What a row's sum is multiplied by.
+  /// What a row's sum is multiplied by: the whole part in integers, which keeps a result exact, and the rest scaled.
+  i32 whole_shifts[kMostStripColumns];
   float shifts[kMostStripColumns];
   float biases[kMostStripColumns];
   Tile* tiles;
@@ -124,7 +125,9 @@ struct Strip {
 
 template <int Lanes>
 INLINE void finish(const Strip& strip, const Tile& tile, int row, int column, Vector<i32, Lanes> sums, float* to) {
-  const auto start = multiply_add(splat_as<Lanes>(tile.row_sums[row]), load_as<Lanes>(strip.shifts + column),
+  const auto row_sum = splat_as<Lanes>(tile.row_sums[row]);
+  sums += row_sum * load_as<Lanes>(strip.whole_shifts + column);
+  const auto start = multiply_add(convert<float>(row_sum), load_as<Lanes>(strip.shifts + column),
                                   load_as<Lanes>(strip.biases + column));
   const auto sum = multiply_add(convert<float>(sums), load_as<Lanes>(strip.scales + column), start);
   store(to + column, min(max(sum, splat_as<Lanes>(strip.clamp.low)), splat_as<Lanes>(strip.clamp.high)));
@@ -256,7 +259,10 @@ void describe_panel(const IntegerGemm& gemm, int batch, int left, const float* b
   // Flipping the top bit of an unsigned weight takes 128 from it.
   const Floats taken = splat(gemm.has_unsigned_weights ? 128.0F : 0.0F);
   for (int i = 0; i < kPanelWidth; i += kLanes) {
-    store(strip.shifts + at + i, (taken - load(strip.shifts + at + i)) * load(strip.scales + at + i));
+    const Floats shift = taken - load(strip.shifts + at + i);
+    const Floats whole = round(min(max(shift, splat(-128.0F)), splat(128.0F)));
+    store(strip.whole_shifts + at + i, convert<i32>(whole));
+    store(strip.shifts + at + i, (shift - whole) * load(strip.scales + at + i));
     store(strip.biases + at + i, bias != nullptr ? load(bias + left + i) : Floats{});
   }
 }

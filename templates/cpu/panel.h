@@ -20,6 +20,7 @@ struct Tiling {
 /// WebAssembly's loads take a constant offset for free but no second register, so it gains a tenth from rows that lie
 /// as one stream: for each tile, for each four steps of k, four floats of each row.
 constexpr bool kPacksRows = kMostLanes == kLanes;
+constexpr int kFewestPackedColumns = 64;
 
 INLINE bool can_pack(int rows, int depth) { return kPacksRows && depth % kLanes == 0 && Tiling(rows).last == 0; }
 void pack_rows(const float* input, int stride, int rows, int depth, float* to);

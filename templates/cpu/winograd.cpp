@@ -7,8 +7,6 @@ namespace {
 constexpr float kA = 0.625F;
 constexpr float kB = 1.5F;
 
-constexpr int kFewestPackedColumns = 64;
-
 template <float Factor, typename Wide>
 INLINE Wide scale_add(Wide x, Wide sum) {
   return multiply_add(x, constant<Factor, Wide>(), sum);

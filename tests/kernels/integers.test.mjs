@@ -72,3 +72,30 @@ testGraph(
     inspect: usesTemplate("integer_gemm"),
   },
 );
+
+testGraph(
+  "a small sum of large terms is exact",
+  "g (uint8[1,1023] x, uint8[1023,8] w) => (float[1,8] y) { sums = MatMulInteger(x, w) y = Cast<to = 1>(sums) }",
+  {
+    backends: ["wasm", "native"],
+    constants: { w: tensor("uint8", [1023, 8], new Array(1023 * 8).fill(1)) },
+    inputs: { x: new Array(1023).fill(255) },
+    outputs: { y: new Array(8).fill(1023 * 255) },
+    inspect: usesTemplate("integer_gemm"),
+    atol: 0,
+    rtol: 0,
+  },
+);
+
+const [pixels, taps] = [codes("uint8", [1, 16, 32, 32], 4), codes("int8", [16, 16, 3, 3], 2)];
+
+testGraph(
+  "an integer convolution that Winograd's method would suit stays exact",
+  "g (uint8[1,16,32,32] x, int8[16,16,3,3] w) => (int32[1,16,32,32] y) { y = ConvInteger<pads = [1, 1, 1, 1]>(x, w) }",
+  {
+    backends: ["wasm", "native"],
+    constants: { w: stored("int8", taps) },
+    inputs: { x: pixels },
+    outputs: { y: convolution(pixels, taps, { pad: 1 }) },
+  },
+);

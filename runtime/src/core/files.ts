@@ -40,7 +40,8 @@ export interface Destination {
 /** Each file's address. Those of a bundle that is handed to a worker are final already. */
 export function locate(bundle: Bundle, baseUrl?: string | URL): Bundle {
   const here = globalThis.document?.baseURI ?? globalThis.location?.href;
-  const folder = baseUrl && new URL(baseUrl, here ?? `file://${encodeURI(nodeProcess().cwd())}/`);
+  const folder =
+    baseUrl && new URL(baseUrl, here ?? `file://${nodeProcess().cwd().replace(/[%#?]/g, encodeURIComponent)}/`);
   if (folder && !folder.pathname.endsWith("/")) folder.pathname += "/";
   const urls = Object.entries(bundle.urls).map(([name, url]) => [
     name,

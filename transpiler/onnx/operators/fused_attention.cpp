@@ -137,7 +137,7 @@ Value write_cache(Builder& b, std::optional<Value> past, Value current,
   return b.map(replaced(shape, 2, capacity), [&](const Index& index) {
     std::vector<Expr> position = as_exprs(index);
     position[2] = index[2] - past_length(index[0]);
-    const Expr added = branch(within(position[2], shape[2]), b.load(current, position), number(b.type(current), 0));
+    Expr added = branch(within(position[2], shape[2]), b.load(current, position), number(b.type(current), 0));
     if (!past) return added;
     return branch(less(index[2], min(past_length(index[0]), Expr(b.shape(*past)[2]))), b.load(*past, index), added);
   });
