@@ -51,7 +51,8 @@ export async function runTask(
   const server = await serveTask(task, folders);
   const profile = mkdtempSync(join(tmpdir(), "webkiln-bench-"));
   const child = spawn(programOf(browser), [...flagsOf(browser, profile), server.url], {
-    stdio: "ignore",
+    // A browser fills stderr with noise, but Node writes there only why it failed.
+    stdio: ["ignore", "ignore", browser === "node" ? "inherit" : "ignore"],
     timeout: TIME_LIMIT_MS,
   });
   const ended = once(child, "exit").then(() => ({ failure: `${browser} ended before the page answered` }));

@@ -61,6 +61,8 @@ export async function serveTask(task: Task, folders: Record<string, string>) {
       sendFile(response, folder && join(folder, ...rest), loaded);
     }
   });
+  // Node would send its answer on a connection that timed out while a long run kept it from noticing.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`,
