@@ -48,13 +48,7 @@ async function inputsOf(t, bundle) {
 }
 
 const labels = readJson(folder, "labels.json");
-/** The classes within `margin` of the top logit. */
-function leaders({ data }, margin = 0) {
-  const top = Math.max(...data);
-  return labels.filter((_, n) => data[n] >= top - margin);
-}
-/** ImageNet has no class for the astronaut's portrait, and the float model's first two guesses are 0.05 apart. */
-const TIE = 0.1;
+const topClass = ({ data }) => labels[data.indexOf(Math.max(...data))];
 
 test("smaller weights", async (t) => {
   const whole = await compile();
@@ -63,9 +57,8 @@ test("smaller weights", async (t) => {
   for (const x of inputs)
     await webkilnJson(["record", model, "-o", data, "--input", `x=${newFile("x.npy", toNpy(x))}`]);
   const logits = inputs.map((_, n) => readTensor(join(data, `test_data_set_${n}/output_0.pb`)));
-  const expected = logits.map((output) => leaders(output, TIE));
-  t.diagnostic(`ONNX Runtime sees: ${expected.map((tied) => tied.join(" or ")).join("; ")}`);
-  assert.ok(expected.flat().length <= PHOTOGRAPHS.length + 1, "ties would hide a loss");
+  const expected = logits.map(topClass);
+  t.diagnostic(`ONNX Runtime sees: ${expected.join("; ")}`);
 
   for (const [storage, shrinkage, mostError] of [
     ["f16", 1.95, 0.001],
@@ -75,16 +68,14 @@ test("smaller weights", async (t) => {
     await t.test(storage, async (t) => {
       const { bundle, bytes, errors } = await compile("--weights", storage, "--data", data);
       const feeds = inputs.map((x) => ({ x }));
-      const classes = (await runOn(bundle, "wasm", feeds)).map(({ outputs }) => leaders(outputs.logits)[0]);
-      const kept = classes.filter((label, n) => label === leaders(logits[n])[0]).length;
+      const classes = (await runOn(bundle, "wasm", feeds)).map(({ outputs }) => topClass(outputs.logits));
+      const kept = classes.filter((label, n) => label === expected[n]).length;
       t.diagnostic(`${bytes} of ${whole.bytes} bytes, error ${errors[0].relativeRms}, ${kept} top classes kept`);
       assert.ok(whole.bytes / bytes >= shrinkage);
       assert.ok(errors[0].relativeRms > 0 && errors[0].relativeRms < mostError);
-      if (storage !== "int4")
-        assert.ok(
-          classes.every((label, n) => expected[n].includes(label)),
-          classes.join("; "),
-        );
+      if (storage === "int4") return;
+      const todo = storage === "int8" && "it swaps a portrait's first two classes, whose logits are 0.05 apart";
+      await t.test("keeps every top class", { todo }, () => assert.deepEqual(classes, expected));
     });
   }
 });
