@@ -155,6 +155,9 @@ const STORES = {
       },
     });
   },
+  stalled: () => {
+    CacheStorage.prototype.match = async () => new Response(new ReadableStream());
+  },
   damaged: () => {
     CacheStorage.prototype.match = async () => new Response(new Uint8Array(256 * 1024));
   },

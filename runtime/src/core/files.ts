@@ -5,8 +5,6 @@ import { isNode, messageOf, nodeProcess } from "../platform.ts";
 import { ContentHash } from "./hash.ts";
 
 const RETRY_DELAYS_MS = [100, 400, 1200];
-/** Small enough to stay in the processor's cache between the browser's copy and ours. */
-const CHUNK_BYTES = 1 << 18;
 
 /** A file did not arrive whole. */
 export class DownloadError extends Error {
@@ -50,27 +48,13 @@ export function locate(bundle: Bundle, baseUrl?: string | URL): Bundle {
   return { ...bundle, urls: Object.fromEntries(urls) };
 }
 
-/** A chunk lasts only until the next is asked for. */
-export async function* chunksOf({ body }: Response): AsyncGenerator<Uint8Array> {
-  if (!body) return;
-  let reader: ReadableStreamBYOBReader | ReadableStreamDefaultReader<Uint8Array>;
-  // Reading into one buffer spares the browser allocating, faulting in and collecting a second copy of the file.
-  let buffer: ArrayBuffer | undefined;
+export async function* chunksOf(response: Response): AsyncGenerator<Uint8Array> {
+  // Safari cannot iterate over a stream.
+  const reader = response.body?.getReader();
   try {
-    reader = body.getReader({ mode: "byob" });
-    buffer = new ArrayBuffer(CHUNK_BYTES);
-  } catch {
-    reader = body.getReader();
-  }
-  try {
-    for (;;) {
-      const { done, value } = await reader.read((buffer && new Uint8Array(buffer)) as Uint8Array<ArrayBuffer>);
-      if (done) return;
-      buffer &&= value.buffer as ArrayBuffer;
-      yield value;
-    }
+    for (let next = await reader?.read(); next?.value; next = await reader?.read()) yield next.value;
   } finally {
-    reader.cancel().catch(() => {});
+    reader?.cancel().catch(() => {});
   }
 }
 
@@ -94,10 +78,9 @@ export async function receive(file: BundleFile, chunks: AsyncIterable<Uint8Array
     opening ||= String.fromCharCode(...chunk.subarray(0, 256));
     received += chunk.length;
     if (received > file.bytes) break;
-    if (chunk.length === file.bytes && chunk.length > CHUNK_BYTES && !chunk.byteOffset) to.adopt?.(chunk);
-    const memory = to.memory();
-    waiting.push(memory ? chunk : chunk.slice());
-    place(memory);
+    if (chunk.length === file.bytes && !chunk.byteOffset) to.adopt?.(chunk);
+    waiting.push(chunk);
+    place(to.memory());
     to.onBytes?.(received);
   }
   if (received === file.bytes) {

@@ -1,10 +1,12 @@
-/** Keeps verified weight files in Cache Storage, by content. A store that is missing, forbidden or full is ignored. */
+/** Keeps verified weight files in Cache Storage, by content. A store that is missing, forbidden, full or stalled is ignored. */
 
 import type { BundleFile } from "../manifest.ts";
 
 const CACHE_NAME = "webkiln";
 /** Long enough for a caller to start its first run, which then has the processor to itself. */
 const POSTPONEMENT_MS = 100;
+/** A store that takes longer than this over one file has stalled, and must not hold up a load. */
+const PATIENCE_MS = 10_000;
 
 export interface Entry {
   file: BundleFile;
@@ -19,12 +21,13 @@ const finishPostponed = () => Promise.all(postponed.splice(0).map((write) => wri
 /** Cache Storage wants an HTTP address. Nothing is ever requested from it. */
 const keyOf = (file: BundleFile) => `https://webkiln.invalid/${file.hash}-${file.bytes}`;
 
-async function orNothing<Result>(work: () => Promise<Result>): Promise<Result | undefined> {
-  try {
-    return await work();
-  } catch {
-    return undefined;
-  }
+function orNothing<Result>(work: () => Promise<Result>): Promise<Result | undefined> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, PATIENCE_MS);
+    (async () => work())()
+      .then(resolve, () => resolve(undefined))
+      .finally(() => clearTimeout(timer));
+  });
 }
 
 function put(cache: Cache, { file, contents }: Entry): Promise<void> {
@@ -39,7 +42,12 @@ function put(cache: Cache, { file, contents }: Entry): Promise<void> {
 /** Null if the store lacks the file, and undefined if there is no store. */
 export async function recall(file: BundleFile): Promise<Response | null | undefined> {
   await finishPostponed();
-  return orNothing(async () => (await caches.match(keyOf(file), { cacheName: CACHE_NAME })) ?? null);
+  return orNothing(async () => {
+    const body = (await caches.match(keyOf(file), { cacheName: CACHE_NAME }))?.body;
+    return body
+      ? new Response(body.pipeThrough(new TransformStream(), { signal: AbortSignal.timeout(PATIENCE_MS) }))
+      : null;
+  });
 }
 
 export function remember(entry: Entry): Promise<void> {

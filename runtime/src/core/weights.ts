@@ -42,7 +42,11 @@ export async function downloadWeights(
   });
   const saves: Promise<void>[] = [];
   const unsaved: Entry[] = [];
+  const saved = new Set<string>();
   const save = (entry: Entry) => {
+    // Equal files share an entry, which one lane must not replace while another reads it.
+    if (saved.has(entry.file.hash)) return;
+    saved.add(entry.file.hash);
     // A staged file would have to be kept, and a worker hears of no visitor leaving.
     const canWait = devices[0].weightMemory && globalThis.document;
     if (canWait && totalBytes(weights) > PROMPTLY_STORED_BYTES) unsaved.push(entry);
