@@ -49,7 +49,7 @@ export function locate(bundle: Bundle, baseUrl?: string | URL): Bundle {
 }
 
 export async function* chunksOf(response: Response): AsyncGenerator<Uint8Array> {
-  // Safari cannot iterate over a stream.
+  // Safari cannot iterate over a stream. A "byob" reader would save a copy, but Chromium's can hang on a stored file.
   const reader = response.body?.getReader();
   try {
     for (let next = await reader?.read(); next?.value; next = await reader?.read()) yield next.value;
