@@ -2,8 +2,6 @@
 
 namespace {
 
-constexpr float kZeros[4 * kPanelWidth] = {};
-
 /// Two vectors of columns, which is one panel at the narrowest, and rows that are a whole number of tiles.
 struct Strip {
   const float* input;

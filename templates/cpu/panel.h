@@ -4,6 +4,8 @@
 #include "kernel.h"
 
 constexpr int kPanelWidth = 8;
+/// Where a strip's sums start if there is no bias.
+inline constexpr float kZeros[kMostStripColumns] = {};
 
 /// How rows are cut into tiles. Tiles of one or two rows wait on their own sums, so leftover rows borrow from full
 /// tiles to make fours.

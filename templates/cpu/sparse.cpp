@@ -7,8 +7,6 @@ constexpr int kSparseDepth = 128;
 constexpr int kPanels = kSparseColumns / kPanelWidth;
 constexpr int kStepBytes = kPanelWidth * sizeof(float);
 
-constexpr float kZeros[kSparseColumns] = {};
-
 struct Run {
   const u8* weights;
   const i32* ends;
