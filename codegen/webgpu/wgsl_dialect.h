@@ -4,8 +4,8 @@
 
 namespace webkiln {
 
-/// Spells expressions that are in `shader_form`. An operand NAME is read through the function `NAME_quad`, which
-/// `declare_bindings` defines.
+/// Spells expressions that are in `shader_form`. An operand NAME is read through the functions `NAME_word` and
+/// `NAME_quad`, which `declare_bindings` defines.
 class WgslDialect final : public Dialect {
  public:
   [[nodiscard]] bool bakes_numbers() const override { return false; }

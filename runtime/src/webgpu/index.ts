@@ -2,10 +2,9 @@
 
 import type { Tensor } from "../descriptor.ts";
 import type { CreateDevice, Device, DeviceContext } from "../device.ts";
-import { fromWords, toWords } from "../words.ts";
+import { fromWords, toWords, WORD_BYTES } from "../words.ts";
 import { Gpu } from "./gpu.ts";
 import { Kernels } from "./kernels.ts";
-import { WORD_BYTES } from "./layout.ts";
 import { Queue } from "./queue.ts";
 import { timeOnGpu } from "./stopwatch.ts";
 import { COPY_SRC } from "./usage.ts";

@@ -1,4 +1,3 @@
-export const WORD_BYTES = 4;
 /** Kernels read four words at a time, so every binding is a multiple of this. */
 export const QUAD_BYTES = 16;
 /** The coarsest alignment that a device may ask of a binding's offset. */

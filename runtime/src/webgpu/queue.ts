@@ -1,9 +1,10 @@
 /** Gathers commands, their numbers and read-backs into as few submits as their order allows. */
 
 import { roundUp } from "../dtypes.ts";
+import { WORD_BYTES } from "../words.ts";
 import { type Command, encode, inBatches, sameCommands, touches } from "./commands.ts";
 import type { Gpu } from "./gpu.ts";
-import { BINDING_ALIGNMENT, QUAD_BYTES, WORD_BYTES } from "./layout.ts";
+import { BINDING_ALIGNMENT, QUAD_BYTES } from "./layout.ts";
 import { Uploads } from "./uploads.ts";
 import { COPY_DST, MAP_READ, UNIFORM } from "./usage.ts";
 

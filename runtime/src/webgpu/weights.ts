@@ -3,8 +3,9 @@
 import type { Descriptor } from "../descriptor.ts";
 import { forEachWeightPart } from "../device.ts";
 import { roundUp } from "../dtypes.ts";
+import { WORD_BYTES } from "../words.ts";
 import type { Gpu } from "./gpu.ts";
-import { BINDING_ALIGNMENT, PIECE_BYTES, QUAD_BYTES, WORD_BYTES } from "./layout.ts";
+import { BINDING_ALIGNMENT, PIECE_BYTES, QUAD_BYTES } from "./layout.ts";
 
 const SHARED_BYTES = 64 << 20;
 /** Small writes with frequent submits let Dawn reuse its staging memory, which is five times as fast as getting more. */
