@@ -46,3 +46,27 @@ test("the runtime refuses a descriptor with any bit changed, and names it", asyn
   writeFileSync(join(folder, name), whole);
   (await load({ backend: "js" })).dispose();
 });
+
+test(`the runtime survives ${MUTATIONS} mutations of a descriptor whose hash is right`, async () => {
+  // It has no loop, since a descriptor is a program, and a changed one may rightly never end.
+  const { folder } = await compile(`g (float[n,2] x, float[m,2] z, bool flag) => (float[?] y) {
+    w = Constant<value = float[2,2] {1, 2, 3, 4}>()
+    sum = Add(x, z)
+    product = MatMul(sum, w)
+    signed = If(flag) <
+      then_branch = yes () => (float[?,2] a) { a = Relu(product) },
+      else_branch = no () => (float[?,2] b) { b = Neg(product) }
+    >
+    kept = Cast<to = 9>(signed)
+    flat = Constant<value = int64[1] {-1}>()
+    mask = Reshape(kept, flat)
+    y = Compress(signed, mask)
+  }`);
+  const script = join(import.meta.dirname, "descriptor.mjs");
+  const { status, stdout, stderr } = await execute(process.execPath, [script, folder, MUTATIONS], { timeout: 120_000 });
+  assert.equal(status, 0, stderr.slice(-4000));
+  const { outcomes, afterwards } = JSON.parse(stdout);
+  assert.deepEqual(outcomes.sort(), ["load refused", "ran", "run refused"]);
+  // relu([[2, -1], [-1, 3]] w) is [[0, 0], [8, 10]].
+  assert.deepEqual(afterwards, [8, 10]);
+});
