@@ -7,6 +7,19 @@ namespace {
 
 /// `meta` starts with the number of texels and the output's shift.
 constexpr int kFirstInputShift = 2;
+/// As in runtime/src/webgl/texture.ts.
+constexpr std::size_t kMostFlatWeightBytes = std::size_t{64} << 20U;
+
+constexpr std::string_view kFlatSampler = "usampler2D";
+constexpr std::string_view kLayeredSampler = "highp usampler2DArray";
+
+bool is_layered(const ValueInfo& value) {
+  return value.constant && value.constant->bytes().size() > kMostFlatWeightBytes;
+}
+
+std::string readers_of(std::string_view sampler) {
+  return fill_template("templates/webgl/readers.glsl", {{"sampler", std::string(sampler)}});
+}
 
 std::string meta_word(int position) { return text("meta[{}].{}", position / 4, "xyzw"[position % 4]); }
 
@@ -38,12 +51,19 @@ void Fragment::store_each(const std::function<Expr(const Dim&)>& element) {
 Launch Fragment::finish(std::string kind, const Dim& cost, const std::string& definitions) {
   const int input_count = static_cast<int>(writer_.inputs().size());
   std::string inputs;
+  bool has_layers = false;
   for (int i = 0; i < input_count; ++i) {
-    inputs += text("uniform usampler2D input{0};\n#define input{0}_shift {1}\n", i, meta_word(kFirstInputShift + i));
+    const bool layered = is_layered(writer_.graph()[writer_.inputs()[i]]);
+    has_layers = has_layers || layered;
+    inputs += text("uniform {0} input{1};\n#define input{1}_shift {2}\n", layered ? kLayeredSampler : kFlatSampler, i,
+                   meta_word(kFirstInputShift + i));
   }
+  std::string readers = readers_of(kFlatSampler);
+  if (has_layers) readers += fill_template("templates/webgl/layers.glsl", {{"readers", readers_of(kLayeredSampler)}});
   std::string source = fill_template("templates/webgl/kernel.glsl",
                                      {{"parameters_start", std::to_string(kFirstInputShift + input_count)},
                                       {"inputs", inputs},
+                                      {"readers", readers},
                                       {"definitions", definitions},
                                       {"body", printer_.take()}});
   return writer_.finish(std::move(kind), std::move(source), ceil_div(count_, kTexelLanes), cost);

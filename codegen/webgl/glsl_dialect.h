@@ -7,7 +7,7 @@ namespace webkiln {
 /// The elements in a texel.
 inline constexpr int kTexelLanes = 4;
 
-/// GLSL ES 3.00 for expressions in `shader_form`, with the helpers of templates/webgl/kernel.glsl.
+/// GLSL ES 3.00 for expressions in `shader_form`, with the helpers of templates/webgl.
 class GlslDialect final : public Dialect {
  public:
   /// Compiling shaders is most of a cold start, so layers share them.

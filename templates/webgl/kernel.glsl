@@ -13,28 +13,7 @@ uvec4 texelAt(usampler2D from, int shift, int index) {
   return texelFetch(from, ivec2(index & ((1 << shift) - 1), index >> shift), 0);
 }
 
-uint wordAt(usampler2D from, int shift, int offset) {
-  // Indexing a vector by a variable would send it through memory on many GPUs.
-  uvec4 words = texelAt(from, shift, offset >> 2);
-  uvec2 pair = (offset & 2) == 0 ? words.xy : words.zw;
-  return (offset & 1) == 0 ? pair.x : pair.y;
-}
-
-uvec4 wordsAt(usampler2D from, int shift, int offset) {
-  uvec4 low = texelAt(from, shift, offset >> 2), high = texelAt(from, shift, (offset + 3) >> 2);
-  uvec4 even = (offset & 2) == 0 ? low : uvec4(low.zw, high.xy);
-  return (offset & 1) == 0 ? even : uvec4(even.yzw, (offset & 2) == 0 ? high.x : high.z);
-}
-
-float halfAt(usampler2D from, int shift, int offset) {
-  return unpackHalf2x16(wordAt(from, shift, offset >> 1) >> ((offset & 1) * 16)).x;
-}
-
-vec4 alignedHalvesAt(usampler2D from, int shift, int offset) {
-  uvec4 words = texelAt(from, shift, offset >> 3);
-  uvec2 pair = (offset & 4) == 0 ? words.xy : words.zw;
-  return vec4(unpackHalf2x16(pair.x), unpackHalf2x16(pair.y));
-}
+// @readers@
 
 // The compiler cannot know that the number of texels is positive, so it cannot fold an infinity or a NaN away.
 float floatFromBits(uint bits) { return uintBitsToFloat(bits | uint(meta[0].x >> 31)); }

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { testGraph } from "../support/graphs.mjs";
 import { noise, tabulate, tensor } from "../support/tensors.mjs";
+import { descriptorOf } from "../webgpu/descriptor.mjs";
 
 const backends = ["webgl"];
 const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -124,3 +125,32 @@ testGraph("an int64 that a texture cannot hold is refused", "g (int64[2] x) => (
     { inputs: { x: [-(2 ** 31), 2 ** 31 - 1] }, outputs: { y: [-(2 ** 31), 2 ** 31 - 1] } },
   ],
 });
+
+{
+  // Just past 64 MiB, in layers of 256 rows. The picked rows lie on both sides of a layer's end and of a file's end.
+  const [rows, width] = [16400, 1024];
+  const data = new Float32Array(rows * width);
+  const ids = [0, 255, 256, 4095, 4096, 6143, 6144, 16384, rows - 1];
+  const picked = ids.map((id) => noise(width, id + 1));
+  for (const [at, id] of ids.entries()) data.set(picked[at], id * width);
+  const scale = noise(width, 3);
+  testGraph(
+    "a weight past the texture that every device allows is read through layers",
+    `g (float[${rows},${width}] table, float[${width}] scale, int32[n] ids) => (float[n,${width}] y, float[n] last) {
+      found = Gather(table, ids)
+      y = Mul(found, scale)
+      column = Constant<value = int64 {${width - 1}}>()
+      last = Gather<axis = 1>(found, column)
+    }`,
+    {
+      backends,
+      constants: { table: { dtype: "float32", shape: [rows, width], data }, scale: tensor("float32", [width], scale) },
+      inspect: (bundle) => assert.ok(descriptorOf(bundle).kernels.some(({ source }) => /2DArray input/.test(source))),
+      inputs: { ids },
+      outputs: {
+        y: { shape: [ids.length, width], data: picked.flatMap((row) => row.map((value, at) => value * scale[at])) },
+        last: picked.map((row) => row.at(-1)),
+      },
+    },
+  );
+}

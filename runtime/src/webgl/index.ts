@@ -2,14 +2,12 @@
 
 import type { Tensor } from "../descriptor.ts";
 import { type CreateDevice, forEachWeightPart } from "../device.ts";
-import { fromWords, toWords } from "../words.ts";
+import { fromWords, toWords, WORD_BYTES } from "../words.ts";
 import { COPY_KERNEL, copyWords } from "./copy.ts";
 import { Monitor } from "./monitor.ts";
 import { Reader } from "./reader.ts";
 import { compileShaders } from "./shaders.ts";
-import { mostTextureBytes, TEXEL_BYTES, Texture } from "./texture.ts";
-
-const WORD_BYTES = 4;
+import { MOST_FLAT_WEIGHT_BYTES, mostTextureBytes, TEXEL_BYTES, Texture } from "./texture.ts";
 
 const createDevice: CreateDevice = async ({ descriptor, probe, lost }) => {
   const { gl, renderer = "webgl2" } = probe;
@@ -20,7 +18,9 @@ const createDevice: CreateDevice = async ({ descriptor, probe, lost }) => {
   const slots: (Texture | undefined)[] = [];
   const weights: (Texture | undefined)[] = [];
   for (const tensor of descriptor.tensors) {
-    if ("weight" in tensor && !tensor.host) weights[tensor.weight] ??= newTexture(descriptor.weights[tensor.weight][1]);
+    if (!("weight" in tensor) || tensor.host) continue;
+    const [, bytes] = descriptor.weights[tensor.weight];
+    weights[tensor.weight] = new Texture(gl, side, bytes, bytes > MOST_FLAT_WEIGHT_BYTES);
   }
   const textures = () => [...slots, ...weights].filter((texture) => texture !== undefined);
   const textureOf = (tensor: Tensor): Texture => {

@@ -54,7 +54,7 @@ export class Shader {
     for (let at = 0; at < operands.length - 1; at++) {
       meta[2 + at] = operands[at].shift;
       gl.activeTexture(gl.TEXTURE0 + at);
-      gl.bindTexture(gl.TEXTURE_2D, operands[at].handle);
+      operands[at].bind();
     }
     meta.set(parameters, 1 + operands.length);
     output.attach();
