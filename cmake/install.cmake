@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/webkiln)
-write_basic_package_version_file(webkiln-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+write_basic_package_version_file(webkiln-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 
 # ONNX and protobuf are shared libraries, and usually not the system's.
 set_target_properties(webkiln PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

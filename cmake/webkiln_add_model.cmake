@@ -1,9 +1,9 @@
 # webkiln_add_model(NAME MODEL file [OUTPUT folder] [BACKENDS name...] [OPTIONS flag...] [DEPENDS file...]
-#                   [TEST_DATA folder [CHECK_OPTIONS flag...]])
+#                   [TEST_DATA folder] [CHECK_OPTIONS flag...])
 #
 # Adds the target NAME, which compiles MODEL into OUTPUT (default: NAME, in the current binary folder) whenever the
 # model, a file in DEPENDS or webkiln has changed. The target's WEBKILN_BUNDLE property is the bundle's folder.
-# With TEST_DATA it also adds the test NAME_check, which runs `webkiln check`.
+# With TEST_DATA or CHECK_OPTIONS it also adds the test NAME_check, which runs `webkiln check`.
 function(webkiln_add_model name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;OUTPUT;TEST_DATA" "BACKENDS;OPTIONS;DEPENDS;CHECK_OPTIONS")
   if(arg_UNPARSED_ARGUMENTS)
@@ -33,9 +33,12 @@ function(webkiln_add_model name)
   set_target_properties(${name} PROPERTIES WEBKILN_BUNDLE ${arg_OUTPUT})
 
   if(arg_TEST_DATA)
+    list(APPEND arg_CHECK_OPTIONS --data ${arg_TEST_DATA})
+  endif()
+  if(arg_CHECK_OPTIONS)
     add_test(
       NAME ${name}_check
-      COMMAND webkiln::webkiln check ${arg_OUTPUT} --data ${arg_TEST_DATA} ${arg_CHECK_OPTIONS}
+      COMMAND webkiln::webkiln check ${arg_OUTPUT} ${arg_CHECK_OPTIONS}
       WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   endif()
 endfunction()

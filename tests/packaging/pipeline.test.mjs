@@ -26,6 +26,22 @@ test("an installed copy serves find_package and webkiln_add_model", async () => 
   assert.ok(statSync(join(build, "digits/index.js")).size > 0);
   assert.match(await succeed("cmake", "--build", build), /no work to do/);
   assert.match(await succeed("ctest", "--test-dir", build), /digits_check \.+ +Passed/);
+
+  const project = newFile(
+    "CMakeLists.txt",
+    `cmake_minimum_required(VERSION 3.25)
+    project(budget LANGUAGES NONE)
+    find_package(webkiln 0.0 REQUIRED)
+    enable_testing()
+    webkiln_add_model(small MODEL "${ROOT}/examples/digits/digits.onnx" OUTPUT site/model BACKENDS js
+      OPTIONS --name small DEPENDS CMakeLists.txt CHECK_OPTIONS --max-download 1KB)`,
+  );
+  const other = newFolder();
+  await succeed("cmake", "-GNinja", "-S", dirname(project), "-B", other, `-DCMAKE_PREFIX_PATH=${prefix}`);
+  await succeed("cmake", "--build", other);
+  assert.equal(JSON.parse(readFileSync(join(other, "site/model/package.json"))).name, "small");
+  const { stdout } = await execute("ctest", ["--test-dir", other, "--output-on-failure"]);
+  assert.match(stdout, /small_check .*Failed[\s\S]*the budget is 1.0 KB/);
 });
 
 /** Runs the action's step with the variables that GitHub and action.yml give it. */
