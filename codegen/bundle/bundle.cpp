@@ -101,6 +101,7 @@ std::string index_types(const Report& report) {
 std::string package_json(const std::string& name, const std::vector<PackageFile>& files) {
   Json package = Json::parse(embedded_file("templates/bundle/package.json"));
   package["name"] = name;
+  package["webkiln"]["format"] = kBundleFormat;
   std::set<std::string> names{"package.json"};
   for (const PackageFile& file : files) names.insert(file.name);
   package["files"] = names;

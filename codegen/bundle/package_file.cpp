@@ -13,7 +13,6 @@ namespace webkiln {
 namespace {
 
 constexpr std::int64_t kShardBytes = 8 << 20;
-constexpr std::size_t kNameDigits = 16;
 
 /// Takes bytes in pieces of any length, and mixes them in stripes of four words.
 class Checksum {

@@ -23,6 +23,9 @@ struct PackageFile {
 Pieces pieces_of(std::string_view contents);
 std::int64_t size_of(const Pieces& pieces);
 
+/// The length of the HASH in a file's name.
+inline constexpr std::size_t kNameDigits = 16;
+
 /// Turns "wasm.json" into "wasm.HASH.json", so that a cache never pairs files of different builds.
 PackageFile named_by_content(std::string_view name, Pieces pieces);
 

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "codegen/bundle/package_file.h"
 #include "codegen/bundle/report_json.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/files.h"
@@ -32,6 +33,12 @@ bool has_stray_float(const Json& root) {
     }
   }
   return false;
+}
+
+bool is_generated_name(const std::string& name) {
+  if (name == "index.js" || name == "index.d.ts" || name == "package.json" || name == kReportName) return true;
+  const std::string hash = fs::path(name).stem().extension().string();
+  return hash.size() == 1 + kNameDigits && hash.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
 }
 
 }  // namespace
@@ -68,7 +75,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepReport, kind, kernel, origins, output, fa
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendArtifacts, backend, sources, steps, transfers, activation_bytes,
                                    peak_live_bytes, operations)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendReport, artifacts, files)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Provenance, imported, weight_storage, skipped_passes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Provenance, imported, weight_storage, precision, skipped_passes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, provenance, inputs, outputs, optimized, weights, weight_bytes, shards,
                                    backends)
 
@@ -92,8 +99,7 @@ Report read_report(const fs::path& folder) {
     if (!report.backends.empty()) return report;
   } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): reported below
   }
-  fail(Fault::Usage, "{} is damaged, or comes from another version of webkiln\n  compile the model again",
-       path.string());
+  fail(Fault::Usage, "{} is damaged\n  compile the model again", path.string());
 }
 
 std::optional<std::set<std::string>> own_files(const fs::path& folder) {
@@ -101,8 +107,18 @@ std::optional<std::set<std::string>> own_files(const fs::path& folder) {
   if (!fs::is_regular_file(folder / "package.json", ignored)) return std::nullopt;
   try {
     const Json package = Json::parse(read_file(folder / "package.json"));
-    if (!package.contains("webkiln") || !package["webkiln"].contains("format")) return std::nullopt;
-    return package.at("files").get<std::set<std::string>>();
+    const Json& format = package.at("webkiln").at("format");
+    if (!format.is_number_unsigned()) return std::nullopt;
+    if (format.get<std::uint64_t>() > kBundleFormat) {
+      fail(Fault::Usage,
+           "{} is a bundle of format {}, from a later webkiln; this one reads up to format {}\n"
+           "  upgrade webkiln, or compile the model to a new folder",
+           folder.string(), format.dump(), kBundleFormat);
+    }
+    auto names = package.at("files").get<std::set<std::string>>();
+    // Whoever publishes the package may have listed files of their own.
+    std::erase_if(names, [](const std::string& name) { return !is_generated_name(name); });
+    return names;
   } catch (const Json::exception&) {
     return std::nullopt;
   }

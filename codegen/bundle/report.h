@@ -16,6 +16,10 @@ namespace webkiln {
 
 inline constexpr std::string_view kReportName = "report.json";
 
+/// The version of what the commands read from a bundle. Users keep bundles, so every earlier format must still open:
+/// a new member of the report needs a default, and any other change needs the next number.
+inline constexpr int kBundleFormat = 1;
+
 struct PortReport {
   std::string name;
   DType dtype = DType::Float32;
@@ -55,8 +59,9 @@ struct BackendReport {
 struct Provenance {
   /// The model's own nodes.
   std::vector<NodeReport> imported;
-  /// The argument of --weights, if any.
+  /// The arguments of --weights and --precision, if any.
   std::string weight_storage;
+  std::string precision;
   std::set<std::string> skipped_passes;
 };
 
@@ -74,7 +79,8 @@ struct Report {
 /// A folder that is missing or no bundle, and a damaged report, are usage Errors.
 Report read_report(const std::filesystem::path& folder);
 
-/// The names of the files that make up the bundle in `folder`, if it holds one.
+/// The names of the files that make up the bundle in `folder`, if it holds one. A bundle of a later format is a
+/// usage Error.
 std::optional<std::set<std::string>> own_files(const std::filesystem::path& folder);
 
 }  // namespace webkiln

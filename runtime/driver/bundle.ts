@@ -1,4 +1,7 @@
-/** A bundle as the driver sees it: through its public API alone, as any page does. */
+/**
+ * A bundle as the driver sees it: through its public API alone, as any page does. It may come from any earlier release,
+ * so the driver must do without whatever the API has gained since the first.
+ */
 
 import type { DType, LoadOptions, Model, ShapedInput } from "../src/api.ts";
 import { ARRAY_TYPES, type ArrayType } from "../src/dtypes.ts";

@@ -91,6 +91,7 @@ Graph load_model(const ModelArguments& arguments) {
 void build_bundle(Graph graph, const BuildArguments& arguments, const fs::path& folder) {
   const Provenance provenance{.imported = describe_model(graph),
                               .weight_storage = arguments.weights,
+                              .precision = arguments.precision,
                               .skipped_passes = skipped_passes(arguments.skipped_passes)};
   keep_state(graph, state_pairs(graph, arguments.states));
   PipelineOptions options{.skipped = provenance.skipped_passes,

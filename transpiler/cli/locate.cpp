@@ -82,12 +82,15 @@ class Prober {
         tolerance_(arguments.tolerance),
         build_{.backends = {std::string(name_of(backend))},
                .weights = report.provenance.weight_storage,
+               .precision = report.provenance.precision,
                .skipped_passes = {report.provenance.skipped_passes.begin(), report.provenance.skipped_passes.end()}} {
     task_.input_sets = {set.inputs};
     for (const Port& port : graph_.inputs) {
       const auto found = std::ranges::find(set.inputs, port.name, &NamedTensor::name);
       if (found == set.inputs.end()) {
-        fail(Fault::Usage, "the bundle lacks the model's input {}; repeat compile's --const", in_quotes(port.name));
+        fail(Fault::Usage,
+             "the bundle lacks the model's input {}; repeat compile's --const, or compile without --state",
+             in_quotes(port.name));
       }
       inputs_.push_back(found->data);
     }

@@ -28,7 +28,7 @@ Verdict serve_command(const ServeArguments& arguments, Format format) {
   if (!fs::is_directory(arguments.folder)) {
     fail(Fault::Usage, "cannot serve {}: no such folder", arguments.folder);
   }
-  if (!holds_page_or_bundle(arguments.folder)) {
+  if (!own_files(arguments.folder) && !holds_page_or_bundle(arguments.folder)) {
     fail(Fault::Usage, "{} is not a bundle, and holds neither a bundle nor a page", arguments.folder);
   }
   std::vector<int> ports(arguments.port ? 1 : kPortsTried);
