@@ -89,6 +89,8 @@ test("the commands that take a bundle refuse other folders", async () => {
   const damaged = await compile(AFFINE);
   writeFileSync(join(damaged.folder, "report.json"), '{"inputs": 3');
   await assertFails(["inspect", damaged.folder], 2, /damaged/);
+  // A folder with a model.json is a TensorFlow.js model, which inspect reads as compile does.
+  await assertFails(["inspect", dirname(newFile("model.json", "{"))], 3, /model\.json/);
 });
 
 test("a missing tool is named, with how to get it", async () => {

@@ -1,10 +1,12 @@
 // Models, data and assertions that the tests of several commands share.
 
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
+import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { newFile, newFolder, webkiln } from "../support/program.mjs";
+import { newFile, newFolder, PROGRAM, webkiln } from "../support/program.mjs";
 import { noise, tensor, toNpy } from "../support/tensors.mjs";
 
 export const AFFINE = `g (float[batch,3] x) => (float[batch,2] y) <float[3,2] w = {1, 2, 3, 4, 5, 6}, float[2] b = {10, 20}> {
@@ -50,4 +52,18 @@ export async function assertFails(words, exitCode, pattern, options) {
   assert.equal(status, exitCode, stderr);
   assert.match(stderr, pattern);
   assert.equal(JSON.parse(stdout).error.exitCode, exitCode);
+}
+
+/** JSON with each value replaced by its type, and each array cut down to its first item. */
+export function typesOf(value) {
+  if (Array.isArray(value)) return value.slice(0, 1).map(typesOf);
+  if (typeof value !== "object") return typeof value;
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, typesOf(member)]));
+}
+
+/** Starts `serve` on any port until the test ends, and gives what it printed. */
+export async function serve(context, folder) {
+  const server = spawn(PROGRAM, ["serve", folder, "--port", "0", "--json"], { stdio: ["ignore", "pipe", "inherit"] });
+  context.after(() => server.kill());
+  return JSON.parse((await once(server.stdout, "data"))[0]);
 }

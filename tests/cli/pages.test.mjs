@@ -1,7 +1,6 @@
 // serve, and the pages of serve and inspect, on a model whose names try to become code.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import { get } from "node:http";
@@ -11,9 +10,9 @@ import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { Chromium } from "../../runtime/driver/chromium.ts";
 import { BACKENDS, closeBrowser, runOn } from "../support/backends.mjs";
-import { execute, newFolder, PROGRAM, ROOT, webkiln, webkilnJson } from "../support/program.mjs";
+import { execute, newFolder, ROOT, webkiln, webkilnJson } from "../support/program.mjs";
 import { tensor } from "../support/tensors.mjs";
-import { assertFails, dataFolder } from "./fixtures.mjs";
+import { assertFails, dataFolder, serve } from "./fixtures.mjs";
 
 const NAMES = [
   "__proto__",
@@ -52,9 +51,7 @@ const chromium = await Chromium.launch();
 after(() => Promise.all([chromium.close(), closeBrowser()]));
 
 async function startServer(context, served) {
-  const server = spawn(PROGRAM, ["serve", served, "--port", "0", "--json"], { stdio: ["ignore", "pipe", "inherit"] });
-  context.after(() => server.kill());
-  const { url, port } = JSON.parse((await once(server.stdout, "data"))[0]);
+  const { url, port } = await serve(context, served);
   /** Unlike fetch, this sends the path as it is written. */
   const request = async (path, headers) => {
     const [response] = await once(get({ host: "127.0.0.1", port, path, headers }), "response");
@@ -139,8 +136,8 @@ test("names cannot drive the terminal or break JUnit's XML", async () => {
 
 test("inspect --html is one page with both graphs, the kernels and the memory chart", async () => {
   const page = join(newFolder(), "report.html");
-  const { operators } = await webkilnJson(["inspect", model, "--html", page, "--backend", "js"]);
-  assert.deepEqual(operators, { Add: 1, Mul: 1, Neg: 1, Softmax: 1 });
+  const { operatorCounts } = await webkilnJson(["inspect", model, "--html", page, "--backend", "js"]);
+  assert.deepEqual(operatorCounts, { Add: 1, Mul: 1, Neg: 1, Softmax: 1 });
   const tab = await chromium.open(pathToFileURL(page).href);
   await assertShowsNames(tab);
   const count = (selector) => tab.evaluate(`document.querySelectorAll("${selector}").length`);

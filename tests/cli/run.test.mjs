@@ -47,6 +47,13 @@ test("run writes .npy files that NumPy reads", async () => {
   assert.equal(stdout, "bool [False, False]\nfloat16 [0.5, 3.0]\nint64 1\n");
 });
 
+test("run spells in JSON the floats that are not finite", async () => {
+  const bundle = await compile("g (float[3] x) => (float[3] y) { y = Neg(x) }");
+  const x = npy(tensor("float32", [3], [Number.NaN, Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY]));
+  const { outputs } = await webkilnJson(["run", bundle.folder, "--input", x]);
+  assert.deepEqual(outputs[0].data, ["NaN", "-Infinity", "Infinity"]);
+});
+
 test("run refuses inputs that do not fit", async () => {
   const refuses = (contents, pattern) =>
     assertFails(["run", folder, "--input", `x=${newFile("x.npy", contents)}`], 2, pattern);
@@ -136,6 +143,13 @@ test("check holds a bundle to budgets", async () => {
   );
   for (const option of ["--max-download", "--max-code", "--max-memory"])
     assert.equal(await statusWith(option, "20"), 1);
+  for (const [size, shown] of Object.entries({ "1.5MB": "1.5 MB", "2 GiB": "2.1 GB", "900kb": "900.0 KB" })) {
+    const { results } = await webkilnJson(["check", folder, "--max-code", size]);
+    assert.ok(results[0].message.endsWith(`the budget is ${shown}`), results[0].message);
+  }
+  for (const size of ["-1", "MB", "1 parsec", "nan", "1e30"]) {
+    await assertFails(["check", folder, `--max-code=${size}`], 2, /--max-code[\s\S]*1\.5MB/);
+  }
 });
 
 test("--locate names the first node that parts from the interpreter, and no node if none does", async () => {
@@ -152,6 +166,32 @@ test("--locate names the first node that parts from the interpreter, and no node
   const { results } = await check(folder, dataFolder(expecting([0, 0, 0, 0])), "--locate", "--model", model);
   assert.equal(results[0].node, undefined);
   assert.match(results[0].message, /agrees with the reference interpreter/);
+  await assertFails(["check", folder, "--data", data, "--model", model], 2, /--model requires --locate/);
+});
+
+test("--locate compiles in the bundle's precision", { skip: !BACKENDS.includes("webgpu") }, async () => {
+  const text =
+    "g (float[4,4] x, float[4,4] w) => (float[4,4] y) { [first] a = MatMul(x, w) [second] y = MatMul(a, w) }";
+  const half = await compile(text, { backends: ["webgpu"], options: ["--precision", "f16"] });
+  // The first product is stored as float16, in which 2049 becomes 2048.
+  const x = tensor("float32", [4, 4], Array(16).fill(2049));
+  const identity = tensor(
+    "float32",
+    [4, 4],
+    tabulate(16, (i) => Number(i % 5 === 0)),
+  );
+  const data = dataFolder({ inputs: [x, identity], outputs: [x] });
+  const { stdout } = await webkiln([
+    "check",
+    half.folder,
+    "--data",
+    data,
+    "--rtol=0",
+    "--locate",
+    "--model",
+    half.model,
+  ]);
+  assert.match(stdout, /the first node to part .* is "(first|second)"/);
 });
 
 test("bench times every backend at the sizes asked for, and profiles each step", async () => {

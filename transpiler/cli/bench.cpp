@@ -100,8 +100,9 @@ Json result_json(const TaskResult& result, const BackendArtifacts& backend) {
   if (it.peak_gflops) json["peakGflops"] = *it.peak_gflops;
   for (const StepTime& time : it.steps) {
     const StepReport& step = backend.steps.at(time.id);
-    Json entry{{"step", time.id},       {"kind", step.kind},       {"kernel", step.kernel}, {"output", step.output},
-               {"nodes", step.origins}, {"ms", time.milliseconds}, {"gflops", gflops(time)}};
+    Json entry{{"step", time.id},       {"kind", step.kind},     {"kernel", step.kernel},
+               {"output", step.output}, {"nodes", step.origins}, {"medianMs", time.milliseconds},
+               {"gflops", gflops(time)}};
     if (it.peak_gflops) entry["shareOfPeak"] = gflops(time) / *it.peak_gflops;
     json["profile"].push_back(entry);
   }

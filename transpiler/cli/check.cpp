@@ -79,7 +79,7 @@ void check_budgets(const CheckArguments& arguments, const Report& report, const 
     std::vector<std::string> details = describe_fallbacks(backend.artifacts);
     const bool passed = details.empty();
     if (passed) details = {"none"};
-    findings.push_back({.backend = name, .name = "CPU fallback", .passed = passed, .details = details});
+    findings.push_back({.backend = name, .name = "cpu-fallback", .passed = passed, .details = details});
   }
 }
 

@@ -1,8 +1,10 @@
 #include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
 
 #include "passes/pipeline.h"
 #include "transpiler/cli/commands.h"
 #include "transpiler/cli/output.h"
+#include "transpiler/cli/spelling.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
@@ -12,9 +14,11 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+void add_json(CLI::App& command) { command.add_flag("--json", "Print one JSON value, and nothing else, on stdout"); }
+
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& purpose, const Words& examples) {
   CLI::App& command = *app.add_subcommand(name, purpose);
-  command.add_flag("--json", "Print one JSON value, and nothing else, on stdout");
+  add_json(command);
   command.footer("Example:\n  " + join(examples, "\n  "));
   return command;
 }
@@ -32,6 +36,12 @@ void add_backends(CLI::App& command, Words& backends, const std::string& help) {
 void add_sizes(CLI::App& command, Words& shapes, Words& dims) {
   add(command, "--shape", "NAME=1x3x224x224", shapes, "Set an input's shape; ? leaves an axis open (repeatable)");
   add(command, "--dim", "NAME=N", dims, "Set a named dimension (repeatable)");
+}
+
+void add_budget(CLI::App& command, const std::string& name, std::optional<std::int64_t>& bytes,
+                const std::string& help) {
+  const auto read = [name, &bytes](const std::string& word) { bytes = parse_size(name, word); };
+  command.add_option_function<std::string>(name, read, help)->option_text("SIZE");
 }
 
 void add_model_files(CLI::App& command, ModelArguments& model) {
@@ -79,6 +89,7 @@ CLI::App& add_run(CLI::App& app, RunArguments& arguments) {
   CLI::App& command = add_command(app, "run", "Run a bundle on .npy files",
                                   {"webkiln run resnet --input x=cat.npy -o results --backend wasm"});
   add_target(command, arguments.target, "Default: the fastest that runs in Node");
+  command.get_option("--backend")->option_text("B");
   add(command, "--input", "NAME=FILE...", arguments.inputs, "An input, from .npy or .pb")->allow_extra_args();
   add(command, "-o", "FOLDER", arguments.folder, "Write each output there as NAME.npy");
   return command;
@@ -93,16 +104,16 @@ CLI::App& add_check(CLI::App& app, CheckArguments& arguments) {
   add(command, "--data", "FOLDER", arguments.data, "Holds test_data_set_*/{input,output}_N.pb");
   add(command, "--rtol", "R", arguments.tolerance.relative, "A float may be off by A + R * |expected|; default 1e-3");
   add(command, "--atol", "A", arguments.tolerance.absolute, "Default 1e-4");
-  const CLI::AsSizeValue size(true);
   Budgets& budgets = arguments.budgets;
-  add(command, "--max-download", "SIZE", budgets.download, "Gzipped code and weights, as in 12MB")->transform(size);
-  add(command, "--max-code", "SIZE", budgets.code, "Gzipped code alone, as in 60KB")->transform(size);
-  add(command, "--max-memory", "SIZE", budgets.memory, "Weights and planned activations")->transform(size);
+  add_budget(command, "--max-download", budgets.download, "Gzipped code and weights, as in 12MB");
+  add_budget(command, "--max-code", budgets.code, "Gzipped code alone, as in 60KB");
+  add_budget(command, "--max-memory", budgets.memory, "Weights and planned activations");
   command.add_flag("--no-cpu-fallback", budgets.no_cpu_fallback, "Fail if a GPU backend runs a node on the CPU");
   add(command, "--junit", "FILE", arguments.junit, "Also write the results as JUnit XML");
   command.add_flag("--locate", arguments.locate, "Name the first node that parts from the reference interpreter");
   add(command, "--model", "FILE", arguments.model.path, "For --locate; default: the one beside the data or the bundle");
   add_model_files(command, arguments.model);
+  for (const char* option : {"--model", "--const", "--ops"}) command.get_option(option)->needs("--locate");
   return command;
 }
 
@@ -152,6 +163,15 @@ CLI::App& add_record(CLI::App& app, RecordArguments& arguments) {
   return command;
 }
 
+Verdict print_answer(const std::string& field, const std::string& value, const std::string& line, Format format) {
+  if (format == Format::Json) {
+    print_json({{field, value}});
+  } else {
+    print_line(line);
+  }
+  return Verdict::Done;
+}
+
 }  // namespace
 
 Verdict run_command_line(const Words& words, Format format) {
@@ -159,7 +179,7 @@ Verdict run_command_line(const Words& words, Format format) {
   app.set_version_flag("--version", "webkiln " WEBKILN_VERSION);
   app.require_subcommand(0, 1)->get_formatter()->column_width(34);
   app.get_formatter()->enable_footer_formatting(false);
-  app.add_flag("--json", "Print one JSON value, and nothing else, on stdout");
+  add_json(app);
   app.footer("Example:\n  webkiln compile model.onnx -o model\n  webkiln serve model");
 
   CompileArguments compile;
@@ -183,9 +203,10 @@ Verdict run_command_line(const Words& words, Format format) {
 
   try {
     app.parse(Words(words.rbegin(), words.rend()));
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-    return Verdict::Done;
+  } catch (const CLI::CallForVersion&) {
+    return print_answer("version", WEBKILN_VERSION, app.version(), format);
+  } catch (const CLI::CallForHelp&) {
+    return print_answer("help", app.help(), app.help(), format);
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
     fail(Fault::Usage, "{}\n  see: webkiln {}--help", error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");

@@ -18,6 +18,11 @@ namespace fs = std::filesystem;
 
 namespace {
 
+/// A TensorFlow.js model may be given as its folder.
+bool is_model(const fs::path& path) {
+  return !fs::is_directory(path) || (fs::exists(path / "model.json") && !own_files(path));
+}
+
 /// The report of a bundle, with only the backends that the user asked about.
 Report read_chosen(const fs::path& folder, const std::vector<std::string>& names) {
   Report report = read_report(folder);
@@ -54,7 +59,7 @@ void print_steps(const BackendArtifacts& backend) {
 
 Json inspection_json(const fs::path& folder, const Report& report) {
   Json json = summary_json(folder, report);
-  json["operators"] = count_kinds(report.provenance.imported);
+  json["operatorCounts"] = count_kinds(report.provenance.imported);
   for (std::size_t i = 0; i < report.backends.size(); ++i) {
     Json& steps = json["backends"][i]["steps"] = Json::array();
     for (const StepReport& step : report.backends[i].artifacts.steps) {
@@ -80,7 +85,7 @@ Verdict inspect_command(const InspectArguments& arguments, Format format) {
   const BuildArguments& build = arguments.build;
   fs::path folder = build.model.path;
   std::optional<TemporaryFolder> work;
-  if (!fs::is_directory(folder)) {
+  if (is_model(folder)) {
     require_valid(build);
     folder = work.emplace().path() / "bundle";
     build_bundle(load_model(build.model), build, folder);

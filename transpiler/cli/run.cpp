@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "transpiler/cli/commands.h"
@@ -40,13 +41,18 @@ std::string file_name_for(std::string name, std::set<std::string>& taken) {
   return file;
 }
 
+/// JSON has no number for NaN or an infinity. JavaScript's Number and Python's float both read these words.
+Json float_json(double value) {
+  if (std::isfinite(value)) return value;
+  if (std::isnan(value)) return "NaN";
+  return value > 0 ? "Infinity" : "-Infinity";
+}
+
 Json values_of(const Tensor& tensor, std::int64_t most) {
   Json values = Json::array();
   for (std::int64_t i = 0; i < std::min(most, tensor.size()); ++i) {
     if (is_float(tensor.dtype())) {
-      // JSON has no number for NaN or an infinity.
-      const double value = tensor.float_at(i);
-      values.push_back(std::isfinite(value) ? Json(value) : Json(text("{}", value)));
+      values.push_back(float_json(tensor.float_at(i)));
     } else if (is_unsigned(tensor.dtype())) {
       values.push_back(static_cast<std::uint64_t>(tensor.integer_at(i)));
     } else {

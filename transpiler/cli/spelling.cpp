@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
+#include <cmath>
 
 #include "transpiler/cli/output.h"
 #include "transpiler/support/error.h"
@@ -91,6 +93,19 @@ std::map<std::string, std::filesystem::path> parse_files(std::string_view option
     add_once(files, option, word.substr(0, split), std::filesystem::path(word.substr(split + 1)));
   }
   return files;
+}
+
+std::int64_t parse_size(std::string_view option, std::string_view word) {
+  const std::map<std::string, double> units{{"", 1},     {"B", 1},        {"KB", 1e3},     {"MB", 1e6},
+                                            {"GB", 1e9}, {"KIB", 0x1p10}, {"MIB", 0x1p20}, {"GIB", 0x1p30}};
+  double amount = -1;
+  const char* end = std::from_chars(word.data(), word.data() + word.size(), amount).ptr;
+  std::string unit(trimmed(word.substr(end - word.data())));
+  for (char& letter : unit) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  const auto found = units.find(unit);
+  if (found != units.end() && amount >= 0 && amount * found->second < 0x1p63)
+    return std::llround(amount * found->second);
+  fail(Fault::Usage, "cannot read {} {}\n  write it as 900, 60KB, 1.5MB or 1GiB", option, in_quotes(word));
 }
 
 std::vector<Backend> parse_backends(const std::vector<std::string>& words) {

@@ -20,6 +20,8 @@ std::map<std::string, std::int64_t> parse_dims(const std::vector<std::string>& w
 /// NAME=FILE, where either may hold an "=" itself.
 std::map<std::string, std::filesystem::path> parse_files(std::string_view option,
                                                          const std::vector<std::string>& words);
+/// A number of bytes, as in 900, 60KB, 1.5MB or 1GiB.
+std::int64_t parse_size(std::string_view option, std::string_view word);
 /// Without repeats, in the order given.
 std::vector<Backend> parse_backends(const std::vector<std::string>& words);
 /// The argument of --weights, which may be empty.

@@ -87,7 +87,7 @@ Json summary_json(const std::filesystem::path& folder, const Report& report) {
   for (const BackendReport& backend : report.backends) backends.push_back(backend_json(folder, backend));
   return {{"inputs", report.inputs},
           {"outputs", report.outputs},
-          {"weights", {{"bytes", report.weight_bytes}, {"files", report.shards}}},
+          {"weights", {{"bytes", report.weight_bytes}, {"fileCount", report.shards}}},
           {"backends", backends}};
 }
 
