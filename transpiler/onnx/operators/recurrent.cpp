@@ -7,6 +7,7 @@
 #include "transpiler/builder/products.h"
 #include "transpiler/onnx/arguments.h"
 #include "transpiler/onnx/operators/families.h"
+#include "transpiler/onnx/operators/formulas.h"
 #include "transpiler/onnx/operators/quantized.h"
 
 namespace webkiln {
@@ -31,11 +32,11 @@ class Parameters {
 
 Activation activation_named(std::string name, Parameters& alphas, Parameters& betas) {
   std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  if (name == "sigmoid") return [](const Expr& x) { return 1.0 / (1.0 + exp(-x)); };
+  if (name == "sigmoid") return sigmoid;
   if (name == "tanh") return [](const Expr& x) { return tanh(x); };
   if (name == "relu") return [](const Expr& x) { return max(x, 0.0); };
   if (name == "softsign") return [](const Expr& x) { return x / (1.0 + abs(x)); };
-  if (name == "softplus") return [](const Expr& x) { return max(x, 0.0) + log(1.0 + exp(-abs(x))); };
+  if (name == "softplus") return softplus;
   if (name == "affine") return [a = alphas.take(1), b = betas.take(0)](const Expr& x) { return a * x + b; };
   if (name == "scaledtanh") return [a = alphas.take(1), b = betas.take(1)](const Expr& x) { return a * tanh(b * x); };
   if (name == "leakyrelu") return [a = alphas.take(0.01)](const Expr& x) { return select(less(x, 0.0), a * x, x); };
