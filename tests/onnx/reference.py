@@ -8,6 +8,7 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 RANDOM = np.random.default_rng(0)
+DOMAINS = {"": "", "ms": "com.microsoft", "ml": "ai.onnx.ml"}
 # Each model is run once with each of these values for its named dimensions.
 SIZES = [
     {"n": 2, "h": 7, "w": 6, "s": 5, "p": 0, "total": 5},
@@ -45,13 +46,12 @@ class Model:
         self.opset, self.nodes, self.inputs, self.constants = opset, [], {}, []
 
     def add(self, operator, *operands, outputs=1, **attributes):
-        """An operand is an Input, an array, another node's output, or None. "ms.X" is com.microsoft's X."""
+        """An operand is an Input, an array, another node's output, or None. "ms.X" is X of DOMAINS["ms"]."""
         name = f"{operator}_{len(self.nodes)}"
         names = [self._name(operand, f"{name}_in{i}") for i, operand in enumerate(operands)]
         results = [f"{name}_out{i}" for i in range(outputs)]
-        domain = "com.microsoft" if operator.startswith("ms.") else ""
-        kind = operator.removeprefix("ms.")
-        self.nodes.append(helper.make_node(kind, names, results, name, domain=domain, **attributes))
+        prefix, _, kind = operator.rpartition(".")
+        self.nodes.append(helper.make_node(kind, names, results, name, domain=DOMAINS[prefix], **attributes))
         return results[0]
 
     def _name(self, operand, name):
@@ -69,7 +69,8 @@ class Model:
             for name, x in self.inputs.items()
         ]
         outputs = [onnx.ValueInfoProto(name=name) for node in self.nodes for name in node.output]
-        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid(DOMAINS["ms"], 1)]
+        opsets.append(helper.make_opsetid(DOMAINS["ml"], 3))
         graph = helper.make_graph(self.nodes, folder.name, declared, outputs, self.constants)
         model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
         folder.mkdir()

@@ -246,6 +246,75 @@ def block_quantized(m):
     )
 
 
+def forest(prefix, targets, low=-1):
+    """Three trees of two levels and one that is only a leaf. Every leaf votes for each of `targets`."""
+    tests = ["LEQ", "LT", "GTE", "GT", "EQ", "NEQ", "LEQ", "LT", "GT"]
+    nodes = [(tree, node) for tree in range(3) for node in range(7)] + [(3, 0)]
+    modes = [f"BRANCH_{tests[3 * tree + node]}" if tree < 3 and node < 3 else "LEAF" for tree, node in nodes]
+    votes = [(*node, target) for node, mode in zip(nodes, modes, strict=True) if mode == "LEAF" for target in targets]
+    return {
+        "nodes_treeids": [tree for tree, _ in nodes],
+        "nodes_nodeids": [node for _, node in nodes],
+        "nodes_modes": modes,
+        "nodes_featureids": draw(len(nodes), dtype=I64, low=0, high=3),
+        "nodes_values": draw(len(nodes)).round(),
+        "nodes_truenodeids": [2 * node + 1 for _, node in nodes],
+        "nodes_falsenodeids": [2 * node + 2 for _, node in nodes],
+        "nodes_missing_value_tracks_true": draw(len(nodes), dtype=I64, low=0, high=1),
+        f"{prefix}_treeids": [vote[0] for vote in votes],
+        f"{prefix}_nodeids": [vote[1] for vote in votes],
+        f"{prefix}_ids": [vote[2] for vote in votes],
+        f"{prefix}_weights": draw(len(votes), low=low) / 4,
+    }
+
+
+def features_with_gaps(dtype=np.float32):
+    """Whole numbers, which often equal a threshold, and NaN."""
+
+    def fill(sizes):
+        return np.array([-1, 0, 1, np.nan])[draw(sizes["h"], 4, dtype=I64, low=0, high=3)]
+
+    return Input("h", 4, dtype=dtype, fill=fill)
+
+
+@case()
+def tree_ensembles(m):
+    for aggregate in "SUM", "AVERAGE", "MIN", "MAX":
+        options = {"n_targets": 3, "aggregate_function": aggregate, "base_values": draw(3)}
+        m.add("ml.TreeEnsembleRegressor", features_with_gaps(), **options, **forest("target", [0, 1, 2]))
+    m.add("ml.TreeEnsembleRegressor", features_with_gaps(), n_targets=3, **forest("target", [2, 0]))
+    m.add("ml.TreeEnsembleRegressor", features_with_gaps(np.float64), n_targets=1, **forest("target", [0]))
+    whole = Input("h", 4, dtype=I64, low=-1, high=1)
+    m.add("ml.TreeEnsembleClassifier", whole, outputs=2, classlabels_int64s=[0, 1, 2], **forest("class", [0, 1, 2]))
+    for labels, options in (
+        ([7, 3, 5], forest("class", [0, 1, 2], low=0)),
+        ([7, 3, 5], forest("class", [0, 1, 2]) | {"post_transform": "SOFTMAX", "base_values": draw(3)}),
+        ([4, 9], forest("class", [0])),
+        ([4, 9], forest("class", [0]) | {"post_transform": "LOGISTIC", "base_values": [0.1]}),
+    ):
+        m.add("ml.TreeEnsembleClassifier", features_with_gaps(), outputs=2, classlabels_int64s=labels, **options)
+
+
+@case()
+def linear_models(m):
+    for transform in "NONE", "SOFTMAX", "LOGISTIC":
+        options = {"coefficients": draw(12), "intercepts": draw(3), "post_transform": transform}
+        m.add("ml.LinearClassifier", Input("h", 4), outputs=2, classlabels_ints=[7, 3, 5], **options)
+    m.add("ml.LinearRegressor", Input("h", 4), coefficients=draw(8), intercepts=draw(2), targets=2)
+    m.add("ml.LinearRegressor", Input(4), coefficients=draw(4))
+
+
+@case()
+def feature_preparation(m):
+    m.add("ml.Scaler", Input("h", 4), offset=draw(4), scale=draw(4))
+    m.add("ml.Scaler", Input("h", 4, dtype=I64, low=-9, high=9), offset=[0.5], scale=[3.0])
+    for norm in "MAX", "L1", "L2":
+        m.add("ml.Normalizer", Input("h", 3), norm=norm)
+        m.add("ml.Normalizer", Input(3, fill=lambda _: 0), norm=norm)
+    m.add("ml.Imputer", features_with_gaps(), imputed_value_floats=draw(4), replaced_value_float=np.nan)
+    m.add("ml.Imputer", features_with_gaps(), imputed_value_floats=[5.0], replaced_value_float=1.0)
+
+
 @case(opset=10)
 def old_opsets(m):
     m.add("Softmax", image(), axis=2)

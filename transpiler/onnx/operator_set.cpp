@@ -46,11 +46,12 @@ OperatorSet::OperatorSet() {
            activation_operators, arithmetic_operators,     attention_operators,       block_quantization_operators,
            cast_operators,       control_flow_operators,   convolution_operators,     cumulative_operators,
            feature_operators,    flex_attention_operators, fused_attention_operators, gather_operators,
-           generator_operators,  movement_operators,       normalization_operators,   optimizer_operators,
-           pooling_operators,    product_operators,        quantization_operators,    random_operators,
-           recurrent_operators,  reduction_operators,      resize_operators,          sampling_operators,
-           scatter_operators,    selection_operators,      sequence_operators,        shape_operators,
-           signal_operators,     slicing_operators,        transcendental_operators,  tree_operators,
+           generator_operators,  linear_model_operators,   movement_operators,        normalization_operators,
+           optimizer_operators,  pooling_operators,        product_operators,         quantization_operators,
+           random_operators,     recurrent_operators,      reduction_operators,       resize_operators,
+           sampling_operators,   scatter_operators,        selection_operators,       sequence_operators,
+           shape_operators,      signal_operators,         slicing_operators,         transcendental_operators,
+           tree_operators,
        }) {
     add(family());
   }

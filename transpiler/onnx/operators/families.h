@@ -19,6 +19,7 @@ Operators flex_attention_operators();
 Operators fused_attention_operators();
 Operators gather_operators();
 Operators generator_operators();
+Operators linear_model_operators();
 Operators movement_operators();
 Operators normalization_operators();
 Operators optimizer_operators();

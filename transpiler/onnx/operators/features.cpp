@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <cmath>
 
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/ordering.h"
+#include "transpiler/builder/reductions.h"
 #include "transpiler/onnx/arguments.h"
+#include "transpiler/onnx/operators/classical.h"
 #include "transpiler/onnx/operators/families.h"
 
 // Operators that prepare the features of classical models.
@@ -14,6 +17,36 @@ namespace {
 Results lower_binarizer(Builder& b, const Call& call) {
   return elementwise(b, call.input(0), [&](const Expr& x) {
     return cast(x.type(), greater(is_float(x.type()) ? x : cast(DType::Float32, x), call.real("threshold", 0)));
+  });
+}
+
+Results lower_scaler(Builder& b, const Call& call) {
+  const Value x = convert(b, ranked_input(b, call, 0, 1, 2), DType::Float32);
+  return elementwise(
+      b, {x, column_values(b, x, call.reals("offset"), "offset"), column_values(b, x, call.reals("scale"), "scale")},
+      [](const std::vector<Expr>& operands) { return (operands[0] - operands[1]) * operands[2]; });
+}
+
+Results lower_normalizer(Builder& b, const Call& call) {
+  const Value x = convert(b, ranked_input(b, call, 0, 1, 2), DType::Float32);
+  const std::string norm = call.choice("norm", {"MAX", "L1", "L2"});
+  const Value totals =
+      reduce_axes(b, norm == "MAX" ? Op::Max : Op::Add, x, {b.rank(x) - 1}, true, [&](const Expr& entry) {
+        if (norm == "MAX") return entry;
+        return norm == "L1" ? abs(entry) : entry * entry;
+      });
+  return elementwise(b, x, totals, [&](const Expr& entry, const Expr& total) {
+    return select(equal(total, 0.0), entry, entry / (norm == "L2" ? sqrt(total) : total));
+  });
+}
+
+Results lower_imputer(Builder& b, const Call& call) {
+  const Value x = ranked_input(b, call, 0, 1, 2);
+  if (!is_float(b.type(x))) refuse("only floats can be imputed, not {}; cast them first", name_of(b.type(x)));
+  const double missing = call.real("replaced_value_float", 0);
+  const Value imputed = column_values(b, x, call.reals("imputed_value_floats"), "imputed_value_floats");
+  return elementwise(b, x, imputed, [&](const Expr& entry, const Expr& substitute) {
+    return select(std::isnan(missing) ? is_nan(entry) : equal(entry, missing), substitute, entry);
   });
 }
 
@@ -90,6 +123,9 @@ Operators feature_operators() {
   return {
       {"ArrayFeatureExtractor", lower_array_feature_extractor, kClassicalDomain},
       {"Binarizer", lower_binarizer, kClassicalDomain},
+      {"Imputer", lower_imputer, kClassicalDomain},
+      {"Normalizer", lower_normalizer, kClassicalDomain},
+      {"Scaler", lower_scaler, kClassicalDomain},
       {"TfIdfVectorizer", lower_tf_idf_vectorizer},
   };
 }

@@ -2,179 +2,211 @@
 #include <array>
 #include <cmath>
 
-#include "transpiler/builder/control.h"
 #include "transpiler/builder/elementwise.h"
-#include "transpiler/builder/reductions.h"
 #include "transpiler/onnx/arguments.h"
+#include "transpiler/onnx/operators/classical.h"
 #include "transpiler/onnx/operators/families.h"
+#include "transpiler/onnx/operators/forest.h"
 
 namespace webkiln {
 namespace {
 
-/// The outcomes of comparing a feature with a node's values, as bits. A node holds those that take its true branch.
-enum Outcome : std::uint8_t { Below = 1, Among = 2, Above = 4, Missing = 8 };
-constexpr std::int64_t kMembership = 6;
-/// By ONNX's node mode: <=, <, >=, >, ==, != and membership.
-constexpr std::array kOutcomesOfMode{Below | Among, +Below, Above | Among, +Above, +Among, Below | Above, +Among};
-
-/// A forest as tables. A place is the number of an inner node, or -1 - n for leaf n.
-struct Forest {
-  Integers roots;
-  Integers features;
-  Integers outcomes;
-  /// For each node, the false child and then the true one.
-  Integers children;
-  /// Node n compares with `values` from `value_starts[n]` up to `value_starts[n + 1]`.
-  Integers value_starts{0};
-  std::vector<double> values;
-};
-
-Integers node_list(const Call& call, std::string_view attribute, std::size_t count) {
-  Integers list = call.integers(attribute, Integers(count, 0));
-  if (list.size() != count) refuse("{} has {} entries for {} nodes", attribute, list.size(), count);
+template <typename List>
+List with_length(List list, std::string_view attribute, std::size_t count) {
+  if (list.size() != count) refuse("{} has {} entries, but must have {}", attribute, list.size(), count);
   return list;
 }
 
-std::int64_t place_of(std::int64_t number, bool is_leaf, std::int64_t nodes, std::int64_t leaves) {
-  if (number < 0 || number >= (is_leaf ? leaves : nodes))
-    refuse("there is no {} {}", is_leaf ? "leaf" : "node", number);
-  return is_leaf ? -1 - number : number;
+/// Zeros if it is left out.
+Integers integer_list(const Call& call, std::string_view attribute, std::size_t count) {
+  return with_length(call.integers(attribute, Integers(count, 0)), attribute, count);
 }
 
-Forest read_forest(const Call& call, std::int64_t leaves) {
-  Forest forest{.roots = call.integers("tree_roots"), .features = call.integers("nodes_featureids")};
-  const std::int64_t nodes = std::ssize(forest.features);
+std::vector<double> elements_in(const Tensor& tensor) {
+  std::vector<double> elements(tensor.size());
+  for (std::int64_t i = 0; i < tensor.size(); ++i) elements[i] = tensor.float_at(i);
+  return elements;
+}
+
+/// The forest of a TreeEnsemble, which lists its inner nodes and its leaves apart.
+Forest read_numbered_forest(const Call& call) {
+  Forest forest{.roots = call.integers("tree_roots")};
+  const std::vector<double> weights = elements_in(call.tensor("leaf_weights"));
+  const Integers targets = with_length(call.integers("leaf_targetids"), "leaf_targetids", weights.size());
+  for (std::size_t leaf = 0; leaf < weights.size(); ++leaf) forest.leaves.push_back({{targets[leaf], weights[leaf]}});
+
+  const Integers features = call.integers("nodes_featureids");
+  const std::int64_t count = std::ssize(features);
+  const auto place_of = [&](std::int64_t number, bool is_leaf) {
+    if (number < 0 || number >= (is_leaf ? std::ssize(weights) : count)) {
+      refuse("there is no {} {}", is_leaf ? "leaf" : "node", number);
+    }
+    return is_leaf ? place_of_leaf(number) : number;
+  };
+  for (const std::int64_t root : forest.roots) place_of(root, false);
   const Tensor& modes = call.tensor("nodes_modes");
-  const Tensor& splits = call.tensor("nodes_splits");
-  if (nodes == 0 || modes.size() != nodes || splits.size() != nodes)
-    refuse("each node needs a feature, a mode and a split");
-  for (const std::int64_t root : forest.roots) place_of(root, false, nodes, leaves);
-  const std::array children{node_list(call, "nodes_falsenodeids", nodes), node_list(call, "nodes_truenodeids", nodes)};
-  const std::array are_leaves{node_list(call, "nodes_falseleafs", nodes), node_list(call, "nodes_trueleafs", nodes)};
-  const Integers takes_missing = node_list(call, "nodes_missing_value_tracks_true", nodes);
+  const std::vector<double> splits = with_length(elements_in(call.tensor("nodes_splits")), "nodes_splits", count);
+  if (modes.size() != count) refuse("each node needs a mode");
+  const auto list = [&](std::string_view attribute) { return integer_list(call, attribute, count); };
+  const std::array children{list("nodes_falsenodeids"), list("nodes_truenodeids")};
+  const std::array are_leaves{list("nodes_falseleafs"), list("nodes_trueleafs")};
+  const Integers takes_missing = list("nodes_missing_value_tracks_true");
   std::int64_t member = 0;
-  for (std::int64_t node = 0; node < nodes; ++node) {
-    const std::int64_t mode = modes.integer_at(node);
-    if (mode < 0 || mode > kMembership) refuse("the node mode {} is unknown", mode);
-    // NaN is unequal to everything.
-    const bool missing_is_true = takes_missing[node] != 0 || kOutcomesOfMode[mode] == (Below | Above);
-    forest.outcomes.push_back(kOutcomesOfMode[mode] | (missing_is_true ? Missing : 0));
-    for (const int side : {0, 1}) {
-      forest.children.push_back(place_of(children[side][node], are_leaves[side][node] != 0, nodes, leaves));
-    }
-    if (mode == kMembership) {
+  for (std::int64_t n = 0; n < count; ++n) {
+    const std::int64_t mode = modes.integer_at(n);
+    if (mode < 0 || mode > static_cast<int>(NodeTest::Member)) refuse("the node mode {} is unknown", mode);
+    TreeNode node{.feature = features[n],
+                  .test = static_cast<NodeTest>(mode),
+                  .missing_is_true = takes_missing[n] != 0,
+                  .false_place = place_of(children[0][n], are_leaves[0][n] != 0),
+                  .true_place = place_of(children[1][n], are_leaves[1][n] != 0)};
+    if (node.test == NodeTest::Member) {
       const Tensor& members = call.tensor("membership_values");
-      while (member < members.size() && !std::isnan(members.float_at(member)))
-        forest.values.push_back(members.float_at(member++));
+      for (; member < members.size() && !std::isnan(members.float_at(member)); ++member) {
+        node.values.push_back(members.float_at(member));
+      }
       ++member;
+    } else {
+      node.values = {splits[n]};
     }
-    // An empty set holds only what nothing equals.
-    if (std::ssize(forest.values) == forest.value_starts.back()) {
-      forest.values.push_back(mode == kMembership ? std::nan("") : splits.float_at(node));
-    }
-    forest.value_starts.push_back(std::ssize(forest.values));
+    forest.nodes.push_back(std::move(node));
   }
   return forest;
 }
 
-/// The most inner nodes on a path from a root to a leaf.
-std::int64_t depth_of(const Forest& forest) {
-  std::int64_t depth = 0;
-  for (Integers level = forest.roots; !level.empty(); ++depth) {
-    if (depth == std::ssize(forest.features)) refuse("the nodes form a cycle");
-    Integers next;
-    for (const std::int64_t node : level) {
-      for (const int side : {0, 1}) {
-        if (forest.children[node * 2 + side] >= 0) next.push_back(forest.children[node * 2 + side]);
-      }
-    }
-    std::ranges::sort(next);
-    level.assign(next.begin(), std::unique(next.begin(), next.end()));
-  }
-  return depth;
-}
-
-using Lookup = std::function<Expr(const Expr& position)>;
-
-Lookup table(Builder& b, Tensor entries) {
-  return [&b, source = b.constant(std::move(entries))](const Expr& position) {
-    return b.load(source, std::vector{position});
-  };
-}
-Lookup table(Builder& b, const Integers& entries) {
-  return table(b, Tensor::of_integers(DType::Int32, {std::ssize(entries)}, entries));
-}
-
-/// The place [rows, trees] of the leaf that each row reaches in each tree. All of them go down a level in each pass.
-Value descend(Builder& b, Value x, const Forest& forest) {
-  const Lookup roots = table(b, forest.roots);
-  const Lookup features = table(b, forest.features);
-  const Lookup outcomes = table(b, forest.outcomes);
-  const Lookup children = table(b, forest.children);
-  const Lookup starts = table(b, forest.value_starts);
-  const Lookup values = table(b, Tensor::of_floats(b.type(x), {std::ssize(forest.values)}, forest.values));
-  const auto child = [&](const Dim& row, const Expr& node) {
-    const Expr feature = b.load(x, std::vector<Expr>{row, features(node)});
-    const Expr matches =
-        b.reduce_counted(Op::Add, std::ssize(forest.values), starts(node + 1) - starts(node),
-                         [&](const Dim& i) { return cast(DType::Int32, equal(feature, values(starts(node) + i))); });
-    const Expr compared = select(less(0, matches), +Among, select(less(feature, values(starts(node))), +Below, +Above));
-    const Expr is_true = less(0, outcomes(node) & select(is_nan(feature), +Missing, compared));
-    return children(node * 2 + cast(DType::Int32, is_true));
-  };
-  const Shape shape{b.shape(x)[0], std::ssize(forest.roots)};
-  const LoopBody step_down = [&](const Dim& /*level*/, const std::vector<Value>& places) {
-    return Pass{.carried = {b.map(shape, [&](const Index& index) {
-                  const Expr place = b.load(places[0], index);
-                  return branch(less(place, 0), place, child(index[0], place));
-                })}};
-  };
-  return loop(b, depth_of(forest), {b.map(shape, [&](const Index& index) { return roots(index[1]); })}, step_down)
-      .carried[0];
-}
-
-Value post_transform(Builder& b, Value scores, std::int64_t code) {
-  if (code == 0) return scores;
-  if (code == 1) return softmax(b, scores, 1);
-  if (code == 2) return elementwise(b, scores, [](const Expr& x) { return 1.0 / (1.0 + exp(-x)); });
-  refuse("post_transform {} is not supported", code);
-}
-
 Results lower_tree_ensemble(Builder& b, const Call& call) {
-  enum Aggregate : std::uint8_t { Average, Sum, Smallest, Largest };
+  constexpr std::array kTransforms{"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"};
   const Value x = ranked_input(b, call, 0, 2);
-  const DType type = b.type(x);
-  const Integers leaf_targets = call.integers("leaf_targetids");
-  const Tensor& leaf_weights = call.tensor("leaf_weights");
-  const std::int64_t aggregate = call.integer("aggregate_function", Sum);
-  if (!is_float(type) || compute_type(leaf_weights.dtype()) != type)
+  if (!is_float(b.type(x)) || compute_type(call.tensor("leaf_weights").dtype()) != b.type(x)) {
     refuse("the input and the weights must be of one float type");
-  if (leaf_weights.size() != std::ssize(leaf_targets)) refuse("each leaf needs a target and a weight");
-  if (aggregate < Average || aggregate > Largest) refuse("aggregate_function {} is unknown", aggregate);
-  if (call.integer("n_targets") < 0) refuse("n_targets is negative");
-  const Forest forest = read_forest(call, leaf_weights.size());
-  for (const std::int64_t feature : {std::ranges::min(forest.features), std::ranges::max(forest.features)}) {
-    b.require(is_less(-1, feature) * is_less(feature, b.shape(x)[1]), "there is no feature {}", {feature});
   }
-  const Value places = descend(b, x, forest);
-  const Lookup targets = table(b, leaf_targets);
-  const Lookup weights = table(b, leaf_weights.reshaped({leaf_weights.size()}));
-  const Op combine = std::array{Op::Add, Op::Add, Op::Min, Op::Max}[aggregate];
-  const Expr nothing = identity_of(combine, type);
-  const Dim& trees = b.shape(places)[1];
-  const Value scores = b.map({b.shape(x)[0], call.integer("n_targets")}, [&](const Index& index) {
-    const Expr score = b.reduce(combine, {trees}, [&](const Index& tree) {
-      const Expr leaf = -1 - b.load(places, Index{index[0], tree[0]});
-      return select(equal(targets(leaf), index[1]), weights(leaf), nothing);
-    });
-    if (aggregate == Average) return score / cast(type, trees);
-    return aggregate == Sum ? score : select(equal(score, nothing), 0.0, score);
+  const std::int64_t aggregate = call.integer("aggregate_function", static_cast<int>(Aggregate::Sum));
+  if (aggregate < 0 || aggregate > static_cast<int>(Aggregate::Largest)) {
+    refuse("aggregate_function {} is unknown", aggregate);
+  }
+  const std::int64_t transform = call.integer("post_transform", 0);
+  if (transform < 0 || transform >= std::ssize(kTransforms)) refuse("post_transform {} is unknown", transform);
+  const Value scores =
+      forest_scores(b, x, read_numbered_forest(call), call.integer("n_targets"), static_cast<Aggregate>(aggregate));
+  return transformed_scores(b, scores, kTransforms.at(transform));
+}
+
+/// A list of floats, which may be given as a tensor to keep more digits.
+std::vector<double> real_list(const Call& call, const std::string& attribute) {
+  const std::string precise = attribute + "_as_tensor";
+  return call.has(precise) ? elements_in(call.tensor(precise)) : call.reals(attribute);
+}
+
+NodeTest test_named(std::string_view mode) {
+  constexpr std::array kModes{"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ"};
+  const std::int64_t test = std::ranges::find(kModes, mode) - kModes.begin();
+  if (test == std::ssize(kModes)) refuse("the node mode {} is unknown", mode);
+  return static_cast<NodeTest>(test);
+}
+
+/// The forest of the older operators, which name a node or a leaf by its tree and an id, and list a tree's root first.
+/// The attributes that hold the votes start with `prefix`.
+Forest read_named_forest(const Call& call, const std::string& prefix) {
+  const std::vector<std::string> modes = call.strings("nodes_modes");
+  const auto list = [&](std::string_view attribute) { return integer_list(call, attribute, modes.size()); };
+  const Integers trees = list("nodes_treeids");
+  const Integers ids = list("nodes_nodeids");
+  Forest forest;
+  std::map<std::int64_t, std::map<std::int64_t, std::int64_t>> places;
+  std::vector<std::size_t> inner;
+  for (std::size_t n = 0; n < modes.size(); ++n) {
+    const bool is_leaf = modes[n] == "LEAF";
+    const std::int64_t place = is_leaf ? place_of_leaf(std::ssize(forest.leaves)) : std::ssize(inner);
+    if (!places.contains(trees[n])) forest.roots.push_back(place);
+    if (!places[trees[n]].emplace(ids[n], place).second) refuse("tree {} has two nodes {}", trees[n], ids[n]);
+    if (is_leaf) {
+      forest.leaves.emplace_back();
+    } else {
+      inner.push_back(n);
+    }
+  }
+  const auto place_of = [&](std::int64_t tree, std::int64_t id) {
+    if (!places[tree].contains(id)) refuse("tree {} has no node {}", tree, id);
+    return places[tree][id];
+  };
+
+  const Integers features = list("nodes_featureids");
+  const std::array children{list("nodes_falsenodeids"), list("nodes_truenodeids")};
+  const Integers takes_missing = list("nodes_missing_value_tracks_true");
+  const std::vector<double> splits = with_length(real_list(call, "nodes_values"), "nodes_values", modes.size());
+  for (const std::size_t n : inner) {
+    forest.nodes.push_back({.feature = features[n],
+                            .test = test_named(modes[n]),
+                            .values = {splits[n]},
+                            .missing_is_true = takes_missing[n] != 0,
+                            .false_place = place_of(trees[n], children[0][n]),
+                            .true_place = place_of(trees[n], children[1][n])});
+  }
+
+  const std::vector<double> weights = real_list(call, prefix + "_weights");
+  const Integers voting_trees = integer_list(call, prefix + "_treeids", weights.size());
+  const Integers voting_ids = integer_list(call, prefix + "_nodeids", weights.size());
+  const Integers targets = integer_list(call, prefix + "_ids", weights.size());
+  for (std::size_t n = 0; n < weights.size(); ++n) {
+    // Old converters also give weights to inner nodes, where no row ends.
+    const std::int64_t place = place_of(voting_trees[n], voting_ids[n]);
+    if (place < 0) forest.leaves[-1 - place].push_back({targets[n], weights[n]});
+  }
+  return forest;
+}
+
+Value scores_with_base(Builder& b, const Call& call, const Forest& forest, std::int64_t targets, Aggregate aggregate) {
+  const Value x = feature_rows(b, call, call.input_type(0) == DType::Float64 ? DType::Float64 : DType::Float32);
+  const Value scores = forest_scores(b, x, forest, targets, aggregate);
+  return plus_column_values(b, scores, real_list(call, "base_values"), "base_values");
+}
+
+Results lower_tree_regressor(Builder& b, const Call& call) {
+  const std::map<std::string, Aggregate> aggregates{{"SUM", Aggregate::Sum},
+                                                    {"AVERAGE", Aggregate::Average},
+                                                    {"MIN", Aggregate::Smallest},
+                                                    {"MAX", Aggregate::Largest}};
+  const Aggregate aggregate = aggregates.at(call.choice("aggregate_function", {"SUM", "AVERAGE", "MIN", "MAX"}));
+  const Value scores =
+      scores_with_base(b, call, read_named_forest(call, "target"), call.integer("n_targets"), aggregate);
+  return convert(b, transformed_scores(b, scores, call.string("post_transform", "NONE")), DType::Float32);
+}
+
+/// Both scores of two classes from trees that vote for the second alone, whichever they name. The vote is a
+/// probability if no weight is negative and no transform follows, and otherwise a margin.
+Value binary_scores(Builder& b, const Call& call, Forest forest) {
+  bool is_probability = call.string("post_transform", "NONE") == "NONE";
+  for (std::vector<Vote>& leaf : forest.leaves) {
+    for (Vote& vote : leaf) {
+      vote.target = 0;
+      is_probability &= vote.weight >= 0;
+    }
+  }
+  const Value second = scores_with_base(b, call, forest, 1, Aggregate::Sum);
+  return b.map({b.shape(second)[0], 2}, [&](const Index& index) {
+    const Expr score = b.load(second, Index{index[0], 0});
+    return select(equal(index[1], 1), score, (is_probability ? 1.0 : 0.0) - score);
   });
-  return post_transform(b, scores, call.integer("post_transform", 0));
+}
+
+Results lower_tree_classifier(Builder& b, const Call& call) {
+  const Integers labels = class_labels(call, "classlabels_int64s");
+  const Forest forest = read_named_forest(call, "class");
+  const Integers voted = call.integers("class_ids");
+  const bool is_binary = labels.size() == 2 && std::ranges::adjacent_find(voted, std::not_equal_to()) == voted.end();
+  const Value scores = is_binary ? binary_scores(b, call, forest)
+                                 : scores_with_base(b, call, forest, std::ssize(labels), Aggregate::Sum);
+  return classification(b, call, scores, labels);
 }
 
 }  // namespace
 
-Operators tree_operators() { return {{"TreeEnsemble", lower_tree_ensemble, kClassicalDomain}}; }
+Operators tree_operators() {
+  return {
+      {"TreeEnsemble", lower_tree_ensemble, kClassicalDomain},
+      {"TreeEnsembleClassifier", lower_tree_classifier, kClassicalDomain},
+      {"TreeEnsembleRegressor", lower_tree_regressor, kClassicalDomain},
+  };
+}
 
 }  // namespace webkiln
