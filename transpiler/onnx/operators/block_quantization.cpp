@@ -5,6 +5,7 @@
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/products.h"
 #include "transpiler/onnx/arguments.h"
+#include "transpiler/onnx/limits.h"
 #include "transpiler/onnx/operators/families.h"
 #include "transpiler/onnx/operators/quantized.h"
 
@@ -19,10 +20,10 @@ int code_bits(const Call& call) {
   return static_cast<int>(bits);
 }
 
-std::int64_t block_size(const Call& call, std::optional<std::int64_t> fallback = {}) {
-  const std::int64_t block = call.integer("block_size", fallback);
-  if (block < 1) refuse("the block size is {}, but must be positive", block);
-  return block;
+std::int64_t size_attribute(const Call& call, std::string_view attribute, std::optional<std::int64_t> fallback = {}) {
+  const std::int64_t size = call.integer(attribute, fallback);
+  if (size < 1 || size > kMaxElements) refuse("{} is {}, but must be from 1 to {}", attribute, size, kMaxElements);
+  return size;
 }
 
 /// The codes in `bytes`, low bits first, as a value of this shape. Each row starts at a new byte.
@@ -54,9 +55,10 @@ Value zero_points(Builder& b, const Call& call, const Shape& shape) {
 
 Results lower_matmul_n_bits(Builder& b, const Call& call) {
   if (call.has_input(4)) refuse("g_idx is not supported; quantise the model without reordering its groups");
-  const std::int64_t block = block_size(call);
-  const Dim depth = call.integer("K");
-  const Shape blocks{call.integer("N"), ceil_div(depth, block)};
+  if (call.flag("weight_prepacked")) refuse("weights that are prepacked for CUDA are not supported");
+  const std::int64_t block = size_attribute(call, "block_size");
+  const Dim depth = size_attribute(call, "K");
+  const Shape blocks{size_attribute(call, "N"), ceil_div(depth, block)};
   const Value codes = unpack(b, call.input(1), code_bits(call), {blocks[0], blocks[1] * block});
   const Quantized weights{slice(b, codes, 1, 0, depth), reshape(b, call.input(2), blocks),
                           zero_points(b, call, blocks)};
@@ -82,9 +84,8 @@ Value bnb4_levels(Builder& b, std::int64_t quant_type) {
 
 Results lower_matmul_bnb4(Builder& b, const Call& call) {
   if (b.type(call.input(1)) != DType::UInt8) refuse("packed codes must be uint8, not {}", name_of(call.input_type(1)));
-  const Shape shape{call.integer("N"), call.integer("K")};
-  if (provably_less(min(shape[0], shape[1]), 1)) refuse("N and K must be positive, not {}", to_string(shape));
-  const std::int64_t block = block_size(call);
+  const Shape shape{size_attribute(call, "N"), size_attribute(call, "K")};
+  const std::int64_t block = size_attribute(call, "block_size");
   const Value bytes = reshape(b, call.input(1), {ceil_div(element_count(shape), 2)});
   const Value scales = reshape(b, call.input(2), {ceil_div(element_count(shape), block)});
   const Value levels = bnb4_levels(b, call.integer("quant_type"));
@@ -102,7 +103,7 @@ Results lower_gather_block_quantized(Builder& b, const Call& call) {
   const int rank = b.rank(call.input(0));
   const int gather_axis = normalize_axis(call.integer("gather_axis", 0), rank);
   const int block_axis = normalize_axis(call.integer("quantize_axis", 1), rank);
-  const std::int64_t block = block_size(call, 128);
+  const std::int64_t block = size_attribute(call, "block_size", 128);
   const Value indices = call.input(1);
   Quantized table{call.input(0), ranked_input(b, call, 2, rank), call.optional_input(3)};
   if (call.input_type(0) == DType::UInt8) {
