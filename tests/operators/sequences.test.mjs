@@ -79,6 +79,23 @@ testGraph(
   },
 );
 
+testGraph(
+  "a split into more pieces than a model may have nodes is not listed",
+  `last (float[1] x) => (float[1] y, int64 count) <int64[1] many = {2000000}, int64 back = {-1}> {
+    long = Expand(x, many)
+    pieces = SplitToSequence(long)
+    y = SequenceAt(pieces, back)
+    count = SequenceLength(pieces)
+  }`,
+  { inputs: { x: [3] }, outputs: { y: [3], count: [2_000_000] } },
+);
+
+testGraph(
+  "one of thousands of items is picked at run time",
+  "pick (float[2000] x, int64 at) => (float[1] y) { pieces = SplitToSequence(x) y = SequenceAt(pieces, at) }",
+  { backends: ["js"], inputs: { x: Array.from({ length: 2000 }, (_, i) => 2 * i), at: [-2] }, outputs: { y: [3996] } },
+);
+
 test("reading an empty optional fails the compile", () =>
   assert.rejects(
     compile(`missing (float[2] x) => (float[2] y) {

@@ -6,6 +6,7 @@
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/onnx/arguments.h"
+#include "transpiler/onnx/limits.h"
 #include "transpiler/onnx/operators/families.h"
 
 namespace webkiln {
@@ -59,6 +60,11 @@ Results lower_sequence_length(Builder& b, const Call& call) {
 
 /// One of items that may differ in their extents.
 Value choose_item(Builder& b, const std::vector<Operand>& items, const Dim& position) {
+  // Each item adds a case to one expression, and the time to simplify it grows much faster than their number.
+  constexpr std::size_t kMostChoices = 256;
+  if (items.size() > kMostChoices) {
+    refuse("among more than {} items of different shapes, the position must be known at compile time", kMostChoices);
+  }
   Shape shape = b.shape(items[0].value);
   for (std::int64_t i = 1; i < std::ssize(items); ++i) {
     const Shape& other = b.shape(items[i].value);
@@ -77,13 +83,16 @@ Value choose_item(Builder& b, const std::vector<Operand>& items, const Dim& posi
 }
 
 Operand item_at(Builder& b, const Operand& sequence, const Dim& position) {
-  if (sequence.kind == Kind::Stack) {
-    return Operand(b.map(part(b.shape(sequence.value), 1),
-                         [&](const Index& index) { return b.load(sequence.value, inserted(index, 0, position)); }),
-                   sequence.type);
+  if (sequence.kind == Kind::Sequence) {
+    const std::vector<Operand>& items = sequence.items;
+    if (position.is_constant()) return items[position.constant()];
+    const auto differs = [&](const Operand& item) { return b.shape(item.value) != b.shape(items[0].value); };
+    if (std::ranges::any_of(items, differs)) return Operand(choose_item(b, items, position), items[0].type);
   }
-  if (position.is_constant()) return sequence.items[position.constant()];
-  return Operand(choose_item(b, sequence.items, position), sequence.items[0].type);
+  const Operand slices = as_stack(b, sequence, sequence);
+  return Operand(b.map(part(b.shape(slices.value), 1),
+                       [&](const Index& index) { return b.load(slices.value, inserted(index, 0, position)); }),
+                 slices.type);
 }
 
 Results lower_sequence_at(Builder& b, const Call& call) {
@@ -163,11 +172,11 @@ Results lower_sequence_erase(Builder& b, const Call& call) {
                     [&](const Dim& i) { return i + 1 - is_less(i, position); });
 }
 
-/// The lengths of the pieces, if their number is known now.
+/// The lengths of the pieces, if their number is known now and is small enough to list them.
 std::optional<std::vector<Dim>> piece_lengths(Builder& b, const Call& call, const Dim& extent, const Dim& piece) {
   if (call.has_input(1) && b.rank(call.input(1)) > 0) return b.dims_of(call.input(1), {.low = 0});
   const Dim count = ceil_div(extent, piece);
-  if (!count.is_constant()) return std::nullopt;
+  if (!count.is_constant() || count.constant() > kMaxListLength) return std::nullopt;
   std::vector<Dim> lengths;
   for (std::int64_t i = 0; i < count.constant(); ++i) lengths.push_back(min(piece, extent - piece * i));
   return lengths;
@@ -182,8 +191,11 @@ Results lower_split_to_sequence(Builder& b, const Call& call) {
   const Dim piece = has_piece ? b.dims_of(call.input(1), {.low = 1})[0] : 1;
   const std::optional<std::vector<Dim>> lengths = piece_lengths(b, call, shape[axis], piece);
   if (!lengths) {
-    b.require(is_equal(mod(shape[axis], piece), 0),
-              "pieces whose number depends on the run must be equal, but {} does not divide {}", {piece, shape[axis]});
+    b.require(
+        is_equal(mod(shape[axis], piece), 0),
+        text("pieces must be equal if their number depends on the run or passes {}, but {{}} does not divide {{}}",
+             kMaxListLength),
+        {piece, shape[axis]});
     const Shape split = inserted(replaced(shape, axis, piece), axis, floor_div(shape[axis], piece));
     return stack_of(move_axis(b, keep_axis ? reshape(b, x, split) : x, axis, 0), call.input_type(0));
   }
