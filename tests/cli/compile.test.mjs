@@ -122,6 +122,12 @@ test("a link to a bundle stays a link, and the current folder stays the current 
   assert.equal(fs.statSync(folder).ino, ino);
 });
 
+test("a reader that goes away does not fail the command", async () => {
+  const child = spawn(PROGRAM, compileTo(newFolder(), writeModel(NEGATE)), { stdio: ["ignore", "pipe", "inherit"] });
+  child.stdout.destroy();
+  assert.deepEqual(await once(child, "exit"), [0, null]);
+});
+
 test("a folder that is no bundle, and a file, are left alone", async () => {
   const file = newFile("package.json", '{ "name": "app", "files": ["package.json"] }');
   const before = snapshot(dirname(file));

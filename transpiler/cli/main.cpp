@@ -11,6 +11,8 @@ int main(int count, char** values) {
   using webkiln::Fault;
   // A limit on file size then fails the write, which is reported and tidied up, rather than ending the program.
   std::signal(SIGXFSZ, SIG_IGN);  // NOLINT(cert-err33-c)
+  // Likewise a closed pipe, as after `| head`. A handler, unlike SIG_IGN, does not pass to the tools that this starts.
+  std::signal(SIGPIPE, [](int) {});  // NOLINT(cert-err33-c)
 
   const std::vector<std::string> words(values + 1, values + count);
   // Looked for here, so that a command line which does not parse is also reported as JSON.
