@@ -133,7 +133,7 @@ Verdict bench_command(const BenchArguments& arguments, Format format) {
   const std::vector<NamedTensor> inputs = read_inputs(arguments.inputs, report.inputs);
   std::vector<Task> tasks;
   for (const BackendReport* backend : backends) {
-    Task& task = tasks.emplace_back(task_for(arguments.target, backend->artifacts.backend));
+    Task& task = tasks.emplace_back(task_for(arguments.target, *backend));
     task.input_sets = {inputs};
     task.sizes = sizes_of(arguments, report.inputs);
     task.bench = {.seconds = arguments.seconds, .runs = arguments.runs, .profile = arguments.profile};

@@ -40,7 +40,7 @@ Finding judge(const std::string& backend, const Run& run, const DataSet& set, co
 std::vector<Finding> check_values(const CheckArguments& arguments, const Report& report, const Backends& backends) {
   const std::vector<DataSet> sets = read_data_sets(arguments.data, report);
   std::vector<Task> tasks;
-  for (const BackendReport* backend : backends) tasks.push_back(task_for(arguments.target, backend->artifacts.backend));
+  for (const BackendReport* backend : backends) tasks.push_back(task_for(arguments.target, *backend));
   for (const DataSet& set : sets) {
     if (set.outputs.empty()) fail(Fault::Usage, "{} has no output_0.pb to compare with", set.name);
     for (Task& task : tasks) task.input_sets.push_back(set.inputs);
@@ -55,7 +55,7 @@ std::vector<Finding> check_values(const CheckArguments& arguments, const Report&
       const Run& run = results[task].runs.at(set);
       Finding& finding = findings.emplace_back(judge(results[task].backend, run, sets[set], arguments.tolerance));
       if (!locating || finding.passed || !run.error.empty()) continue;
-      finding.location = locate(arguments, report, tasks[task].backends.front(), sets[set], run.outputs);
+      finding.location = locate(arguments, report, *backends[task], sets[set], run.outputs);
       locating = false;
     }
   }

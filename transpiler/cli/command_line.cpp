@@ -206,7 +206,9 @@ Verdict run_command_line(const Words& words, Format format) {
   } catch (const CLI::CallForVersion&) {
     return print_answer("version", WEBKILN_VERSION, app.version(), format);
   } catch (const CLI::CallForHelp&) {
-    return print_answer("help", app.help(), app.help(), format);
+    std::string help = app.help();
+    help.erase(help.find_last_not_of('\n') + 1);
+    return print_answer("help", help, help, format);
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
     fail(Fault::Usage, "{}\n  see: webkiln {}--help", error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");

@@ -164,11 +164,10 @@ std::vector<const BackendReport*> chosen_backends(const Report& report, const st
   return chosen.empty() ? all : chosen;
 }
 
-Task task_for(const TargetArguments& target, Backend backend) {
+Task task_for(const TargetArguments& target, const BackendReport& report) {
   // Node has no GPU for the shaders of custom operators.
-  const bool has_guests = std::ranges::any_of(read_report(target.bundle).backends, [&](const BackendReport& each) {
-    return each.artifacts.backend == backend && std::ranges::count(each.files, "guests", &FileReport::role) > 0;
-  });
+  const bool has_guests = std::ranges::count(report.files, "guests", &FileReport::role) > 0;
+  const Backend backend = report.artifacts.backend;
   return {.bundle = target.bundle,
           .backends = {backend},
           .threads = target.threads,

@@ -78,7 +78,7 @@ bool is_gpu(Backend backend);
 /// The backends that the user named, or all of them. One that the bundle lacks is a usage Error.
 std::vector<const BackendReport*> chosen_backends(const Report& report, const std::vector<std::string>& names);
 
-Task task_for(const TargetArguments& target, Backend backend);
+Task task_for(const TargetArguments& target, const BackendReport& report);
 
 /// Uses one Node and at most one Chromium for all the tasks. If either is missing or dies, that is a tool Error.
 std::vector<TaskResult> perform(const std::vector<Task>& tasks);

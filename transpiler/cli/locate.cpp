@@ -76,11 +76,11 @@ std::vector<std::size_t> cut_points(const std::vector<Node>& nodes) {
 
 class Prober {
  public:
-  Prober(const CheckArguments& arguments, const Report& report, Backend backend, const DataSet& set)
+  Prober(const CheckArguments& arguments, const Report& report, const BackendReport& backend, const DataSet& set)
       : graph_(load_like_bundle(arguments, report)),
         task_(task_for(arguments.target, backend)),
         tolerance_(arguments.tolerance),
-        build_{.backends = {std::string(name_of(backend))},
+        build_{.backends = {std::string(name_of(backend.artifacts.backend))},
                .weights = report.provenance.weight_storage,
                .precision = report.provenance.precision,
                .skipped_passes = {report.provenance.skipped_passes.begin(), report.provenance.skipped_passes.end()}} {
@@ -163,7 +163,7 @@ Location bisect(const Prober& prober, const std::vector<NamedTensor>& outputs) {
 
 }  // namespace
 
-Location locate(const CheckArguments& arguments, const Report& report, Backend backend, const DataSet& set,
+Location locate(const CheckArguments& arguments, const Report& report, const BackendReport& backend, const DataSet& set,
                 const std::vector<NamedTensor>& outputs) {
   try {
     return bisect(Prober(arguments, report, backend, set), outputs);

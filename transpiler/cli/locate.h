@@ -20,7 +20,7 @@ struct Location {
 ///
 /// It bisects the model: each probe compiles the nodes up to a cut, with every value that crosses the cut as an output.
 /// The nodes before the cut fuse as they do in the bundle, so a fault that needs fusion still shows.
-Location locate(const CheckArguments& arguments, const Report& report, Backend backend, const DataSet& set,
+Location locate(const CheckArguments& arguments, const Report& report, const BackendReport& backend, const DataSet& set,
                 const std::vector<NamedTensor>& outputs);
 
 }  // namespace webkiln

@@ -20,7 +20,7 @@ namespace {
 Task task_of(const TargetArguments& target, const Report& report) {
   const auto chosen = chosen_backends(report, target.backends);
   if (!target.backends.empty() && chosen.size() > 1) fail(Fault::Usage, "run takes one backend");
-  Task task = task_for(target, chosen.front()->artifacts.backend);
+  Task task = task_for(target, *chosen.front());
   std::vector<Backend> on_cpu;
   for (const BackendReport* backend : chosen) {
     if (!is_gpu(backend->artifacts.backend)) on_cpu.push_back(backend->artifacts.backend);
@@ -78,7 +78,7 @@ Verdict run_command(const RunArguments& arguments, Format format) {
   const Report report = read_report(arguments.target.bundle);
   Task task = task_of(arguments.target, report);
   task.input_sets = {read_inputs(arguments.inputs, report.inputs)};
-  require_all(task.input_sets[0], report.inputs, "give each as --input NAME=FILE");
+  require_all(task.input_sets[0], report.inputs);
   const TaskResult result = perform({task}).front();
   const Run& run = result.runs.front();
   if (!result.loaded) fail(Fault::Tool, "cannot load {}: {}", arguments.target.bundle, run.error);

@@ -127,12 +127,12 @@ std::vector<NamedTensor> read_inputs(std::vector<std::string> words, const std::
   return inputs;
 }
 
-void require_all(const std::vector<NamedTensor>& inputs, const std::vector<PortReport>& ports,
-                 std::string_view advice) {
+void require_all(const std::vector<NamedTensor>& inputs, const std::vector<PortReport>& ports) {
   std::vector<PortReport> missing = ports;
   std::erase_if(missing,
                 [&](const auto& port) { return std::ranges::count(inputs, port.name, &NamedTensor::name) > 0; });
-  if (!missing.empty()) fail(Fault::Usage, "these inputs are missing: {}\n  {}", names_of(missing), advice);
+  if (missing.empty()) return;
+  fail(Fault::Usage, "these inputs are missing: {}\n  give each as --input NAME=FILE", names_of(missing));
 }
 
 std::vector<DataSet> read_data_sets(const fs::path& folder, const Report& report) {

@@ -21,7 +21,7 @@ Tensor converted(const Tensor& tensor, DType dtype);
 std::vector<NamedTensor> read_inputs(std::vector<std::string> words, const std::vector<PortReport>& ports);
 
 /// Throws unless every port has a tensor.
-void require_all(const std::vector<NamedTensor>& inputs, const std::vector<PortReport>& ports, std::string_view advice);
+void require_all(const std::vector<NamedTensor>& inputs, const std::vector<PortReport>& ports);
 
 struct DataSet {
   std::string name;

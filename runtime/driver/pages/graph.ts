@@ -29,7 +29,7 @@ function colourOf(kind: string): string {
   return /If|Loop|Scan|Routine/.test(kind) ? "var(--purple)" : "var(--blue)";
 }
 
-export interface GraphView {
+interface GraphView {
   element: HTMLElement;
   /** Highlights the nodes that stand for any part of `node`, and scrolls to the first. */
   reveal(node: GraphNode, scroll: boolean): void;
