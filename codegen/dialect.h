@@ -42,6 +42,8 @@ class Dialect {
                                               const std::vector<std::string>& operands) const = 0;
   /// a / b for Int32s, where neither is negative. With a zero divisor it gives anything, but does not trap.
   [[nodiscard]] virtual std::string index_quotient(const std::string& a, const std::string& b) const = 0;
+  /// Whether it has a function `sigmoid` of Float32, which is quicker than the formula.
+  [[nodiscard]] virtual bool has_sigmoid() const { return false; }
 
   // A dialect with one lane needs none of the rest.
 

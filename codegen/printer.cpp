@@ -32,6 +32,16 @@ bool is_multiple(const Expr& offset, int of) {
   return offset.op() == Op::Add && std::ranges::all_of(offset->operands, multiple);
 }
 
+/// The x of a Float32 1 / (exp(-x) + 1).
+std::optional<Expr> argument_of_sigmoid(const Expr& expr) {
+  if (expr.op() != Op::Div || expr.type() != DType::Float32 || constant_value(expr.operand(0)) != 1)
+    return std::nullopt;
+  const Expr& sum = expr.operand(1);
+  if (sum.op() != Op::Add || sum.operand(0).op() != Op::Exp || constant_value(sum.operand(1)) != 1) return std::nullopt;
+  const Expr& power = sum.operand(0).operand(0);
+  return power.op() == Op::Neg ? power.operand(0) : -power;
+}
+
 }  // namespace
 
 Printer::Printer(const Dialect& dialect, KernelWriter& writer)
@@ -346,7 +356,7 @@ void Printer::fold(const Expr& reduce, const std::string& total, ValueType type,
 Dim Printer::fold_by_lanes(const Expr& reduce, const std::string& total, const Dim& done) {
   const int lanes = dialect_->lanes();
   const ValueType type = {reduce.type(), true};
-  const Dim vectors = floor_div(reduce->dim.as_atom()->left, lanes);
+  const Dim vectors = floor_div(extent_of(reduce), lanes);
   if (vectors * lanes == done) return done;
   const std::string partial = define(type, print_as(identity_of(reduce->combine, type.element), type), true);
   fold(reduce, partial, type, floor_div(done, lanes), vectors);
@@ -356,7 +366,7 @@ Dim Printer::fold_by_lanes(const Expr& reduce, const std::string& total, const D
 
 std::string Printer::print_reduce(const Expr& reduce) {
   if (varies(reduce.operand(1))) return print_by_lane(reduce);
-  const Dim& extent = reduce->dim.as_atom()->left;
+  const Dim& extent = extent_of(reduce);
   const ValueType type = type_of(reduce);
   const std::string total = define(type, print_as(identity_of(reduce->combine, type.element), type), true);
   Dim done = 0;
@@ -373,6 +383,8 @@ std::string Printer::print_reduce(const Expr& reduce) {
 
 std::string Printer::print_operation(const Expr& expr) {
   const ValueType type = type_of(expr);
+  if (const auto x = dialect_->has_sigmoid() ? argument_of_sigmoid(expr) : std::nullopt)
+    return define(type, text("sigmoid({})", print(*x)));
   const DType from = expr->operands.back().type();
   std::vector<std::string> operands;
   if (!type.is_vector || dialect_->has_vector_form(expr.op(), from)) {

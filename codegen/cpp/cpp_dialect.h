@@ -20,6 +20,7 @@ class CppDialect final : public Dialect {
   [[nodiscard]] std::string operation(Op op, ValueType result, DType from,
                                       const std::vector<std::string>& operands) const override;
   [[nodiscard]] std::string index_quotient(const std::string& a, const std::string& b) const override;
+  [[nodiscard]] bool has_sigmoid() const override { return true; }
 
   [[nodiscard]] int lanes() const override { return lanes_; }
   [[nodiscard]] const Dialect* widened() const override { return wide_; }

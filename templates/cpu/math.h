@@ -105,6 +105,20 @@ INLINE X exp(X x) {
   return doubled * bit_cast<X>(bit_cast<Vector<u32, kLanesOf<X>>>(shifted) << 23);
 }
 
+/// Results below 2^-123 come out as zero. It takes two thirds of the operations that 1 / (1 + exp(-x)) does.
+template <IsVector X>
+INLINE X sigmoid(X x) {
+  // exp(-x) = 2^n 2^r. At the ends of the range, the bits of 2^n are those of zero and of infinity.
+  const X power = min(max(x * constant<-1.44269504F, X>(), constant<-127.0F, X>()), constant<128.0F, X>());
+  const X shifted = power + constant<kRounder + 127.0F, X>();
+  const X r = power - (shifted - constant<kRounder + 127.0F, X>());
+  // 2^r = top / bottom, which needs no division of its own.
+  const X even = multiply_add(r, r, constant<25.039112F, X>());
+  const X top = multiply_add(r, constant<8.67784F, X>(), even);
+  const X bottom = multiply_add(r, constant<-8.67784F, X>(), even);
+  return bottom / multiply_add(top, bit_cast<X>(bit_cast<Vector<u32, kLanesOf<X>>>(shifted) << 23), bottom);
+}
+
 template <IsVector X>
 INLINE X log(X x) {
   const auto tiny = x < 0x1p-126F;
@@ -143,6 +157,7 @@ INLINE X erf(X x) {
 }
 
 INLINE float exp(float x) { return exp(splat(x))[0]; }
+INLINE float sigmoid(float x) { return sigmoid(splat(x))[0]; }
 INLINE float log(float x) { return log(splat(x))[0]; }
 INLINE float tanh(float x) { return tanh(splat(x))[0]; }
 INLINE float erf(float x) { return erf(splat(x))[0]; }

@@ -38,6 +38,30 @@ testGraph(
   },
 );
 
+for (const [reach, rtol, ends] of [
+  [8, 1e-6, [0, 1e-20, 1e30, -1e30, Infinity, -Infinity, Number.NaN]],
+  // Far out, the input's last bit alone moves the result by 8e-6.
+  [84, 1e-5, []],
+]) {
+  const x = [...sweep(-reach, reach), ...ends];
+  testGraph(
+    `sigmoid is right to ${rtol} up to ${reach}, however it is written`,
+    `g (float[n] x) => (float[n] y, float[n] mirrored) <float one = {1}> {
+      y = Sigmoid(x)
+      power = Exp(x)
+      sum = Add(one, power)
+      mirrored = Div(one, sum)
+    }`,
+    {
+      backends: ["wasm", "native", "js"],
+      inputs: { x },
+      outputs: { y: x.map((v) => 1 / (1 + Math.exp(-v))), mirrored: x.map((v) => 1 / (1 + Math.exp(v))) },
+      rtol,
+      atol: 0,
+    },
+  );
+}
+
 const halves = new Float16Array(Uint16Array.from({ length: 1 << 16 }, (_, bits) => bits).buffer);
 
 testGraph(
