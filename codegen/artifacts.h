@@ -19,8 +19,7 @@ std::string_view name_of(Backend backend);
 enum class Precision : std::uint8_t { Single, Half };
 
 struct GeneratedFile {
-  /// What the runtime asks for: "descriptor", "kernels" (a JavaScript module), or a wasm module: "simd", "relaxed",
-  /// "simdShared" or "relaxedShared". "operator0" and so on are custom operators. Empty for readable source.
+  /// What the runtime asks for: a key of `BackendFiles` in runtime/src/manifest.ts. Empty for readable source.
   std::string role;
   std::string name;
   std::string contents;

@@ -40,17 +40,12 @@ std::optional<std::size_t> transposed_axis(const LoopNest& nest) {
   return std::nullopt;
 }
 
-Index joined(Index outer, const Index& inner) {
-  outer.insert(outer.end(), inner.begin(), inner.end());
-  return outer;
-}
-
 void print_row(Printer& printer, const LoopNest& nest, const Index& row, const Dim& first, const Dim& last,
                const Store& store) {
   print_run(
       printer, first, last, nest.shape.back(),
-      [&](const Dim& position) { return at_indices(nest.body, as_exprs(joined(row, {position}))); },
-      [&](const Dim& position) { return flatten(joined(row, {position}), nest.shape); }, store);
+      [&](const Dim& position) { return at_indices(nest.body, as_exprs(joined({row, {position}}))); },
+      [&](const Dim& position) { return flatten(joined({row, {position}}), nest.shape); }, store);
 }
 
 /// Tiny rows go as many at a time as there are lanes, which makes whole vectors of them.
@@ -66,9 +61,9 @@ void print_rows(Printer& printer, const LoopNest& nest, const Index& outer, Dim 
     printer.loop(begin, printer.scalar(floor_div(last, lanes)), floor_div(rows, lanes), [&](const Dim& group) {
       for (std::int64_t start = 0; start < width.constant() * lanes; start += lanes) {
         const Dim at = start + printer.lane();
-        const Index index = joined(outer, {group * lanes + floor_div(at, width), mod(at, width)});
+        const Index index = joined({outer, {group * lanes + floor_div(at, width), mod(at, width)}});
         const std::string value = printer.vector(at_indices(nest.body, as_exprs(index)));
-        const Dim offset = flatten(joined(outer, {group * lanes, 0}), nest.shape) + start;
+        const Dim offset = flatten(joined({outer, {group * lanes, 0}}), nest.shape) + start;
         printer.line(store(printer.scalar(offset), value, {nest.body.type(), true}));
       }
     });
@@ -77,7 +72,7 @@ void print_rows(Printer& printer, const LoopNest& nest, const Index& outer, Dim 
   }
   const std::string begin = printer.scalar(first);
   printer.loop(begin, printer.scalar(last), rows,
-               [&](const Dim& row) { print_row(printer, nest, joined(outer, {row}), 0, width, store); });
+               [&](const Dim& row) { print_row(printer, nest, joined({outer, {row}}), 0, width, store); });
 }
 
 }  // namespace

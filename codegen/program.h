@@ -32,7 +32,7 @@ struct CustomStep {
   std::shared_ptr<const CustomCall> call;
   /// Of a Routine's inputs, then its outputs.
   std::vector<DType> types;
-  /// The role of a Routine's file.
+  /// What the runtime calls a Routine: its file's role, or the name of the shader that runs it.
   std::string module;
 };
 

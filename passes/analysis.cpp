@@ -21,18 +21,6 @@ bool is_scaled_load(const Expr& expr) {
 
 }  // namespace
 
-std::vector<int> count_readers(const Graph& graph) {
-  std::vector<int> readers(graph.value_count());
-  for (const Value result : graph.body.results) ++readers[result.id];
-  for_each_node(graph.body, [&](const Node& node) {
-    for (const Value value : values_read(node)) ++readers[value.id];
-    for (const Region* region : regions_of(node)) {
-      for (const Value result : region->results) ++readers[result.id];
-    }
-  });
-  return readers;
-}
-
 void drop_nodes(Region& region, const std::vector<bool>& dropped) {
   std::vector<Node> kept;
   for (std::size_t at = 0; at < region.nodes.size(); ++at) {

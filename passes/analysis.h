@@ -10,13 +10,8 @@
 
 namespace webkiln {
 
-/// The most values that a kernel reads. With its output, that is WebGPU's default number of storage buffers.
-inline constexpr std::size_t kMostKernelInputs = 7;
 /// Fusion stops growing an expression here, which bounds both compile time and the size of a shader.
 inline constexpr int kMostExprNodes = 256;
-
-/// For each value id, how many nodes read it. Being a region's result counts as a reader.
-std::vector<int> count_readers(const Graph& graph);
 
 /// Removes the nodes whose positions are marked.
 void drop_nodes(Region& region, const std::vector<bool>& dropped);

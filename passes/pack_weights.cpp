@@ -23,6 +23,13 @@ Value pack(Graph& graph, const Gemm& gemm, const Expr& weights, DType storage, s
   return graph.new_constant(evaluate_constant(graph, body, extents, storage));
 }
 
+/// Reads panels [batches, panels, ceil(depth / block), kPanelWidth] at a Gemm's own weight axes.
+Expr load_panels(const Graph& graph, Value panels, const Gemm& gemm, std::int64_t block = 1) {
+  const Index at = axes_of({gemm.batches, gemm.depth, gemm.columns});
+  return graph.load(panels,
+                    Index{at[0], floor_div(at[2], kPanelWidth), floor_div(at[1], block), mod(at[2], kPanelWidth)});
+}
+
 /// The longest run of k, aligned to its length, over which `expr` stays the same.
 std::int64_t block_along_depth(const Expr& expr, std::int64_t depth) {
   if (!free_axes(expr).contains(kRowAxis)) return depth;
@@ -79,12 +86,6 @@ void share_tied_table(const Graph& graph, const Gemm& gemm, const Expr& unpacked
 }
 
 }  // namespace
-
-Expr load_panels(const Graph& graph, Value panels, const Gemm& gemm, std::int64_t block) {
-  const Index at = axes_of({gemm.batches, gemm.depth, gemm.columns});
-  return graph.load(panels,
-                    Index{at[0], floor_div(at[2], kPanelWidth), floor_div(at[1], block), mod(at[2], kPanelWidth)});
-}
 
 void pack_weights(Graph& graph) {
   std::map<Value, Expr> tied_tables;

@@ -8,7 +8,4 @@ namespace webkiln {
 /// half-precision weights keep their width: their codes and scales are packed, and the Gemm decodes them.
 void pack_weights(Graph& graph);
 
-/// Reads panels [batches, panels, ceil(depth / block), kPanelWidth] at a Gemm's own weight axes.
-Expr load_panels(const Graph& graph, Value panels, const Gemm& gemm, std::int64_t block = 1);
-
 }  // namespace webkiln

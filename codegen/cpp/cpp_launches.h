@@ -10,6 +10,8 @@
 
 namespace webkiln {
 
+static_assert(kPanelWidth == cpu::kPanelWidth);
+
 Launch cpp_map(const CppDialect& dialect, const Graph& graph, const Node& node);
 Launch cpp_gemm(const CppDialect& dialect, const Graph& graph, const Node& node);
 /// Nothing for a Gemm whose operands are not both 8-bit codes.

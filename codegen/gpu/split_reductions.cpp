@@ -17,8 +17,6 @@ constexpr double kEnoughResults = 65536;
 constexpr double kFewResults = 64;
 constexpr std::int64_t kPartsOfUnknownLength = 256;
 
-const Dim& extent_of(const Expr& reduction) { return reduction->dim.as_atom()->left; }
-
 double typical_count(const Shape& shape) {
   double count = 1;
   for (const Dim& extent : shape) count *= std::max(estimate(extent), 1.0);

@@ -9,7 +9,7 @@ namespace {
 Expr with_bounded_loops(const Expr& body) {
   return rewrite(body, [](const Expr& expr) -> std::optional<Expr> {
     if (expr.op() != Op::Reduce || !contains(expr.operand(1), Op::Load)) return std::nullopt;
-    return with_operands(expr, {expr.operand(0), min(expr.operand(1), expr->dim.as_atom()->left)});
+    return with_operands(expr, {expr.operand(0), min(expr.operand(1), extent_of(expr))});
   });
 }
 

@@ -14,9 +14,6 @@ struct Access {
   bool reads_ahead = false;
 };
 
-/// WebGPU's default number of storage buffers, less one for the output.
-inline constexpr std::size_t kMostInputBindings = 7;
-
 /// One for each value that the node reads. A weight past WebGPU's default 128 MiB is bound in pieces of that size.
 std::size_t input_bindings(const Graph& graph, const Node& node);
 

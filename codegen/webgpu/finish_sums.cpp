@@ -19,7 +19,7 @@ struct Clipped {
 };
 
 std::optional<Clipped> as_clipped(const Graph& graph, const Sums& sums) {
-  const bool has_room = sums.input_bindings + (sums.bias ? 1 : 2) <= kMostInputBindings;
+  const bool has_room = sums.input_bindings + (sums.bias ? 1 : 2) <= kMostKernelInputs;
   if (!sums.is_aligned() || !has_room || graph[sums.input].constant) return std::nullopt;
   Clipped clipped;
   Expr rest = sums.epilogue;

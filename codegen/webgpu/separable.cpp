@@ -25,23 +25,19 @@ bool is_pair(const Node& depthwise, const Node& product) {
 
 std::map<Value, Separable> find_separables(const Graph& graph, const TileMenu& menu) {
   std::vector<const Region*> regions = {&graph.body};
-  std::map<Value, int> readers;
   for_each_node(graph.body, [&](const Node& node) {
     for (const Region* region : regions_of(node)) regions.push_back(region);
-    for (const Value value : values_read(node)) ++readers[value];
   });
-  for (const Region* region : regions) {
-    for (const Value result : region->results) ++readers[result];
-  }
+  const std::vector<int> readers = count_readers(graph);
 
   std::map<Value, Separable> found;
   for (const Region* region : regions) {
     for (std::size_t at = 1; at < region->nodes.size(); ++at) {
       const Node& depthwise = region->nodes[at - 1];
       const Node& product = region->nodes[at];
-      if (!is_pair(depthwise, product) || readers[depthwise.outputs[0]] != 1) continue;
+      if (!is_pair(depthwise, product) || readers[depthwise.outputs[0].id] != 1) continue;
       const std::size_t bindings = input_bindings(graph, depthwise) + input_bindings(graph, product) - 1;
-      if (bindings > kMostInputBindings || shader_refusal(graph, depthwise) || shader_refusal(graph, product)) continue;
+      if (bindings > kMostKernelInputs || shader_refusal(graph, depthwise) || shader_refusal(graph, product)) continue;
       if (const std::optional<Tile> tile = menu.tile_with_depthwise(*product.as<Gemm>()))
         found.emplace(depthwise.outputs[0], Separable{depthwise, *tile, bindings});
     }

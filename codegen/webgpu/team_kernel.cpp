@@ -33,11 +33,11 @@ struct Fold {
 };
 
 Fold fold_of(const Expr& reduce) {
-  const auto is_whole = [](const Expr& expr) { return same(expr.operand(1), expr->dim.as_atom()->left); };
+  const auto is_whole = [](const Expr& expr) { return same(expr.operand(1), extent_of(expr)); };
   Fold fold{.element = reduce, .count = reduce.operand(1)};
   do {
     fold.axes.push_back(fold.element->dim.as_atom()->id);
-    fold.extents.push_back(fold.element->dim.as_atom()->left);
+    fold.extents.push_back(extent_of(fold.element));
     fold.element = Expr(fold.element.operand(0));
   } while (is_whole(reduce) && fold.element.op() == Op::Reduce && fold.element->combine == reduce->combine &&
            is_whole(fold.element));

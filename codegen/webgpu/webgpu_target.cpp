@@ -22,9 +22,9 @@ class WebGpuTarget final : public Target {
   [[nodiscard]] bool is_gpu() const override { return true; }
 
   [[nodiscard]] std::optional<std::string> refusal(const Graph& graph, const Node& node) const override {
-    if (const std::size_t count = input_bindings(graph, node); count > kMostInputBindings) {
+    if (const std::size_t count = input_bindings(graph, node); count > kMostKernelInputs) {
       return text("it reads {} {}, and a shader can bind {}", count,
-                  count == values_read(node).size() ? "tensors" : "pieces of up to 128 MiB", kMostInputBindings);
+                  count == values_read(node).size() ? "tensors" : "pieces of up to 128 MiB", kMostKernelInputs);
     }
     if (auto reason = custom_shader_refusal(graph, node, Language::Wgsl)) return reason;
     return shader_refusal(graph, node);

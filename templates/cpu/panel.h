@@ -3,7 +3,6 @@
 
 #include "kernel.h"
 
-constexpr int kPanelWidth = 8;
 /// Where a strip's sums start if there is no bias.
 inline constexpr float kZeros[kMostStripColumns] = {};
 

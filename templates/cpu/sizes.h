@@ -7,6 +7,8 @@ namespace cpu {
 inline constexpr int kLanes = 4;
 inline constexpr int kWideLanes = 16;
 
+/// The columns of one panel of packed weights.
+inline constexpr int kPanelWidth = 8;
 /// Ten sums, two weights and one broadcast leave x86's sixteen registers a spare for plain SIMD's product, and cover
 /// the latency of two multiply-add units.
 inline constexpr int kTileRows = 5;

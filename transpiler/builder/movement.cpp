@@ -78,36 +78,6 @@ std::optional<Dim> common_step(const std::vector<Dim>& positions) {
 
 }  // namespace
 
-std::vector<Dim> part(const std::vector<Dim>& dims, std::size_t begin, std::optional<std::size_t> end) {
-  const std::size_t stop = end.value_or(dims.size());
-  expect(begin <= stop && stop <= dims.size(), "a tensor has too few axes");
-  return {dims.begin() + begin, dims.begin() + stop};
-}
-
-std::vector<Dim> joined(const std::vector<std::vector<Dim>>& parts) {
-  std::vector<Dim> all;
-  for (const auto& dims : parts) all.insert(all.end(), dims.begin(), dims.end());
-  return all;
-}
-
-std::vector<Dim> replaced(std::vector<Dim> dims, std::size_t position, const Dim& dim) {
-  expect(position < dims.size(), "a tensor has too few axes");
-  dims[position] = dim;
-  return dims;
-}
-
-std::vector<Dim> inserted(std::vector<Dim> dims, std::size_t position, const Dim& dim) {
-  expect(position <= dims.size(), "a tensor has too few axes");
-  dims.insert(dims.begin() + position, dim);
-  return dims;
-}
-
-std::vector<Dim> removed(std::vector<Dim> dims, std::size_t position) {
-  expect(position < dims.size(), "a tensor has too few axes");
-  dims.erase(dims.begin() + position);
-  return dims;
-}
-
 Value reshape(Builder& b, Value source, const Shape& shape) {
   const Shape& from = b.shape(source);
   if (from == shape) return source;

@@ -10,15 +10,6 @@
 
 namespace webkiln {
 
-/// Entries `begin` to `end` of a shape or an index; to its end when `end` is left out.
-std::vector<Dim> part(const std::vector<Dim>& dims, std::size_t begin, std::optional<std::size_t> end = {});
-/// The shapes or indices one after another.
-std::vector<Dim> joined(const std::vector<std::vector<Dim>>& parts);
-/// A shape or an index with one entry changed, added or taken out.
-std::vector<Dim> replaced(std::vector<Dim> dims, std::size_t position, const Dim& dim);
-std::vector<Dim> inserted(std::vector<Dim> dims, std::size_t position, const Dim& dim);
-std::vector<Dim> removed(std::vector<Dim> dims, std::size_t position);
-
 /// Requires the same number of elements.
 Value reshape(Builder& b, Value source, const Shape& shape);
 /// Axis n of the result is axis `order[n]` of `source`.

@@ -212,7 +212,7 @@ class Interpreter {
 double work_per_element(const Expr& body) {
   double work = 1;
   walk(body, [&](const Expr& expr) {
-    if (expr.op() == Op::Reduce) work *= estimate(expr->dim.as_atom()->left);
+    if (expr.op() == Op::Reduce) work *= estimate(extent_of(expr));
   });
   return work;
 }

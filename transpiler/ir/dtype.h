@@ -17,7 +17,8 @@ enum class DType : std::uint8_t {
   UInt64,
   Float32,
   Float64,
-  // Only constants are stored in these. Loading from one gives its `compute_type`.
+  // Only constants, and WebGPU's half-precision activations, are stored in these. Loading from one gives its
+  // `compute_type`.
   Float16,
   BFloat16,
   Int4,  ///< Two to a byte, the first in the low half.

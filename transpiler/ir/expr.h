@@ -106,6 +106,9 @@ inline DType Expr::type() const { return node_->type; }
 inline Op Expr::op() const { return node_->op; }
 inline const Expr& Expr::operand(std::size_t position) const { return node_->operands[position]; }
 
+/// The extent of a Reduce's axis.
+inline const Dim& extent_of(const Expr& reduction) { return reduction->dim.as_atom()->left; }
+
 /// Structural equality.
 bool same(const Expr& a, const Expr& b);
 

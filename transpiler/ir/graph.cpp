@@ -157,4 +157,16 @@ void for_each_node(const Region& region, const std::function<void(const Node&)>&
   }
 }
 
+std::vector<int> count_readers(const Graph& graph) {
+  std::vector<int> readers(graph.value_count());
+  for (const Value result : graph.body.results) ++readers[result.id];
+  for_each_node(graph.body, [&](const Node& node) {
+    for (const Value value : values_read(node)) ++readers[value.id];
+    for (const Region* region : regions_of(node)) {
+      for (const Value result : region->results) ++readers[result.id];
+    }
+  });
+  return readers;
+}
+
 }  // namespace webkiln

@@ -15,7 +15,7 @@ namespace webkiln {
 inline constexpr int kMaxRank = 32;
 
 struct ValueInfo {
-  /// How it is stored. Only a constant has a storage-only type.
+  /// How it is stored. Until code is generated, only a constant has a storage-only type.
   DType dtype = DType::Float32;
   Shape shape;
   /// The model's name for it, if it has one.
@@ -82,5 +82,8 @@ void add_origins(Node& node, const std::vector<Origin>& origins);
 /// Visits inner regions before the region that holds them.
 void for_each_region(Region& region, const std::function<void(Region&)>& visit);
 void for_each_node(const Region& region, const std::function<void(const Node&)>& visit);
+
+/// For each value id, how many nodes read it. Being a region's result counts as a reader.
+std::vector<int> count_readers(const Graph& graph);
 
 }  // namespace webkiln

@@ -18,6 +18,9 @@ namespace webkiln {
 
 struct Node;
 
+/// The most values that a kernel reads. With its output, that is WebGPU's default number of storage buffers.
+inline constexpr std::size_t kMostKernelInputs = 7;
+
 /// Nodes in execution order. They may read any value defined before the node that owns the region.
 struct Region {
   std::vector<Value> parameters;
