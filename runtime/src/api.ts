@@ -124,7 +124,7 @@ export interface StepTime {
   calls: number;
   milliseconds: number;
   /** Arithmetic operations, over all calls. */
-  cost: number;
+  operations: number;
 }
 
 export interface Model<In = Record<string, StaticInput>, Out = Record<string, Tensor>> {

@@ -122,7 +122,7 @@ for (const options of SETTINGS) {
     test("a profile counts each step's arithmetic", async (t) => {
       const steps = await (await open(t, dense, options)).profile(denseInput(4));
       assert.ok(steps.every((step) => step.calls === 1 && step.milliseconds >= 0));
-      assert.ok(steps.reduce((sum, step) => sum + step.cost, 0) >= 2 * 4 * 256 * 256);
+      assert.ok(steps.reduce((sum, step) => sum + step.operations, 0) >= 2 * 4 * 256 * 256);
     });
   });
 }

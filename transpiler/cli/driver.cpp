@@ -94,7 +94,7 @@ Measurement decode_measurement(const Json& json) {
                           .p90_ms = json.at("p90Ms")};
   for (const Json& step : json.value("steps", Json::array())) {
     measurement.steps.push_back(
-        {.id = step.at("id"), .milliseconds = step.at("milliseconds"), .operations = step.at("cost")});
+        {.id = step.at("id"), .milliseconds = step.at("milliseconds"), .operations = step.at("operations")});
   }
   if (json.contains("peakGflops")) measurement.peak_gflops = json["peakGflops"].get<double>();
   return measurement;

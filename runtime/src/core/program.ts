@@ -190,10 +190,10 @@ export class Program {
   }
 
   async #timed(times: Map<number, StepTime>, id: number, cost: number, device: Device, start: Action) {
-    const time = times.get(id) ?? { id, calls: 0, milliseconds: 0, cost: 0 };
+    const time = times.get(id) ?? { id, calls: 0, milliseconds: 0, operations: 0 };
     times.set(id, time);
     time.milliseconds += await (device.time?.(start) ?? timeByWallClock(device, start));
     time.calls++;
-    time.cost += cost;
+    time.operations += cost;
   }
 }

@@ -9,7 +9,7 @@ export const load = async () => ({
   inputs: [port("x")],
   outputs: [port("y")],
   run: async ({ x }) => ({ y: { dtype: "float32", shape: [2], data: x.data.map((value) => 2 * value) } }),
-  profile: async () => [{ id: 0, calls: 1, milliseconds: 1, cost: 2 }],
+  profile: async () => [{ id: 0, calls: 1, milliseconds: 1, operations: 2 }],
   reset() {},
   dispose() {},
 });
