@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "passes/analysis.h"
+#include "passes/round_weights.h"
 #include "transpiler/ir/expr_walk.h"
 
 namespace webkiln {
@@ -14,30 +15,18 @@ constexpr std::int64_t kSmallestCompressed = 4096;
 constexpr std::int64_t kInt4Block = 32;
 constexpr double kLargestHalf = 65504;
 
-/// Rounds to the nearest, but for the few values near a half that must go the other way for the sum to stay. Inputs
-/// after a ReLU share a positive mean, by which a drift in the sum of a channel's weights would be multiplied.
-std::vector<double> round_keeping_sum(const std::vector<double>& exact) {
-  std::vector<double> rounded(exact.size());
-  double drift = 0;
-  for (std::size_t i = 0; i < exact.size(); ++i) {
-    rounded[i] = std::nearbyint(exact[i]);
-    drift += exact[i] - rounded[i];
-  }
-  const double direction = drift < 0 ? -1 : 1;
-  std::vector<std::pair<double, std::size_t>> costs;
-  for (std::size_t i = 0; i < exact.size(); ++i) {
-    const double distance = 1 - direction * (exact[i] - rounded[i]);
-    if (distance < 1) costs.emplace_back(distance, i);
-  }
-  const auto moved = costs.begin() + std::lround(std::fabs(drift));
-  std::ranges::partial_sort(costs, moved);
-  for (auto cost = costs.begin(); cost != moved; ++cost) rounded[cost->second] += direction;
-  return rounded;
-}
+/// The `count` weights, `step` apart, that share a scale. They repeat `channels` input channels, tap after tap.
+struct Block {
+  std::int64_t first;
+  std::int64_t count;
+  std::int64_t step;
+  std::int64_t channels;
+};
 
-/// Rounds `count` floats, `step` apart, to codes, and returns their scale.
-double quantize_block(std::span<const float> data, std::int64_t first, std::int64_t count, std::int64_t step,
-                      Tensor& codes) {
+/// Rounds a block to codes, and stores its scale as element `index` of `scales`.
+void quantize_block(std::span<const float> data, const Block& block, Tensor& codes, Tensor& scales,
+                    std::int64_t index) {
+  const auto [first, count, step, channels] = block;
   const double lowest_code = codes.dtype() == DType::Int4 ? -8 : -127;
   const double highest_code = codes.dtype() == DType::Int4 ? 7 : 127;
   double extreme = 0;
@@ -45,19 +34,19 @@ double quantize_block(std::span<const float> data, std::int64_t first, std::int6
     if (std::fabs(data[first + i * step]) > std::fabs(extreme)) extreme = data[first + i * step];
   }
   // The extreme value takes the lowest code whatever its sign, so that Int4 uses all sixteen.
-  const double scale = extreme / lowest_code;
-  if (scale == 0) return 0;
+  scales.set_float(index, extreme / lowest_code);
+  const double scale = scales.float_at(index);
+  if (scale == 0) return;
   std::vector<double> exact(count);
   for (std::int64_t i = 0; i < count; ++i) {
     exact[i] = std::clamp(data[first + i * step] / scale, lowest_code, highest_code);
   }
-  const std::vector<double> rounded = round_keeping_sum(exact);
+  const std::vector<double> rounded = round_keeping_sums(exact, channels);
   for (std::int64_t i = 0; i < count; ++i) codes.set_integer(first + i * step, static_cast<std::int64_t>(rounded[i]));
-  return scale;
 }
 
 /// Returns what the element at each index of `value` now decodes from. Scales are shared along `axis`.
-Expr compress(Graph& graph, Value value, const Tensor& data, DType storage, std::size_t axis) {
+Expr compress(Graph& graph, Value value, const Tensor& data, DType storage, std::size_t axis, std::int64_t channels) {
   const Index at = axes_of(graph[value].shape);
   const std::span<const float> floats = data.elements<float>();
   Tensor codes(storage, data.shape());
@@ -75,7 +64,8 @@ Expr compress(Graph& graph, Value value, const Tensor& data, DType storage, std:
   for (std::int64_t i = 0; i < scales.size(); ++i) {
     const std::int64_t start = i / step % blocks * block;
     const std::int64_t first = (i / step / blocks * length + start) * step + i % step;
-    scales.set_float(i, quantize_block(floats, first, std::min(block, length - start), step, codes));
+    const std::int64_t count = std::min(block, length - start);
+    quantize_block(floats, {.first = first, .count = count, .step = step, .channels = channels}, codes, scales, i);
   }
   Index scale_at = at;
   scale_at[axis] = floor_div(at[axis], block);
@@ -119,10 +109,12 @@ DType storage_for(DType wanted, std::int64_t length, bool is_spared) {
 }  // namespace
 
 void compress_weights(Graph& graph, DType storage) {
-  std::set<Value> panels;
+  std::map<Value, std::int64_t> channels_of_panels;
   std::set<Value> read_whole;
   for_each_node(graph.body, [&](const Node& node) {
-    if (const auto* gemm = node.as<Gemm>(); gemm != nullptr && gemm->packed) panels.insert(*gemm->packed);
+    if (const auto* gemm = node.as<Gemm>(); gemm != nullptr && gemm->packed && graph[*gemm->packed].constant) {
+      channels_of_panels.emplace(*gemm->packed, (gemm->patches ? gemm->patches->channels : gemm->depth).constant());
+    }
     read_whole.insert(node.inputs.begin(), node.inputs.end());
   });
   const std::set<Value> spared = cheap_to_spare(graph);
@@ -134,10 +126,12 @@ void compress_weights(Graph& graph, DType storage) {
         if (!data || read_whole.contains(source) || values_read(node).size() >= kMostKernelInputs) continue;
         if (!decodings.contains(source)) {
           if (!can_compress(*data)) continue;
-          const bool packed = panels.contains(source);
+          const bool packed = channels_of_panels.contains(source);
           const std::size_t axis = data->shape().size() - (packed ? 2 : 1);
-          const DType width = storage_for(storage, data->shape()[axis], spared.contains(source));
-          decodings.emplace(source, compress(graph, source, *data, width, axis));
+          const std::int64_t length = data->shape()[axis];
+          const std::int64_t channels = packed ? channels_of_panels.at(source) : length;
+          const DType width = storage_for(storage, length, spared.contains(source));
+          decodings.emplace(source, compress(graph, source, *data, width, axis, channels));
         }
         for (Expr* expr : exprs_of(node)) *expr = inline_map(*expr, source, decodings.at(source));
         if (auto* gemm = node.as<Gemm>(); gemm != nullptr && gemm->packed == source) gemm->packed.reset();

@@ -196,6 +196,24 @@ test("int8 keeps each output's sum of weights to half a code", async () => {
   }
 });
 
+test("int8 keeps the sum of each channel's taps to one code", async () => {
+  const [filters, channels] = [16, 32];
+  const values = noise(filters * channels * 9);
+  const text = `g (float[${channels},${channels},3,3] x) => (float[${channels},${filters},1,1] y)
+    <float[${filters},${channels},3,3] w = {${values.map((value) => value.toFixed(6))}}> { y = Conv(x, w) }`;
+  const { folder, weights } = await compile(text, { options: ["--weights", "int8"] });
+  assert.ok(weights.bytes < 2 * values.length);
+  // Image n is ones in channel n, and zeros elsewhere.
+  const planes = Array.from({ length: channels * channels * 9 }, (_, at) => +(Math.floor(at / 9) % (channels + 1) === 0));
+  const [{ outputs }] = await runOn(folder, "js", [{ x: tensor("float32", [channels, channels, 3, 3], planes) }]);
+  const code = Math.max(...values.map(Math.abs)) / 127;
+  for (const [at, actual] of outputs.y.data.entries()) {
+    const first = ((at % filters) * channels + Math.floor(at / filters)) * 9;
+    const sum = values.slice(first, first + 9).reduce((total, value) => total + value);
+    assert.ok(Math.abs(actual - sum) < code, `output ${at}`);
+  }
+});
+
 test("--weights measures its error on the user's data", async () => {
   const errorOn = async (values) => {
     const data = fixtures.dataFolder({ inputs: [tensor("float32", [1, 256], values)], outputs: [] });

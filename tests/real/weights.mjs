@@ -73,9 +73,7 @@ test("smaller weights", async (t) => {
       t.diagnostic(`${bytes} of ${whole.bytes} bytes, error ${errors[0].relativeRms}, ${kept} top classes kept`);
       assert.ok(whole.bytes / bytes >= shrinkage);
       assert.ok(errors[0].relativeRms > 0 && errors[0].relativeRms < mostError);
-      if (storage === "int4") return;
-      const todo = storage === "int8" && "it swaps a portrait's first two classes, whose logits are 0.05 apart";
-      await t.test("keeps every top class", { todo }, () => assert.deepEqual(classes, expected));
+      if (storage !== "int4") assert.deepEqual(classes, expected);
     });
   }
 });
