@@ -1,6 +1,7 @@
 /** The speed of a loop of nothing but independent multiply-adds: what no kernel on that backend can pass. */
 
 import type { BackendName } from "../src/api.ts";
+import { requestAdapter } from "../src/platform.ts";
 
 /** Enough sums to hide a multiply-add's latency, and few enough to stay in x86's 16 vector registers. */
 const SUMS = 12;
@@ -80,7 +81,7 @@ function scalarPeak(): Promise<number> {
 }
 
 async function webGpuPeak(): Promise<number | undefined> {
-  const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
+  const adapter = await requestAdapter(navigator.gpu);
   if (!adapter) return undefined;
   const device = await adapter.requestDevice();
   const [rounds, groupSize] = [1024, 256];

@@ -14,3 +14,9 @@ export const nodeProcess = (): NodeProcess => (globalThis as unknown as { proces
 export const isNode = (): boolean => Boolean(nodeProcess()?.versions?.node) && typeof location === "undefined";
 
 export const messageOf = (error: unknown): string => (error as Error | undefined)?.message ?? String(error);
+
+/** Asks twice, because Chromium answers null to a request that is pending while its GPU process starts over. */
+export async function requestAdapter(gpu: GPU): Promise<GPUAdapter | null> {
+  const ask = () => gpu.requestAdapter({ powerPreference: "high-performance" });
+  return (await ask()) ?? ask();
+}

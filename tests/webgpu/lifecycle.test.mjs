@@ -54,7 +54,8 @@ writeFileSync(
   `export { load } from "/model/index.js";
   export const loadSigns = async (options) => (await import("/signs/index.js")).load(options);
   export const watch = (${watchWebGpu})();
-  export const newDevice = async () => (await navigator.gpu.requestAdapter()).requestDevice();
+  export const newDevice = async () =>
+    ((await navigator.gpu.requestAdapter()) ?? (await navigator.gpu.requestAdapter())).requestDevice();
   export const outcomeOf = (run) => run.then(({ y }) => [...y.data], (error) => error.message);`,
 );
 
@@ -178,6 +179,19 @@ test("a lost device rejects the run in flight, and the next run has a new one or
   });
   assert.match(inFlight, /webgpu device was lost/);
   assert.deepEqual(later, { recovered: { y, backend: "webgpu" }, withoutAdapter: { y, backend: "js" } });
+});
+
+test("a first request for an adapter that gets none, as while the GPU process starts, is made again", async (t) => {
+  const backend = await inPage(t, async () => {
+    const { load } = await import("/kit.js");
+    await navigator.gpu.requestAdapter();
+    navigator.gpu.requestAdapter = async () => {
+      delete navigator.gpu.requestAdapter;
+      return null;
+    };
+    return (await load({ backend: ["webgpu", "js"] })).backend;
+  });
+  assert.equal(backend, "webgpu");
 });
 
 test("without navigator.gpu, a demand for it rejects, and a preference falls back with the reason", async (t) => {

@@ -1,5 +1,7 @@
 /** Compiles users' shaders with the browser's own compilers, so that a mistake is found before any visitor meets it. */
 
+import { requestAdapter } from "../../src/platform.ts";
+
 export interface ShaderCheck {
   language: "wgsl" | "glsl";
   source: string;
@@ -12,7 +14,7 @@ export interface Mistake {
 }
 
 async function checkWgsl(code: string): Promise<Mistake | null> {
-  const device = await (await navigator.gpu?.requestAdapter())?.requestDevice();
+  const device = await (navigator.gpu && (await requestAdapter(navigator.gpu)))?.requestDevice();
   if (!device) throw new Error("Chromium offers no WebGPU adapter");
   try {
     const module = device.createShaderModule({ code });

@@ -3,7 +3,7 @@
 import type { BackendName, Capabilities, LoadOptions } from "../api.ts";
 import type { Probe } from "../device.ts";
 import type { Manifest } from "../manifest.ts";
-import { isNode, nodeProcess } from "../platform.ts";
+import { isNode, nodeProcess, requestAdapter } from "../platform.ts";
 import { warn } from "./log.ts";
 
 /** Below this, the CPU is done in about the time of a GPU's round trip. */
@@ -68,7 +68,7 @@ function webGpu(): GPU {
 }
 
 async function findAdapter() {
-  const adapter = await webGpu().requestAdapter({ powerPreference: "high-performance" });
+  const adapter = await requestAdapter(webGpu());
   if (!adapter) throw new Error("WebGPU offers no adapter");
   const { vendor, architecture, description, isFallbackAdapter } = adapter.info ?? {};
   const name = [vendor, architecture, description].filter(Boolean).join(" ");
