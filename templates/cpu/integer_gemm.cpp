@@ -157,6 +157,31 @@ __attribute__((noinline)) void regroup_panel(Strip& strip, int panel, int width)
   store(strip.weight_sums + panel * kPanelWidth + kLanes, sums[1]);
 }
 
+constexpr int kWordsATurn = kPacksRows ? 8 : 2;
+
+/// Adds `Count` words of k to a tile's sums, and moves the pointers on. As for floats, each word has its own pointer.
+template <int Words, int Count, typename Half>
+INLINE void add_words(Half (&sums)[kCodeTileRows][2], const i32*& codes, const i32*& weights) {
+  constexpr int kHalfLanes = kLanesOf<Half>;
+#pragma unroll
+  for (int word = 0; word < Count; ++word, codes += kCodeTileRows) {
+    pin(codes);
+    const i32* const from = weights + word * 2 * kHalfLanes;
+    const Half halves[2] = {load_as<kHalfLanes>(from), load_as<kHalfLanes>(from + kHalfLanes)};
+#pragma unroll
+    for (int row = 0; row < kCodeTileRows; ++row) {
+      const Half x = splat_as<kHalfLanes>(codes[row]);
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        sums[row][half] = dot<Words>(halves[half], x, sums[row][half]);
+        pin(sums[row][half]);
+      }
+    }
+  }
+  weights += Count * 2 * kHalfLanes;
+  pin(weights);
+}
+
 template <int Words, int Lanes>
 __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
   using Half = Vector<i32, Lanes>;
@@ -173,23 +198,13 @@ __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
     }
     const i32* codes = tile->words();
     const i32* weights = strip.regrouped;
-    const i32* const stop = codes + strip.groups * Words * kCodeTileRows;
+    const int words = strip.groups * Words;
+    const i32* const turns_end = codes + (words & -kWordsATurn) * kCodeTileRows;
+    const i32* const end = codes + words * kCodeTileRows;
 #pragma clang loop unroll(disable)
-    do {
-#pragma unroll
-      for (int word = 0; word < Words; ++word, codes += kCodeTileRows, weights += 2 * Lanes) {
-        Half halves[2] = {load_as<Lanes>(weights), load_as<Lanes>(weights + Lanes)};
-#pragma unroll
-        for (int row = 0; row < kCodeTileRows; ++row) {
-          const Half x = splat_as<Lanes>(codes[row]);
-#pragma unroll
-          for (int half = 0; half < 2; ++half) {
-            sums[row][half] = dot<Words>(halves[half], x, sums[row][half]);
-            pin(sums[row][half]);
-          }
-        }
-      }
-    } while (codes != stop);
+    while (codes != turns_end) add_words<Words, kWordsATurn>(sums, codes, weights);
+#pragma clang loop unroll(disable)
+    while (codes != end) add_words<Words, 1>(sums, codes, weights);
     const bool is_whole = strip.columns == 2 * Lanes;
     float narrow[kCodeTileRows][2 * Lanes];
 #pragma unroll

@@ -28,51 +28,72 @@ INLINE Vector<float, Lanes> load_half(const float* weights, int panel_stride, in
   }
 }
 
-/// A call is short, so it soon runs optimised code. Unpacked rows are not unrolled over k: V8 then spills.
+/// The steps of k in one turn of the innermost loop. Wide registers do enough work in one.
+constexpr int kSteps = kPacksRows ? 8 : 1;
+
+/// Adds `Steps` steps of k to a tile's sums, and moves its pointers on. Packed rows have only the first pointer.
+///
+/// V8 spends an instruction on each different constant offset from which a loop broadcasts. So the rows and the steps
+/// are kept apart: one of them has the offsets, and the other the pointers.
+template <int Steps, bool IsPacked, int Rows, typename Half>
+INLINE void add_steps(Half (&sums)[Rows][2], const float* (&inputs)[Rows], const float*& weights, int panel_stride) {
+  constexpr int kHalfLanes = kLanesOf<Half>;
+#pragma unroll
+  for (int k = 0; k < Steps; ++k) {
+    Half low = load_half<kHalfLanes>(weights + k * kPanelWidth, panel_stride, 0);
+    Half high = load_half<kHalfLanes>(weights + k * kPanelWidth, panel_stride, 1);
+    pin(low), pin(high);
+    const float* step = inputs[0] + k / kLanes * kLanes * Rows + k % kLanes;
+    if constexpr (IsPacked) pin(step);
+#pragma unroll
+    for (int row = 0; row < Rows; ++row) {
+      Half x = splat_as<kHalfLanes>(IsPacked ? step[row * kLanes] : inputs[row][k]);
+      pin(x);
+      sums[row][0] = multiply_add(x, low, sums[row][0]);
+      pin(sums[row][0]);
+      sums[row][1] = multiply_add(x, high, sums[row][1]);
+      pin(sums[row][1]);
+    }
+  }
+  weights += Steps * kPanelWidth;
+  pin(weights);
+#pragma unroll
+  for (int row = 0; row < (IsPacked ? 1 : Rows); ++row) {
+    inputs[row] += Steps * (IsPacked ? Rows : 1);
+    pin(inputs[row]);
+  }
+}
+
+/// A call is short, so it soon runs optimised code.
 template <int Lanes, int Rows, bool IsPacked>
 __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
   using Half = Vector<float, Lanes>;
-  constexpr int kSteps = IsPacked ? kLanes : 1;
   const u8* ahead = strip.ahead;
   const int pace = strip.pace;
   const int stride = strip.input_stride;
   const float* tile = strip.input;
   for (int top = 0; top < strip.rows; top += Rows, tile += Rows * stride) {
     Half sums[Rows][2];
+    const float* inputs[Rows];
     const float* start = strip.start + top * strip.start_stride;
 #pragma unroll
     for (int row = 0; row < Rows; ++row, start += strip.start_stride) {
       sums[row][0] = load_as<Lanes>(start);
       sums[row][1] = load_as<Lanes>(start + Lanes);
+      inputs[row] = tile + row * stride;
     }
-    const float* input = tile;
     const float* weights = strip.weights;
-    const float* const stop = weights + strip.depth * kPanelWidth;
+    const float* const turns_end = weights + (strip.depth & -kSteps) * kPanelWidth;
+    const float* const end = weights + strip.depth * kPanelWidth;
 #pragma clang loop unroll(disable)
-    do {
+    for (; weights != turns_end; ahead += pace) {
+      add_steps<kSteps, IsPacked>(sums, inputs, weights, strip.panel_stride);
 #pragma unroll
-      for (int k = 0; k < kSteps; ++k, weights += kPanelWidth) {
-        Half low = load_half<Lanes>(weights, strip.panel_stride, 0);
-        Half high = load_half<Lanes>(weights, strip.panel_stride, 1);
-        if constexpr (IsPacked) pin(low), pin(high);
-#pragma unroll
-        for (int row = 0; row < Rows; ++row) {
-          Half x = splat_as<Lanes>(input[row * (IsPacked ? kLanes : stride) + k]);
-          if constexpr (IsPacked) pin(x);
-          sums[row][0] = multiply_add(x, low, sums[row][0]);
-          if constexpr (IsPacked) pin(sums[row][0]);
-          sums[row][1] = multiply_add(x, high, sums[row][1]);
-          if constexpr (IsPacked) pin(sums[row][1]);
-        }
-      }
-      input += IsPacked ? Rows * kLanes : 1;
-      if constexpr (IsPacked || !kPacksRows) {
-#pragma unroll
-        for (int panel = 0; panel < 2 * Lanes / kPanelWidth; ++panel)
-          prefetch(ahead + panel * strip.panel_stride * sizeof(float));
-        ahead += pace;
-      }
-    } while (weights != stop);
+      for (int panel = 0; panel < 2 * Lanes / kPanelWidth; ++panel)
+        prefetch(ahead + panel * strip.panel_stride * sizeof(float));
+    }
+#pragma clang loop unroll(disable)
+    while (weights != end) add_steps<(IsPacked ? kLanes : 1), IsPacked>(sums, inputs, weights, strip.panel_stride);
     // Read only now, so that they hold no register during the loop.
     const volatile Clamp& clamp = strip.clamp;
     const Half lowest = splat_as<Lanes>(clamp.low);
@@ -150,12 +171,11 @@ void multiply_strip(Strip strip, bool is_packed, bool is_followed) {
   // The widest registers are twice as many, and taller tiles spread the cost of joining panels.
   const int tens = Lanes > kPanelWidth ? fives / 2 : 0;
   // The first tile would otherwise wait for all of a strip's weights, and the others leave the memory idle.
-  const int steps = is_packed ? kLanes : 1;
   const int next = is_followed ? 2 * Lanes / kPanelWidth * strip.panel_stride : 0;
   strip.ahead = reinterpret_cast<const u8*>(strip.weights + next);
-  strip.pace = is_followed ? steps * kPanelWidth * int{sizeof(float)} / (fives - tens + fours + (last > 0)) : 0;
-  // Two tiles would ask faster than wasm's stand-in for a prefetch can deliver, and memory serves a burst better.
-  if (kPacksRows && is_followed && fives + fours <= 2) {
+  strip.pace = is_followed ? kSteps * kPanelWidth * int{sizeof(float)} / (fives - tens + fours + (last > 0)) : 0;
+  // A few tiles would ask faster than wasm's stand-in for a prefetch can deliver, and memory serves a burst better.
+  if (kPacksRows && strip.pace > kLineBytes) {
     for (int at = 0; at < strip.depth * kPanelWidth * int{sizeof(float)}; at += kLineBytes) prefetch(strip.ahead + at);
     strip.pace = 0;
   }
@@ -170,7 +190,7 @@ void multiply_strip(Strip strip, bool is_packed, bool is_followed) {
     strip.input += strip.rows * strip.input_stride;
     strip.start += strip.rows * strip.start_stride;
     strip.output += strip.rows * strip.output_stride;
-    strip.ahead += tiles * strip.depth / steps * strip.pace;
+    strip.ahead += tiles * strip.depth / kSteps * strip.pace;
   };
   if constexpr (kPacksRows) {
     if (is_packed) {

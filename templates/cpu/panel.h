@@ -18,8 +18,8 @@ struct Tiling {
   int fives, fours, last;
 };
 
-/// WebAssembly's loads take a constant offset for free but no second register, so it gains a tenth from rows that lie
-/// as one stream: for each tile, for each four steps of k, four floats of each row.
+/// Narrow registers pass over a block's rows so often that it pays to lay them out as one stream: for each tile, for
+/// each four steps of k, four floats of each row.
 constexpr bool kPacksRows = kMostLanes == kLanes;
 constexpr int kFewestPackedColumns = 64;
 

@@ -88,8 +88,8 @@ INLINE AnyVector constant() {
 
 /// Keeps the work that made `x` in its place. The compiler orders wasm for a stack machine, blind to registers, and V8
 /// keeps the order that it is given.
-template <typename AnyFloats>
-INLINE void pin([[maybe_unused]] AnyFloats& x) {
+template <typename AnyValue>
+INLINE void pin([[maybe_unused]] AnyValue& x) {
 #ifdef __wasm__
   asm volatile("" : "+r"(x));
 #endif
