@@ -10,8 +10,10 @@ import { Site } from "./support/site.mjs";
 
 const newVisitor = await launchChromium();
 const isWeights = (path) => path.endsWith(".bin");
-const [weightsName] = readdirSync(compileDense("model")).filter(isWeights);
-const expected = denseOutput(1);
+// Its weights are more than one chunk.
+const COLUMNS = 320;
+const [weightsName] = readdirSync(compileDense("model", { columns: COLUMNS })).filter(isWeights);
+const expected = denseOutput(1, 0, COLUMNS);
 
 async function runModel({ folder = "model", stayUntilStored = 0, ...options } = {}) {
   const { load } = await import(`/${folder}/index.js`);
@@ -78,6 +80,24 @@ test("only the chosen backend's files are fetched, each once, and none waits for
     "/model/index.js",
     `/model/${weightsName}`,
   ]);
+});
+
+test("weights that all arrive before there is a place for them are kept, and fetched once", async (t) => {
+  const columns = 2048;
+  compileDense("early", { columns });
+  const { site, run } = await visit(t);
+  const received = Promise.withResolvers();
+  site.interfere = (path, contents, response) => {
+    if (path.endsWith("/package.json")) received.resolve();
+    return path.endsWith(".json") && received.promise.then(() => response.end(contents));
+  };
+  const { value, error } = await run(async () => {
+    const { load } = await import("/early/index.js");
+    const onProgress = ({ loaded, total }) => loaded === total && fetch("/early/package.json");
+    return [...(await (await load({ backend: "js", onProgress })).run(denseInput(1))).y.data];
+  });
+  assert.deepEqual(value, denseOutput(1, 0, columns), error);
+  assert.equal(site.requests.filter(isWeights).length, 1);
 });
 
 const FAULTS = {

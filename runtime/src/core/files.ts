@@ -5,6 +5,8 @@ import { isNode, messageOf, nodeProcess } from "../platform.ts";
 import { ContentHash } from "./hash.ts";
 
 const RETRY_DELAYS_MS = [100, 400, 1200];
+/** Small enough to stay in the processor's cache between the browser's copy and ours. */
+const CHUNK_BYTES = 1 << 18;
 
 /** A file did not arrive whole. */
 export class DownloadError extends Error {
@@ -48,13 +50,32 @@ export function locate(bundle: Bundle, baseUrl?: string | URL): Bundle {
   return { ...bundle, urls: Object.fromEntries(urls) };
 }
 
-export async function* chunksOf(response: Response): AsyncGenerator<Uint8Array> {
-  // Safari cannot iterate over a stream. A "byob" reader would save a copy, but Chromium's can hang on a stored file.
-  const reader = response.body?.getReader();
+/** Reading into one buffer spares the browser allocating, faulting in and collecting a second copy of the file. */
+function reusingReader(body: ReadableStream<Uint8Array>) {
   try {
-    for (let next = await reader?.read(); next?.value; next = await reader?.read()) yield next.value;
+    const reader = body.getReader({ mode: "byob" });
+    let buffer = new ArrayBuffer(CHUNK_BYTES);
+    const read = async () => {
+      const next = await reader.read(new Uint8Array(buffer));
+      buffer = next.value?.buffer ?? buffer;
+      return next;
+    };
+    return { read, cancel: () => reader.cancel() };
+  } catch {
+    // Only a byte stream has such a reader.
+    return undefined;
+  }
+}
+
+/** A chunk lasts only until the next is asked for, unless it is the whole file. */
+export async function* chunksOf(file: BundleFile, { body }: Response): AsyncGenerator<Uint8Array> {
+  if (!body) return;
+  // Safari cannot iterate over a stream.
+  const reader = (file.bytes > CHUNK_BYTES && reusingReader(body)) || body.getReader();
+  try {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
   } finally {
-    reader?.cancel().catch(() => {});
+    reader.cancel().catch(() => {});
   }
 }
 
@@ -79,8 +100,9 @@ export async function receive(file: BundleFile, chunks: AsyncIterable<Uint8Array
     received += chunk.length;
     if (received > file.bytes) break;
     if (chunk.length === file.bytes && !chunk.byteOffset) to.adopt?.(chunk);
-    waiting.push(chunk);
-    place(to.memory());
+    const memory = to.memory();
+    waiting.push(memory || chunk.length === file.bytes ? chunk : chunk.slice());
+    place(memory);
     to.onBytes?.(received);
   }
   if (received === file.bytes) {
@@ -151,7 +173,7 @@ export class Files {
       const { ok, status } = response;
       const transient = status >= 500 || status === 408 || status === 429;
       if (!ok) throw new Fault(`the server answered HTTP ${status}`, transient ? RETRY_DELAYS_MS.length : 0);
-      yield* chunksOf(response);
+      yield* chunksOf(file, response);
     } catch (error) {
       if (error instanceof Fault) throw error;
       if (local) throw new Fault(messageOf(error), 0);

@@ -72,7 +72,7 @@ export async function downloadWeights(
     const stored = useStore && (await recall(file));
     const recalled =
       stored &&
-      (await receive(file, chunksOf(stored), to).then(
+      (await receive(file, chunksOf(file, stored), to).then(
         () => true,
         () => false,
       ));
