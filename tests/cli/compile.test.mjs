@@ -204,7 +204,10 @@ test("int8 keeps the sum of each channel's taps to one code", async () => {
   const { folder, weights } = await compile(text, { options: ["--weights", "int8"] });
   assert.ok(weights.bytes < 2 * values.length);
   // Image n is ones in channel n, and zeros elsewhere.
-  const planes = Array.from({ length: channels * channels * 9 }, (_, at) => +(Math.floor(at / 9) % (channels + 1) === 0));
+  const planes = Array.from(
+    { length: channels * channels * 9 },
+    (_, at) => +(Math.floor(at / 9) % (channels + 1) === 0),
+  );
   const [{ outputs }] = await runOn(folder, "js", [{ x: tensor("float32", [channels, channels, 3, 3], planes) }]);
   const code = Math.max(...values.map(Math.abs)) / 127;
   for (const [at, actual] of outputs.y.data.entries()) {
