@@ -178,6 +178,11 @@ refuses(
   withNodes((g) => g.node("StridedSlice", ["bias", [20], [21], [1]], { shrink_axis_mask: 1 }, "pick")),
   /node "pick" \(StridedSlice\): the index 20 lies outside an axis of extent 20/,
 );
+refuses(
+  "a gather from a scalar",
+  withNodes((g) => g.node("Gather", [g.scalar(1), 0], {}, "pick")),
+  /node "pick" \(Gather\): input 0 has the shape \[\], but must have rank 1 or more/,
+);
 
 test("an image's open first axis is a batch, and plans take it as 1", async () => {
   const graph = new Graph();

@@ -40,7 +40,7 @@ Results lower_select(Builder& b, const Call& call) {
 }
 
 Results lower_gather(Builder& b, const Call& call) {
-  const Value source = call.input(0);
+  const Value source = ranked_input(b, call, 0, 1, kMaxRank);
   const Value indices = as_int32(b, call.input(1));
   const int axis = call.has_input(2) ? axis_input(b, call, 2, b.rank(source)) : 0;
   std::int64_t batch_rank = call.integer("batch_dims", 0);
