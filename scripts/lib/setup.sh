@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the scripts share: the toolchain, npm packages and Chromium, each installed when first needed.
+# What the scripts share: the toolchain, the references, npm packages and browsers, each installed when first needed.
 # The caller sets `root`. Progress goes to stderr. Nothing here needs a later Bash than macOS's 3.2.
 
 : "${root:?}"
@@ -76,6 +76,40 @@ environment_of() {
 use_toolchain() {
   toolchain=${WEBKILN_TOOLCHAIN:-$(environment_of "$root/environment.yml")} || exit
   export PATH=$toolchain/bin:$PATH
+}
+
+create_reference() {
+  [[ ! -e $1/.complete ]] || return 0
+  say "installing onnx and onnxruntime into $1 (once)"
+  "$toolchain/bin/python" -m venv --clear "$1" || fail "could not make a virtual environment in $1"
+  "$1/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$2" ||
+    fail "could not install the packages of $2"
+  touch "$1/.complete"
+}
+
+# Puts first on PATH a Python that has the reference versions of onnx and onnxruntime. Call use_toolchain first.
+use_reference() {
+  local requirements=$root/scripts/lib/reference-requirements.txt
+  # A virtual environment works only with the Python that made it.
+  reference=$WEBKILN_CACHE/references/$(checksum <(cat "$requirements" && echo "$toolchain"))
+  [[ -e $reference/.complete ]] || locked "$reference.lock" create_reference "$reference" "$requirements" || exit
+  export PATH=$reference/bin:$PATH
+}
+
+create_conformance_cases() {
+  [[ ! -e $1/.complete ]] || return 0
+  say "writing ONNX's conformance cases into $1 (once)"
+  rm -rf "$1"
+  python "$2" "$1" || fail "could not write the conformance cases"
+  touch "$1/.complete"
+}
+
+# Exports WEBKILN_ONNX_CASES as a folder of ONNX's conformance cases. Call use_reference first.
+use_conformance_cases() {
+  local writer=$root/scripts/lib/write_conformance_cases.py folder
+  folder=$reference/cases/$(checksum "$writer")
+  [[ -e $folder/.complete ]] || locked "$folder.lock" create_conformance_cases "$folder" "$writer" || exit
+  export WEBKILN_ONNX_CASES=$folder
 }
 
 install_packages() {

@@ -1,6 +1,5 @@
-// The conformance cases that ship in Python's onnx package.
+// ONNX's conformance cases, which scripts/lib/write_conformance_cases.py writes into the cache.
 
-import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { readOutline, readTensor } from "../support/onnx_files.mjs";
@@ -10,11 +9,10 @@ export const SUITES = ["node", "pytorch-converted", "pytorch-operator"];
 /** Their expected values are the draws of NumPy's generator, so only types and shapes can be compared. */
 const RANDOM = /^test_(bernoulli|training_dropout(?!_zero_ratio))/;
 
-const FIND_PACKAGE = "import importlib.util as u; print(u.find_spec('onnx').submodule_search_locations[0])";
-
 /** Every case whose inputs and outputs are ordinary numeric tensors, in a fixed order. */
 export function allCases() {
-  const data = join(execFileSync("python", ["-c", FIND_PACKAGE], { encoding: "utf8" }).trim(), "backend/test/data");
+  const data = process.env.WEBKILN_ONNX_CASES;
+  if (!data) throw new Error("WEBKILN_ONNX_CASES is not set: run this through scripts/test or scripts/conformance");
   const casesOf = (suite) =>
     readdirSync(join(data, suite))
       .sort()

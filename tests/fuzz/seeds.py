@@ -13,7 +13,7 @@ import numpy as np
 import onnx
 
 ROOT = Path(__file__).parents[2]
-CASES = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
+CASES = sorted(Path(os.environ["WEBKILN_ONNX_CASES"], "node").iterdir())
 # Mutations of a larger file mostly land in its numbers.
 LARGEST = 16384
 

@@ -102,9 +102,11 @@ std::string failure_of(const fs::path& folder) try {
 
 TEST_CASE("ONNX's conformance cases pass on the interpreter") {
   const std::set<std::string> known = known_failures();
+  const fs::path data = environment_variable("WEBKILN_ONNX_CASES");
+  if (data.empty()) FAIL("WEBKILN_ONNX_CASES is not set: run this through scripts/test");
   std::set<fs::path> folders;
   for (const char* suite : {"node", "pytorch-converted", "pytorch-operator"}) {
-    for (const fs::path& folder : fs::directory_iterator(fs::path(ONNX_TEST_DATA) / suite)) {
+    for (const fs::path& folder : fs::directory_iterator(data / suite)) {
       if (is_selected(folder.filename()) && is_in_scope(folder)) folders.insert(folder);
     }
   }
