@@ -61,16 +61,19 @@ Expr shared_outcome(Graph& graph, Shader& shader, const Sums& sums, const Clippe
     const Expr term = load(operand, DType::Float32, {is_present * (offset + at[2] * 4) + printer.lane()});
     sum = select(less(0, is_present), sum + term, sum);
   };
-  const auto number = [&](double value) {
-    const std::string bits = shader.number(std::bit_cast<std::int32_t>(static_cast<float>(value)));
-    return printer.local(text("from_bits(bitcast<u32>(i32({})))", bits), {});
+  const auto clip = [&](double limit, double absent) {
+    const auto bits_of = [](double value) { return std::bit_cast<std::int32_t>(static_cast<float>(value)); };
+    const std::string bits = text("i32({})", shader.number(bits_of(limit)));
+    const Expr bound = printer.local(text("from_bits(bitcast<u32>({}))", bits), {});
+    // Where no layer of this shader has the bound, the compiler can tell so from its bits, and drops the comparison.
+    const Expr is_present = printer.local(text("({} != {})", bits, bits_of(absent)), {DType::Bool});
+    sum = select(is_present & (absent < 0 ? less(sum, bound) : less(bound, sum)), bound, sum);
   };
   add(sums.bias, DType::Float32, bias_offset(graph, sums, at[0]));
   add(clipped.residual, graph[sums.output].dtype, sums.row_offset(at[0], at[1]));
-  const Expr low = number(clipped.low);
-  const Expr high = number(clipped.high);
-  sum = select(less(sum, low), low, sum);
-  return select(less(high, sum), high, sum);
+  clip(clipped.low, Clipped().low);
+  clip(clipped.high, Clipped().high);
+  return sum;
 }
 
 }  // namespace

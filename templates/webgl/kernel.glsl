@@ -15,8 +15,8 @@ uvec4 texelAt(usampler2D from, int shift, int index) {
 
 // @readers@
 
-// The compiler cannot know that the number of texels is positive, so it cannot fold an infinity or a NaN away.
-float floatFromBits(uint bits) { return uintBitsToFloat(bits | uint(meta[0].x >> 31)); }
+// The compiler cannot know that the output's shift is small, so it cannot fold an infinity or a NaN away.
+float floatFromBits(uint bits) { return uintBitsToFloat(bits ^ uint(meta[0].y >> 8)); }
 
 // mix() has no integer form, and some drivers blend with it, which lets the other side's NaN through.
 #define PICK(T) T pick(bvec4 c, T a, T b) { return T(c.x ? a.x : b.x, c.y ? a.y : b.y, c.z ? a.z : b.z, c.w ? a.w : b.w); }

@@ -1,7 +1,10 @@
 // Each function is one line, and a shader gets those that it calls.
 
-// A constant expression may not be infinite or divide by zero. Calls are never constant expressions.
-fn from_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }
+// The last of the numbers is spare, and zero. The compiler cannot know that, so it never sees an infinity or a NaN, with
+// which fast math may do as it likes.
+fn from_bits(bits: u32) -> f32 { return bitcast<f32>(bits ^ u32(numbers[@meta_count@ / 4].w)); }
+
+// A constant expression may not divide by zero. Calls are never constant expressions.
 fn quotient(a: i32, b: i32) -> i32 { return i32(u32(a) / u32(b)); }
 
 // WGSL's own division by zero gives the dividend. Some drivers get the remainder of a negative number wrong.

@@ -20,10 +20,13 @@ Expr round_mantissa(const Expr& x, int mantissa_bits, int least_exponent) {
 }  // namespace
 
 Expr log_one_plus(const Expr& x) {
-  const Expr sum = 1.0 + x;
-  // The test keeps infinity from being divided by itself.
-  const Expr correction = select(equal(sum - 1.0, x), 1.0, x / (sum - 1.0));
-  return select(equal(sum, 1.0), x, log(sum) * correction);
+  // Near zero, 1 + x would lose x's digits, and a GPU's compiler may simplify away any formula that measures the loss.
+  // So this takes the series of 2 atanh(x / (2 + x)) there.
+  const int terms = x.type() == DType::Float64 ? 10 : 4;
+  const Expr ratio = x / (2.0 + x);
+  Expr series = 2.0 / (2 * terms - 1);
+  for (int term = terms - 2; term >= 0; --term) series = series * (ratio * ratio) + 2.0 / (2 * term + 1);
+  return select(less(abs(x), 0.25), ratio * series, log(1.0 + x));
 }
 
 Expr tan(const Expr& x) { return sin(x) / cos(x); }
