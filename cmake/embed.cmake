@@ -25,15 +25,38 @@ function(webkiln_embed target)
     COMMENT "Bundling the runtime"
     VERBATIM)
 
+  # The driver starts Chromium with Puppeteer, and carries it inside. The lock file pins the version.
+  find_program(WEBKILN_NPM npm REQUIRED)
+  set(packages ${PROJECT_BINARY_DIR}/npm)
+  set(installed ${packages}/node_modules/.package-lock.json)
+  set(package_files .npmrc package.json package-lock.json)
+  list(TRANSFORM package_files PREPEND ${PROJECT_SOURCE_DIR}/)
+  file(MAKE_DIRECTORY ${packages})
+  add_custom_command(
+    OUTPUT ${installed}
+    COMMAND ${CMAKE_COMMAND} -E copy ${package_files} .
+    COMMAND ${WEBKILN_NPM} ci --omit=dev --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
+    WORKING_DIRECTORY ${packages}
+    DEPENDS ${package_files}
+    COMMENT "Installing the driver's npm packages"
+    VERBATIM)
+
   # The driver runs bundles for the program's commands: main.js in Node, and the others in a page.
   file(GLOB_RECURSE driver_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/driver/*.ts)
-  set(driver_entries main.ts pages/task.ts pages/serve.ts pages/inspect.ts)
-  list(TRANSFORM driver_entries REPLACE "(.+)\\.ts" "${to}/driver/\\1.js" OUTPUT_VARIABLE driver)
+  set(pages pages/task.ts pages/serve.ts pages/inspect.ts)
+  list(TRANSFORM pages REPLACE "(.+)\\.ts" "${to}/driver/\\1.js" OUTPUT_VARIABLE driver)
+  list(APPEND driver ${to}/driver/main.js)
   add_custom_command(
     OUTPUT ${driver}
-    COMMAND ${esbuild} ${driver_entries} --format=esm --external:node:* --outbase=. --outdir=${to}/driver
+    COMMAND ${esbuild} ${pages} --format=esm --external:node:* --outbase=. --outdir=${to}/driver
+    # An alias is looked up from the working folder. The externals are for Firefox and for downloading browsers.
+    COMMAND ${CMAKE_COMMAND} -E chdir ${packages}
+            ${esbuild} ${PROJECT_SOURCE_DIR}/runtime/driver/main.ts --format=esm --platform=node
+            --alias:puppeteer-core=puppeteer-core --external:*/bidi.js --external:yargs --external:modern-tar
+            --external:proxy-agent --outfile=${to}/driver/main.js
+            "--banner:js=const require = process.getBuiltinModule('node:module').createRequire(import.meta.url)"
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/runtime/driver
-    DEPENDS ${driver_sources} ${sources}
+    DEPENDS ${driver_sources} ${sources} ${installed}
     COMMENT "Bundling the driver"
     VERBATIM)
 

@@ -1,10 +1,9 @@
-/** Runs a task in a new browser. No debugger is attached: one would copy every download and slow a cold start. */
+/** Runs a task in a new browser. Nothing attaches to the page, since that would slow a cold start. */
 
-import { execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { launchChromium, launchFirefox } from "../../runtime/driver/browsers.ts";
 import type { Measurement, Task } from "../protocol.ts";
 import { serveTask } from "./server.ts";
 
@@ -16,25 +15,21 @@ function programOf(browser: BrowserName): string {
   return process.env[`WEBKILN_${browser.toUpperCase()}`] ?? browser;
 }
 
-function flagsOf(browser: BrowserName, profile: string): string[] {
-  if (browser === "node") return [join(import.meta.dirname, "../page/main.ts")];
-  if (browser === "firefox") return ["--headless", "--no-remote", "--profile", profile];
-  return [
-    "--headless",
-    `--user-data-dir=${profile}`,
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    // Even headless, Chromium would spend seconds drawing its own toolbar with a software GPU.
-    "--disable-features=InitialWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,WebUIReloadButton,PreloadTopChromeWebUI",
-    "--disable-extensions",
-    "--disable-sync",
-    "--enable-unsafe-webgpu",
-    "--enable-unsafe-swiftshader",
+interface Visitor {
+  process(): ChildProcess | null;
+  close(): unknown;
+}
+
+async function visit(browser: BrowserName, url: string): Promise<Visitor> {
+  if (browser === "firefox") return launchFirefox({ args: [url] });
+  if (browser === "chromium") {
     // SwiftShader takes seconds to compile the clearing of workgroup memory, which no shader of ours relies on.
-    "--enable-dawn-features=disable_workgroup_init",
-    ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
-  ];
+    const args = ["--enable-dawn-features=disable_workgroup_init", url];
+    return launchChromium({ args, targetFilter: (target) => target.type() === "browser", waitForInitialPage: false });
+  }
+  const main = join(import.meta.dirname, "../page/main.ts");
+  const child = spawn(programOf(browser), [main, url], { stdio: ["ignore", "ignore", "inherit"] });
+  return { process: () => child, close: () => child.kill() };
 }
 
 export function versionOf(browser: BrowserName): string {
@@ -49,21 +44,18 @@ export async function runTask(
   folders: Record<string, string>,
 ): Promise<Measurement[]> {
   const server = await serveTask(task, folders);
-  const profile = mkdtempSync(join(tmpdir(), "webkiln-bench-"));
-  const child = spawn(programOf(browser), [...flagsOf(browser, profile), server.url], {
-    // A browser fills stderr with noise, but Node writes there only why it failed.
-    stdio: ["ignore", "ignore", browser === "node" ? "inherit" : "ignore"],
-    timeout: TIME_LIMIT_MS,
-  });
-  const ended = once(child, "exit").then(() => ({ failure: `${browser} ended before the page answered` }));
+  let visitor: Visitor | undefined;
   try {
+    visitor = await visit(browser, server.url);
+    const ended = once(visitor.process() as ChildProcess, "exit", { signal: AbortSignal.timeout(TIME_LIMIT_MS) }).then(
+      () => ({ failure: `${browser} ended before the page answered` }),
+      () => ({ failure: `${browser} did not answer in time` }),
+    );
     const answer = await Promise.race([server.answer, ended]);
     if ("failure" in answer) throw new Error(answer.failure);
     return answer.measurements;
   } finally {
     server.close();
-    child.kill();
-    await ended;
-    rmSync(profile, { recursive: true, force: true, maxRetries: 10 });
+    await visitor?.close();
   }
 }

@@ -22,6 +22,8 @@ requirements:
     - cmake
     - esbuild
     - ninja
+    # For npm, which fetches Puppeteer.
+    - nodejs >=22.12
   host:
     - cli11
     - eigen
@@ -35,7 +37,7 @@ requirements:
     - zlib
   run:
     - emscripten 4.0.9.*
-    - nodejs >=22
+    - nodejs >=22.12
     # Custom operators in C++ may include it.
     - eigen
 
@@ -51,5 +53,6 @@ tests:
 
 about:
   summary: Compiles neural networks ahead of time into small, fast bundles for browsers and Node
-  license: MIT
+  # The program carries Puppeteer.
+  license: MIT AND Apache-2.0
   license_file: LICENSE

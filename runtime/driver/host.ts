@@ -4,8 +4,9 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
+import type { Browser, Page } from "puppeteer-core";
 import { messageOf } from "../src/platform.ts";
-import { Chromium, type Tab } from "./chromium.ts";
+import { launchChromium } from "./browsers.ts";
 import type { Mistake, ShaderCheck } from "./pages/shaders.ts";
 import { type Handler, listen, type Server, send, sendFile } from "./server.ts";
 import { type Outcome, perform, type Task } from "./task.ts";
@@ -21,11 +22,19 @@ interface Visit {
   outcome?: Outcome;
 }
 
+/** A page that crashes answers nothing. */
+function evaluate(tab: Page, expression: string): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    tab.once("error", () => reject(new Error("the page crashed, perhaps for lack of memory")));
+    tab.evaluate(expression).then(resolve, reject);
+  }).finally(() => tab.off("error"));
+}
+
 export class Host {
   readonly #pageScript: () => string;
   readonly #visits = new Map<string, Visit>();
-  #browser: Promise<{ chromium: Chromium; server: Server }> | undefined;
-  #tab: Tab | undefined;
+  #browser: Promise<{ chromium: Browser; server: Server }> | undefined;
+  #tab: Page | undefined;
   #tasksDone = 0;
 
   /** `pageScript` gives pages/task.ts as one JavaScript module. */
@@ -42,7 +51,7 @@ export class Host {
     const visit: Visit = { folder, task };
     this.#visits.set(id, visit);
     try {
-      await tab.evaluate(`import("/page.js").then((page) => page.performFrom("/${id}", "/${id}/index.js"))`);
+      await evaluate(tab, `import("/page.js").then((page) => page.performFrom("/${id}", "/${id}/index.js"))`);
       return visit.outcome ?? { error: "the page sent no outcome" };
     } catch (error) {
       await this.#dropTab();
@@ -55,7 +64,7 @@ export class Host {
   async checkShader(check: ShaderCheck): Promise<Mistake | null> {
     const tab = await this.#nextTab();
     const call = `import("/page.js").then((page) => page.checkShader(${JSON.stringify(check)}))`;
-    return (await tab.evaluate(call)) as Mistake | null;
+    return (await evaluate(tab, call)) as Mistake | null;
   }
 
   async close(): Promise<void> {
@@ -66,16 +75,20 @@ export class Host {
     browser?.server.close();
   }
 
-  async #nextTab(): Promise<Tab> {
+  async #nextTab(): Promise<Page> {
     this.#browser ??= this.#startBrowser();
     const { chromium, server } = await this.#browser;
     if (++this.#tasksDone % TASKS_A_TAB === 0) await this.#dropTab();
-    this.#tab ??= await chromium.open(server.origin);
+    if (!this.#tab) {
+      const tab = await chromium.newPage();
+      await tab.goto(server.origin, { timeout: 0 });
+      this.#tab = tab;
+    }
     return this.#tab;
   }
 
   async #startBrowser() {
-    const chromium = await Chromium.launch();
+    const chromium = await launchChromium();
     return { chromium, server: await listen(0, this.#answer) };
   }
 

@@ -8,7 +8,7 @@ import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { Chromium } from "../../runtime/driver/chromium.ts";
+import { launchChromium } from "../../runtime/driver/browsers.ts";
 import { BACKENDS, closeBrowser, runOn } from "../support/backends.mjs";
 import { execute, newFolder, ROOT, webkiln, webkilnJson } from "../support/program.mjs";
 import { tensor } from "../support/tensors.mjs";
@@ -47,8 +47,14 @@ const summary = await webkilnJson([
 ]);
 const row = (...values) => tensor("float32", [1, 2], values);
 
-const chromium = await Chromium.launch();
+const chromium = await launchChromium();
 after(() => Promise.all([chromium.close(), closeBrowser()]));
+
+async function open(url) {
+  const tab = await chromium.newPage();
+  await tab.goto(url);
+  return tab;
+}
 
 async function startServer(context, served) {
   const { url, port } = await serve(context, served);
@@ -138,7 +144,7 @@ test("inspect --html is one page with both graphs, the kernels and the memory ch
   const page = join(newFolder(), "report.html");
   const { operatorCounts } = await webkilnJson(["inspect", model, "--html", page, "--backend", "js"]);
   assert.deepEqual(operatorCounts, { Add: 1, Mul: 1, Neg: 1, Softmax: 1 });
-  const tab = await chromium.open(pathToFileURL(page).href);
+  const tab = await open(pathToFileURL(page).href);
   await assertShowsNames(tab);
   const count = (selector) => tab.evaluate(`document.querySelectorAll("${selector}").length`);
   assert.equal(await count(".graph"), 2);
@@ -148,9 +154,8 @@ test("inspect --html is one page with both graphs, the kernels and the memory ch
 });
 
 test("serve's page is isolated, and times each backend", async (context) => {
-  const tab = await chromium.open((await startServer(context, folder)).url);
-  while (!(await tab.evaluate("!!document.querySelector('[data-done]')")))
-    await new Promise((go) => setTimeout(go, 200));
+  const tab = await open((await startServer(context, folder)).url);
+  await tab.waitForSelector("[data-done]", { timeout: 0 });
   assert.equal(await tab.evaluate("crossOriginIsolated"), true);
   const table = await tab.evaluate("document.getElementById('backends').innerText");
   for (const backend of BACKENDS) assert.match(table, new RegExp(`${backend}\\s+works.*\\d ms\\s+[\\d.]+ ms`));
