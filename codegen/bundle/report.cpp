@@ -75,7 +75,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepReport, kind, kernel, origins, output, fa
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendArtifacts, backend, sources, steps, transfers, activation_bytes,
                                    peak_live_bytes, operations)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendReport, artifacts, files)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Provenance, imported, weight_storage, precision, skipped_passes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StateReport, input, output)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Provenance, imported, weight_storage, precision, skipped_passes, states,
+                                                float_bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, provenance, inputs, outputs, optimized, weights, weight_bytes, shards,
                                    backends)
 

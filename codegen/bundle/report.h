@@ -55,6 +55,12 @@ struct BackendReport {
   std::vector<FileReport> files;
 };
 
+/// An input and an output of the model that --state took out of the bundle's ports.
+struct StateReport {
+  std::string input;
+  std::string output;
+};
+
 /// What the compiler knows and the artifacts do not.
 struct Provenance {
   /// The model's own nodes.
@@ -63,6 +69,9 @@ struct Provenance {
   std::string weight_storage;
   std::string precision;
   std::set<std::string> skipped_passes;
+  std::vector<StateReport> states;
+  /// The significant bits of the model's own narrowest float.
+  int float_bits = 24;
 };
 
 struct Report {

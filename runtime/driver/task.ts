@@ -21,6 +21,8 @@ export interface Task {
   relaxedSimd?: boolean;
   /** The model runs once on each. */
   inputSets: NamedTensor[][];
+  /** The positions of the sets before which the model forgets its state. */
+  restarts?: number[];
   /** Makes up the inputs that a set lacks. */
   sizes?: Sizes;
   /** Measures each run, and leaves out its outputs. */
@@ -91,7 +93,10 @@ export async function perform(url: string, task: Task): Promise<Outcome> {
     loadMs: performance.now() - start,
   };
   const runs: Run[] = [];
-  for (const inputs of task.inputSets) runs.push(await runOnce(model, inputs, task).catch(failure));
+  for (const [position, inputs] of task.inputSets.entries()) {
+    if (task.restarts?.includes(position)) model.reset();
+    runs.push(await runOnce(model, inputs, task).catch(failure));
+  }
   model.dispose();
   return { ...outcome, runs };
 }

@@ -40,6 +40,12 @@ export function dataFolder(...sets) {
   return folder;
 }
 
+/** Checks on js, and gives the exit `status` with what was printed. */
+export async function check(bundle, data, ...words) {
+  const { status, stdout } = await webkiln(["check", bundle, "--data", data, "--backend", "js", "--json", ...words]);
+  return { status, ...JSON.parse(stdout) };
+}
+
 /** Each file's hash, by name. */
 export function snapshot(folder) {
   const hash = (name) => createHash("sha256").update(readFileSync(join(folder, name)));

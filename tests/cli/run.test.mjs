@@ -9,15 +9,10 @@ import { compile, execute, newFile, newFolder, webkiln, webkilnJson } from "../s
 import { bytesOf, noise, npyFile, tabulate, tensor } from "../support/tensors.mjs";
 import * as fixtures from "./fixtures.mjs";
 
-const { AFFINE, AFFINE_INPUT, AFFINE_OUTPUT, assertFails, dataFolder, npy } = fixtures;
+const { AFFINE, AFFINE_INPUT, AFFINE_OUTPUT, assertFails, check, dataFolder, npy } = fixtures;
 const { folder, model } = await compile(AFFINE, { backends: BACKENDS });
 const right = { inputs: [AFFINE_INPUT], outputs: [AFFINE_OUTPUT] };
 const expecting = (values, shape = [2, 2]) => ({ ...right, outputs: [tensor("float32", shape, values)] });
-
-async function check(bundle, data, ...words) {
-  const { status, stdout } = await webkiln(["check", bundle, "--data", data, "--backend", "js", "--json", ...words]);
-  return { status, ...JSON.parse(stdout) };
-}
 
 test("run reads .npy in any axis order, byte order, width and version", async () => {
   const values = [1, 0, 0, 1, 1, 1];

@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { compile, newFolder, ROOT, webkiln, webkilnJson } from "../support/program.mjs";
+import { compile, newFolder, ROOT, webkiln, webkilnJson, writeModel } from "../support/program.mjs";
 import { noise, tensor } from "../support/tensors.mjs";
 import * as fixtures from "./fixtures.mjs";
 
@@ -19,7 +19,7 @@ const RUNNING = "--backend --threads --browser";
 const OPTIONS = {
   compile: `-o --data --name ${BUILDING}`,
   run: `-o --input ${RUNNING}`,
-  record: "-o --input --shape --dim --sets",
+  record: "-o --input --shape --dim --state --sets",
   check: `--data --rtol --atol --max-download --max-code --max-memory --no-cpu-fallback --junit
     --locate --model --const --ops ${RUNNING}`,
   inspect: `--html --steps ${BUILDING}`,
@@ -103,8 +103,13 @@ test("the JSON of run and bench", async () => {
 });
 
 test("the JSON of the other commands, and of an error", async (context) => {
-  const recording = ["record", affine.model, "-o", newFolder(), "--dim", "batch=1"];
-  assertFields(await webkilnJson(recording), { sets: [string] });
+  const counter = writeModel("g (float[1] x, float[1] past) => (float[1] present) { present = Add(past, x) }");
+  assertFields(await webkilnJson(["record", counter, "-o", newFolder()]), {
+    sets: [string],
+    onnxRuntime: string,
+    madeUp: [{ ...port, values: string }],
+    state: [{ input: string, output: string }],
+  });
   assertFields(await fixtures.serve(context, affine.folder), { url: string, port: number, folder: string });
   assertFields(await webkilnJson(["operators"]), { operators: [{ domain: string, name: string }] });
   assertFields(await webkilnJson(["--version"]), { version: string });

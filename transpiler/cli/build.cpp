@@ -10,6 +10,7 @@
 #include "transpiler/cli/spelling.h"
 #include "transpiler/cli/state_pairs.h"
 #include "transpiler/cli/test_data.h"
+#include "transpiler/cli/tolerance.h"
 #include "transpiler/custom/custom_operators.h"
 #include "transpiler/ir/print.h"
 #include "transpiler/onnx/import.h"
@@ -79,8 +80,8 @@ void require_valid(const BuildArguments& arguments) {
 Graph load_model(const ModelArguments& arguments) {
   ImportOptions options{
       .shapes = parse_shapes(arguments.shapes), .dims = parse_dims(arguments.dims), .outputs = arguments.outputs};
-  for (const auto& [name, path] : parse_files("--const", arguments.constants)) {
-    options.constants.emplace(name, read_tensor_file(path).data);
+  for (const auto& [name, word] : parse_tensors("--const", arguments.constants)) {
+    options.constants.emplace(name, read_tensor(word));
   }
   if (!arguments.custom_operators.empty()) {
     options.custom_operators = read_custom_operators(arguments.custom_operators);
@@ -89,11 +90,14 @@ Graph load_model(const ModelArguments& arguments) {
 }
 
 void build_bundle(Graph graph, const BuildArguments& arguments, const fs::path& folder) {
-  const Provenance provenance{.imported = describe_model(graph),
-                              .weight_storage = arguments.weights,
-                              .precision = arguments.precision,
-                              .skipped_passes = skipped_passes(arguments.skipped_passes)};
-  keep_state(graph, state_pairs(graph, arguments.states));
+  Provenance provenance{.imported = describe_model(graph),
+                        .weight_storage = arguments.weights,
+                        .precision = arguments.precision,
+                        .skipped_passes = skipped_passes(arguments.skipped_passes),
+                        .float_bits = float_bits_of(graph)};
+  const std::vector<StatePair> states = state_pairs(graph, arguments.states);
+  for (const auto& [input, output] : states) provenance.states.push_back({.input = input, .output = output});
+  keep_state(graph, states);
   PipelineOptions options{.skipped = provenance.skipped_passes,
                           .weight_storage = parse_weight_storage(arguments.weights)};
   int dumps = 0;

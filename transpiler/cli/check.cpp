@@ -7,8 +7,10 @@
 #include "transpiler/cli/driver.h"
 #include "transpiler/cli/findings.h"
 #include "transpiler/cli/output.h"
+#include "transpiler/cli/recorded_state.h"
 #include "transpiler/cli/summary.h"
 #include "transpiler/cli/test_data.h"
+#include "transpiler/cli/tolerance.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/files.h"
 
@@ -18,7 +20,17 @@ namespace {
 
 using Backends = std::vector<const BackendReport*>;
 
-Finding judge(const std::string& backend, const Run& run, const DataSet& set, const Tolerance& tolerance) {
+/// The bundle does not know the values that --const gave it, so it can only point at a likely cause.
+void mention_constants(const DataSet& set, const Provenance& provenance, std::vector<std::string>& details) {
+  for (const auto& [name, data] : set.other_inputs) {
+    if (std::ranges::count(provenance.states, name, &StateReport::input) > 0) continue;
+    details.push_back(text("the data has the input {}{}, which the bundle lacks: --const must give it the same value",
+                           in_quotes(name), data.size() == 1 ? " = " + describe_element(data, 0) : ""));
+  }
+}
+
+Finding judge(const std::string& backend, const Run& run, const DataSet& set, const ToleranceArguments& chosen,
+              const Provenance& provenance) {
   Finding finding{.backend = backend, .name = set.name};
   if (!run.error.empty()) {
     finding.details = {run.error};
@@ -26,21 +38,30 @@ Finding judge(const std::string& backend, const Run& run, const DataSet& set, co
   }
   double largest_error = 0;
   for (std::size_t i = 0; i < set.outputs.size(); ++i) {
-    const Comparison comparison = compare(run.outputs.at(i).data, set.outputs[i].data, tolerance);
+    const Tensor& expected = set.outputs[i].data;
+    const Comparison comparison =
+        compare(run.outputs.at(i).data, expected, tolerance_for(expected, chosen, provenance.float_bits));
     largest_error = std::max(largest_error, comparison.largest_error);
     if (comparison.mismatch.empty()) continue;
     finding.details.push_back(text("output {}: {}", in_quotes(set.outputs[i].name), comparison.mismatch));
   }
   finding.largest_error = largest_error;
   finding.passed = finding.details.empty();
-  if (finding.passed) finding.details = {text("largest error {:.2g}", largest_error)};
+  if (finding.passed) {
+    finding.details = {text("largest error {:.2g}", largest_error)};
+  } else {
+    mention_constants(set, provenance, finding.details);
+  }
   return finding;
 }
 
 std::vector<Finding> check_values(const CheckArguments& arguments, const Report& report, const Backends& backends) {
   const std::vector<DataSet> sets = read_data_sets(arguments.data, report);
   std::vector<Task> tasks;
-  for (const BackendReport* backend : backends) tasks.push_back(task_for(arguments.target, *backend));
+  const std::set<std::size_t> restarts = find_restarts(sets, report.provenance.states);
+  for (const BackendReport* backend : backends) {
+    tasks.emplace_back(task_for(arguments.target, *backend)).restarts = restarts;
+  }
   for (const DataSet& set : sets) {
     if (set.outputs.empty()) fail(Fault::Usage, "{} has no output_0.pb to compare with", set.name);
     for (Task& task : tasks) task.input_sets.push_back(set.inputs);
@@ -53,7 +74,8 @@ std::vector<Finding> check_values(const CheckArguments& arguments, const Report&
     bool locating = arguments.locate;
     for (std::size_t set = 0; set < sets.size(); ++set) {
       const Run& run = results[task].runs.at(set);
-      Finding& finding = findings.emplace_back(judge(results[task].backend, run, sets[set], arguments.tolerance));
+      Finding& finding =
+          findings.emplace_back(judge(results[task].backend, run, sets[set], arguments.tolerance, report.provenance));
       if (!locating || finding.passed || !run.error.empty()) continue;
       finding.location = locate(arguments, report, *backends[task], sets[set], run.outputs);
       locating = false;
@@ -86,7 +108,7 @@ void check_budgets(const CheckArguments& arguments, const Report& report, const 
 }  // namespace
 
 Verdict check_command(const CheckArguments& arguments, Format format) {
-  for (const double bound : {arguments.tolerance.relative, arguments.tolerance.absolute}) {
+  for (const double bound : {arguments.tolerance.relative, arguments.tolerance.absolute.value_or(0)}) {
     if (!std::isfinite(bound) || bound < 0) fail(Fault::Usage, "--rtol and --atol must be 0 or more, not {}", bound);
   }
   const Report report = read_report(arguments.target.bundle);

@@ -45,7 +45,8 @@ void add_budget(CLI::App& command, const std::string& name, std::optional<std::i
 }
 
 void add_model_files(CLI::App& command, ModelArguments& model) {
-  add(command, "--const", "NAME=FILE", model.constants, "Make an input a constant, from .npy or .pb (repeatable)");
+  add(command, "--const", "NAME=VALUE", model.constants,
+      "Make an input a constant: .npy, .pb or a number (repeatable)");
   add(command, "--ops", "FILE", model.custom_operators, "A manifest of custom operators");
 }
 
@@ -90,7 +91,7 @@ CLI::App& add_run(CLI::App& app, RunArguments& arguments) {
                                   {"webkiln run resnet --input x=cat.npy -o results --backend wasm"});
   add_target(command, arguments.target, "Default: the fastest that runs in Node");
   command.get_option("--backend")->option_text("B");
-  add(command, "--input", "NAME=FILE...", arguments.inputs, "An input, from .npy or .pb")->allow_extra_args();
+  add(command, "--input", "NAME=VALUE...", arguments.inputs, "An input: .npy, .pb or a number")->allow_extra_args();
   add(command, "-o", "FOLDER", arguments.folder, "Write each output there as NAME.npy");
   return command;
 }
@@ -103,7 +104,7 @@ CLI::App& add_check(CLI::App& app, CheckArguments& arguments) {
   add_target(command, arguments.target, "Default: all that the bundle has");
   add(command, "--data", "FOLDER", arguments.data, "Holds test_data_set_*/{input,output}_N.pb");
   add(command, "--rtol", "R", arguments.tolerance.relative, "A float may be off by A + R * |expected|; default 1e-3");
-  add(command, "--atol", "A", arguments.tolerance.absolute, "Default 1e-4");
+  add(command, "--atol", "A", arguments.tolerance.absolute, "Default: scaled to each output");
   Budgets& budgets = arguments.budgets;
   add_budget(command, "--max-download", budgets.download, "Gzipped code and weights, as in 12MB");
   add_budget(command, "--max-code", budgets.code, "Gzipped code alone, as in 60KB");
@@ -134,7 +135,8 @@ CLI::App& add_bench(CLI::App& app, BenchArguments& arguments) {
       add_command(app, "bench", "Time a bundle",
                   {"webkiln bench minilm --backend wasm --threads 1 --dim sequence_length=128 --profile"});
   add_target(command, arguments.target, "Default: all that the bundle has");
-  add(command, "--input", "NAME=FILE...", arguments.inputs, "An input; the others are made up")->allow_extra_args();
+  add(command, "--input", "NAME=VALUE...", arguments.inputs, "A file or a number; the others are made up")
+      ->allow_extra_args();
   add_sizes(command, arguments.shapes, arguments.dims);
   add(command, "--seconds", "S", arguments.seconds, "How long to time each backend; default 2")
       ->check(CLI::Range(0.0, 3600.0));
@@ -157,9 +159,13 @@ CLI::App& add_record(CLI::App& app, RecordArguments& arguments) {
                                   {"webkiln record resnet.onnx -o resnet-data --input x=cat.npy"});
   command.add_option("MODEL", arguments.model, "An .onnx file, or ONNX text")->required()->type_name("");
   add(command, "-o", "FOLDER", arguments.folder, "Takes the new test_data_set_N after any that it has")->required();
-  add(command, "--input", "NAME=FILE...", arguments.inputs, "An input; the others are made up")->allow_extra_args();
+  add(command, "--input", "NAME=VALUE...", arguments.inputs, "A file or a number; the others are made up")
+      ->allow_extra_args();
   add_sizes(command, arguments.shapes, arguments.dims);
-  add(command, "--sets", "N", arguments.sets, "How many sets to make up; default 1")->check(CLI::Range(1, 1000));
+  add(command, "--state", "auto|INPUT=OUTPUT", arguments.states,
+      "As for compile; default: the pairs that names suggest");
+  add(command, "--sets", "N", arguments.sets, "How many sets to make up; default 1, or 3 with state")
+      ->check(CLI::Range(1, 1000));
   return command;
 }
 

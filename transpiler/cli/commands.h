@@ -57,9 +57,9 @@ struct RunArguments {
   std::string folder;
 };
 
-struct Tolerance {
+struct ToleranceArguments {
   double relative = 1e-3;
-  double absolute = 1e-4;
+  std::optional<double> absolute;
 };
 
 struct Budgets {
@@ -72,7 +72,7 @@ struct Budgets {
 struct CheckArguments {
   TargetArguments target;
   std::string data;
-  Tolerance tolerance;
+  ToleranceArguments tolerance;
   Budgets budgets;
   std::string junit;
   bool locate = false;
@@ -107,7 +107,8 @@ struct RecordArguments {
   std::vector<std::string> inputs;
   std::vector<std::string> shapes;
   std::vector<std::string> dims;
-  int sets = 1;
+  std::vector<std::string> states;
+  std::optional<int> sets;
 };
 
 enum class Format : std::uint8_t { Text, Json };

@@ -18,12 +18,6 @@ double distance(double a, double b) {
   return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : kInfinity;
 }
 
-std::string describe_element(const Tensor& tensor, std::int64_t position) {
-  if (is_float(tensor.dtype())) return text("{:.8g}", tensor.float_at(position));
-  const std::int64_t value = tensor.integer_at(position);
-  return is_unsigned(tensor.dtype()) ? text("{}", static_cast<std::uint64_t>(value)) : text("{}", value);
-}
-
 std::string describe_position(const Tensor& tensor, std::int64_t position) {
   std::vector<std::int64_t> index = tensor.shape();
   for (std::size_t axis = index.size(); axis-- > 0; position /= tensor.shape()[axis]) {
@@ -33,6 +27,12 @@ std::string describe_position(const Tensor& tensor, std::int64_t position) {
 }
 
 }  // namespace
+
+std::string describe_element(const Tensor& tensor, std::int64_t position) {
+  if (is_float(tensor.dtype())) return text("{:.8g}", tensor.float_at(position));
+  const std::int64_t value = tensor.integer_at(position);
+  return is_unsigned(tensor.dtype()) ? text("{}", static_cast<std::uint64_t>(value)) : text("{}", value);
+}
 
 Comparison compare(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance) {
   const bool exact = !is_float(expected.dtype());
@@ -59,6 +59,7 @@ Comparison compare(const Tensor& actual, const Tensor& expected, const Tolerance
     comparison.mismatch =
         text("{} of {} differ, most at {}: got {}, expected {}", wrong, counted(actual.size(), "value"),
              describe_position(actual, worst), describe_element(actual, worst), describe_element(expected, worst));
+    if (!exact) comparison.mismatch += text(" (--atol {:.2g}, --rtol {:.2g})", tolerance.absolute, tolerance.relative);
   }
   return comparison;
 }

@@ -61,7 +61,8 @@ Json entries_of(const std::map<std::string, Value>& map) {
 Json encode(const Task& task, Job& job) {
   Json json{{"folder", fs::absolute(task.bundle).string()},
             {"inBrowser", task.browser || is_gpu(task.backends.front())},
-            {"inputSets", Json::array()}};
+            {"inputSets", Json::array()},
+            {"restarts", task.restarts}};
   for (const Backend backend : task.backends) json["backend"].push_back(name_of(backend));
   // Only a backend that is demanded by name accepts a software GPU.
   if (task.backends.size() == 1) json["backend"] = name_of(task.backends.front());

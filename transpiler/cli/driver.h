@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct Task {
   /// GPU backends always run in the browser.
   bool browser = false;
   std::vector<std::vector<NamedTensor>> input_sets;
+  /// The sets before which the model forgets its state.
+  std::set<std::size_t> restarts;
   std::optional<MadeUpSizes> sizes;
   std::optional<Effort> bench;
 };

@@ -7,6 +7,7 @@
 #include "transpiler/cli/compare.h"
 #include "transpiler/cli/driver.h"
 #include "transpiler/cli/output.h"
+#include "transpiler/cli/tolerance.h"
 #include "transpiler/interpreter/interpreter.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/files.h"
@@ -80,6 +81,7 @@ class Prober {
       : graph_(load_like_bundle(arguments, report)),
         task_(task_for(arguments.target, backend)),
         tolerance_(arguments.tolerance),
+        float_bits_(report.provenance.float_bits),
         build_{.backends = {std::string(name_of(backend.artifacts.backend))},
                .weights = report.provenance.weight_storage,
                .precision = report.provenance.precision,
@@ -102,7 +104,7 @@ class Prober {
   [[nodiscard]] std::string mismatch(const Graph& graph, const std::vector<NamedTensor>& outputs) const {
     const std::vector<Tensor> expected = interpret(graph, inputs_);
     for (std::size_t i = 0; i < expected.size(); ++i) {
-      Tolerance tolerance = tolerance_;
+      Tolerance tolerance = tolerance_for(expected[i], tolerance_, float_bits_);
       // The user's tolerance suits the outputs. An inner value may be far larger, and its rounding with it.
       const bool inner = std::ranges::count(graph_.body.results, graph.body.results[i].id, &Value::id) == 0;
       if (inner) tolerance.absolute += std::min(tolerance.relative, 1e-4) * largest_magnitude(expected[i]);
@@ -127,7 +129,8 @@ class Prober {
  private:
   Graph graph_;
   Task task_;
-  Tolerance tolerance_;
+  ToleranceArguments tolerance_;
+  int float_bits_;
   BuildArguments build_;
   std::vector<Tensor> inputs_;
 };

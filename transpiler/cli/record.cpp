@@ -1,5 +1,4 @@
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "transpiler/cli/commands.h"
 #include "transpiler/cli/npy.h"
@@ -22,6 +21,34 @@ Fault fault_of(int status) {
   return status == static_cast<int>(Fault::Model) ? Fault::Model : Fault::Tool;
 }
 
+std::string describe_made_up(const Json& input) {
+  const auto port = input.get<PortReport>();
+  return text("{}, {}, as {}", in_quotes(port.name), describe_type(port), input.at("values").get<std::string>());
+}
+
+/// Noise is a fair sample of a float. An integer is more often a setting, which the model may not take at any value.
+void warn_of_made_up_integers(const Json& reply) {
+  for (const Json& input : reply.at("madeUp")) {
+    const auto port = input.get<PortReport>();
+    if (is_float(port.dtype)) continue;
+    print_warning(text("made up the input {}\n  give its real value with --input {}={}", describe_made_up(input),
+                       port.name, port.shape.empty() ? "NUMBER" : "FILE"));
+  }
+}
+
+void print_reply(const Json& reply) {
+  print_line("Ran on ONNX Runtime " + reply.at("onnxRuntime").get<std::string>());
+  for (const Json& input : reply.at("madeUp")) {
+    if (is_float(input.get<PortReport>().dtype)) print_line("Made up the input " + describe_made_up(input));
+  }
+  if (const Json& state = reply.at("state"); !state.empty()) {
+    print_line(text("Carried state between sets: {} to {}{}", in_quotes(state[0].at("output").get<std::string>()),
+                    in_quotes(state[0].at("input").get<std::string>()),
+                    state.size() > 1 ? ", and " + counted(state.size() - 1, "more pair") : ""));
+  }
+  for (const Json& set : reply.at("sets")) print_line("Recorded " + set.get<std::string>());
+}
+
 }  // namespace
 
 Verdict record_command(const RecordArguments& arguments, Format format) {
@@ -37,34 +64,37 @@ Verdict record_command(const RecordArguments& arguments, Format format) {
 
   const TemporaryFolder work;
   std::map<std::string, std::string> files;
-  for (const auto& [name, path] : parse_files("--input", arguments.inputs)) {
+  for (const auto& [name, word] : parse_tensors("--input", arguments.inputs)) {
     const auto copy = work.path() / text("{}.npy", files.size());
-    const Tensor data = read_tensor_file(path).data;
+    const Tensor data = read_tensor(word);
     write_file(copy, to_npy(converted(data, compute_type(data.dtype()))));
     files[name] = copy.string();
   }
+  const auto reply_file = work.path() / "reply.json";
   const Json request{{"model", arguments.model},
                      {"folder", arguments.folder},
-                     {"sets", arguments.sets},
+                     {"reply", reply_file.string()},
+                     {"sets", arguments.sets ? Json(*arguments.sets) : Json()},
+                     {"states", arguments.states},
                      {"files", files},
                      {"shapes", parse_shapes(arguments.shapes)},
                      {"dims", parse_dims(arguments.dims)}};
-  const auto script = work.path() / "record.py";
-  write_file(script, embedded_file("templates/tools/record.py"));
-  const Outcome outcome = run_process({.program = *python, .arguments = {script.string(), inert_json(request)}});
+  for (const char* name : {"__main__", "inputs", "recording", "reference", "request", "state"}) {
+    write_file(work.path() / text("{}.py", name), embedded_file(text("templates/tools/record/{}.py", name)));
+  }
+  const Outcome outcome = run_process({.program = *python, .arguments = {work.path().string(), inert_json(request)}});
   if (outcome.status != 0) {
     fail(fault_of(outcome.status), "{}", outcome.output.substr(0, outcome.output.find_last_not_of('\n') + 1));
   }
 
-  constexpr std::string_view kPrefix = "recorded ";
-  std::vector<std::string> sets;
-  std::istringstream lines(outcome.output);
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with(kPrefix)) continue;
-    sets.push_back((std::filesystem::path(arguments.folder) / line.substr(kPrefix.size())).string());
-    if (format == Format::Text) print_line("Recorded " + sets.back());
+  Json reply = Json::parse(read_file(reply_file));
+  for (Json& set : reply.at("sets")) set = (std::filesystem::path(arguments.folder) / set.get<std::string>()).string();
+  warn_of_made_up_integers(reply);
+  if (format == Format::Json) {
+    print_json(reply);
+  } else {
+    print_reply(reply);
   }
-  if (format == Format::Json) print_json({{"sets", sets}});
   return Verdict::Done;
 }
 

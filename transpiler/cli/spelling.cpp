@@ -5,6 +5,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 
 #include "transpiler/cli/output.h"
 #include "transpiler/support/error.h"
@@ -19,12 +20,17 @@ std::string_view trimmed(std::string_view word, std::string_view characters = " 
   return word.substr(0, word.find_last_not_of(characters) + 1);
 }
 
+template <typename Number>
+std::optional<Number> parse_number(std::string_view word) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+  if (error != std::errc() || end != word.data() + word.size()) return std::nullopt;
+  return number;
+}
+
 std::optional<std::int64_t> parse_extent(std::string_view word) {
-  word = trimmed(word);
-  std::int64_t extent = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), extent);
-  if (error != std::errc() || end != word.data() + word.size() || extent < 0) return std::nullopt;
-  return extent;
+  const auto extent = parse_number<std::int64_t>(trimmed(word));
+  return extent && *extent >= 0 ? extent : std::nullopt;
 }
 
 std::optional<std::vector<std::int64_t>> parse_shape(std::string_view word) {
@@ -76,23 +82,32 @@ std::map<std::string, std::int64_t> parse_dims(const std::vector<std::string>& w
   return parse_each("--dim", words, parse_extent, "NAME=128, with a whole number that is not negative");
 }
 
-std::map<std::string, std::filesystem::path> parse_files(std::string_view option,
-                                                         const std::vector<std::string>& words) {
-  std::map<std::string, std::filesystem::path> files;
+std::optional<Tensor> parse_scalar(std::string_view word) {
+  if (word == "true" || word == "false") return Tensor::of_integers(DType::Bool, {}, {word == "true" ? 1 : 0});
+  if (const auto whole = parse_number<std::int64_t>(word)) return Tensor::of_integers(DType::Int64, {}, {*whole});
+  if (const auto large = parse_number<std::uint64_t>(word)) {
+    return Tensor::of_integers(DType::UInt64, {}, {static_cast<std::int64_t>(*large)});
+  }
+  if (const auto real = parse_number<double>(word)) return Tensor::of_floats(DType::Float64, {}, {*real});
+  return std::nullopt;
+}
+
+std::map<std::string, std::string> parse_tensors(std::string_view option, const std::vector<std::string>& words) {
+  std::map<std::string, std::string> tensors;
   for (const std::string& word : words) {
     std::size_t split = word.find('=');
     if (split == std::string::npos) {
-      fail(Fault::Usage, "cannot read {} {}\n  write it as NAME=FILE", option, in_quotes(word));
+      fail(Fault::Usage, "cannot read {} {}\n  write it as NAME=FILE or NAME=NUMBER", option, in_quotes(word));
     }
     std::error_code ignored;
     for (std::size_t at = split; at != std::string::npos; at = word.find('=', at + 1)) {
-      if (!std::filesystem::exists(word.substr(at + 1), ignored)) continue;
+      if (!std::filesystem::exists(word.substr(at + 1), ignored) && !parse_scalar(word.substr(at + 1))) continue;
       split = at;
       break;
     }
-    add_once(files, option, word.substr(0, split), std::filesystem::path(word.substr(split + 1)));
+    add_once(tensors, option, word.substr(0, split), word.substr(split + 1));
   }
-  return files;
+  return tensors;
 }
 
 std::int64_t parse_size(std::string_view option, std::string_view word) {

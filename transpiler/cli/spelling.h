@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,9 +16,10 @@ namespace webkiln {
 std::map<std::string, std::vector<std::int64_t>> parse_shapes(const std::vector<std::string>& words);
 /// NAME=N.
 std::map<std::string, std::int64_t> parse_dims(const std::vector<std::string>& words);
-/// NAME=FILE, where either may hold an "=" itself.
-std::map<std::string, std::filesystem::path> parse_files(std::string_view option,
-                                                         const std::vector<std::string>& words);
+/// NAME=FILE or NAME=NUMBER, where a name or a file may hold an "=" itself.
+std::map<std::string, std::string> parse_tensors(std::string_view option, const std::vector<std::string>& words);
+/// A number such as 16000, -0.5 or 1e-3, or true or false, in a type that loses none of it.
+std::optional<Tensor> parse_scalar(std::string_view word);
 /// A number of bytes, as in 900, 60KB, 1.5MB or 1GiB.
 std::int64_t parse_size(std::string_view option, std::string_view word);
 /// Without repeats, in the order given.

@@ -34,7 +34,9 @@ std::string names_of(const std::vector<PortReport>& ports) {
   return names.empty() ? "none" : join(names, ", ");
 }
 
-NamedTensor as_input(const Tensor& tensor, const PortReport& port) {
+NamedTensor as_input(const Tensor& given, const PortReport& port) {
+  // A scalar also stands for a tensor of one element.
+  const Tensor tensor = given.shape().empty() ? given.reshaped(std::vector<std::int64_t>(port.shape.size(), 1)) : given;
   bool fits = tensor.shape().size() == port.shape.size();
   for (std::size_t axis = 0; fits && axis < port.shape.size(); ++axis) {
     const auto* extent = std::get_if<std::int64_t>(&port.shape[axis]);
@@ -43,7 +45,7 @@ NamedTensor as_input(const Tensor& tensor, const PortReport& port) {
   const std::string subject = "input " + in_quotes(port.name);
   if (!fits) {
     fail(Fault::Usage, "{} is {}, but its data has the shape {}", subject, describe_type(port),
-         describe_shape(tensor.shape()));
+         describe_shape(given.shape()));
   }
   return {.name = port.name, .data = about(subject, [&] { return converted(tensor, compute_type(port.dtype)); })};
 }
@@ -75,12 +77,22 @@ std::vector<NamedTensor> match(std::vector<NamedTensor> tensors, const std::vect
   return tensors;
 }
 
+/// The tensors that `match` leaves over.
+std::vector<NamedTensor> unmatched(std::vector<NamedTensor> tensors, const std::vector<PortReport>& ports) {
+  if (tensors.size() == ports.size()) return {};
+  std::erase_if(tensors, [&](const auto& it) { return std::ranges::count(ports, it.name, &PortReport::name) > 0; });
+  return tensors;
+}
+
 DataSet read_data_set(const fs::path& folder, const Report& report) {
+  const std::vector<NamedTensor> inputs = read_numbered(folder, "input");
+  const std::vector<NamedTensor> outputs = read_numbered(folder, "output");
   DataSet set{.name = fs::canonical(folder).filename().string(),
-              .inputs = match(read_numbered(folder, "input"), report.inputs, "input"),
-              .outputs = read_numbered(folder, "output")};
+              .inputs = match(inputs, report.inputs, "input"),
+              .other_inputs = unmatched(inputs, report.inputs),
+              .other_outputs = unmatched(outputs, report.outputs)};
   for (std::size_t i = 0; i < set.inputs.size(); ++i) set.inputs[i] = as_input(set.inputs[i].data, report.inputs[i]);
-  if (!set.outputs.empty()) set.outputs = match(set.outputs, report.outputs, "output");
+  if (!outputs.empty()) set.outputs = match(outputs, report.outputs, "output");
   return set;
 }
 
@@ -91,6 +103,12 @@ NamedTensor read_tensor_file(const fs::path& path) {
   const bool numpy = contents.starts_with(kNpyMagic) || path.extension() == ".npy" || path.extension() == ".npz";
   return about(path.string(),
                [&] { return numpy ? NamedTensor{.data = parse_npy(contents)} : read_tensor_proto(path); });
+}
+
+Tensor read_tensor(const std::string& word) {
+  std::error_code ignored;
+  const std::optional<Tensor> scalar = fs::is_regular_file(word, ignored) ? std::nullopt : parse_scalar(word);
+  return scalar ? *scalar : read_tensor_file(word).data;
 }
 
 Tensor converted(const Tensor& tensor, DType dtype) {
@@ -117,12 +135,12 @@ std::vector<NamedTensor> read_inputs(std::vector<std::string> words, const std::
     words[0] = ports[0].name + "=" + words[0];
   }
   std::vector<NamedTensor> inputs;
-  for (const auto& [name, path] : parse_files("--input", words)) {
+  for (const auto& [name, word] : parse_tensors("--input", words)) {
     const auto port = std::ranges::find(ports, name, &PortReport::name);
     if (port == ports.end()) {
       fail(Fault::Usage, "the model has no input {}\n  its inputs are: {}", in_quotes(name), names_of(ports));
     }
-    inputs.push_back(as_input(read_tensor_file(path).data, *port));
+    inputs.push_back(as_input(read_tensor(word), *port));
   }
   return inputs;
 }
@@ -132,7 +150,8 @@ void require_all(const std::vector<NamedTensor>& inputs, const std::vector<PortR
   std::erase_if(missing,
                 [&](const auto& port) { return std::ranges::count(inputs, port.name, &NamedTensor::name) > 0; });
   if (missing.empty()) return;
-  fail(Fault::Usage, "these inputs are missing: {}\n  give each as --input NAME=FILE", names_of(missing));
+  fail(Fault::Usage, "these inputs are missing: {}\n  give each as --input NAME=FILE or NAME=NUMBER",
+       names_of(missing));
 }
 
 std::vector<DataSet> read_data_sets(const fs::path& folder, const Report& report) {

@@ -14,6 +14,9 @@ namespace webkiln {
 /// Reads .npy or a TensorProto, whichever the file holds.
 NamedTensor read_tensor_file(const std::filesystem::path& path);
 
+/// The tensor in the file of this name, or else the scalar that it spells.
+Tensor read_tensor(const std::string& word);
+
 /// Floats round; a value that an integer type cannot hold is an Error.
 Tensor converted(const Tensor& tensor, DType dtype);
 
@@ -28,6 +31,9 @@ struct DataSet {
   /// Named after the bundle's ports, and in their order.
   std::vector<NamedTensor> inputs;
   std::vector<NamedTensor> outputs;
+  /// Those of the model that the bundle lacks, through --state, --const or --output.
+  std::vector<NamedTensor> other_inputs;
+  std::vector<NamedTensor> other_outputs;
 };
 
 /// Reads each test_data_set_* in `folder`, or the folder itself if it is one. There is at least one.

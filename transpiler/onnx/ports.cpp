@@ -1,6 +1,7 @@
 #include "transpiler/onnx/ports.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "transpiler/builder/elementwise.h"
@@ -104,6 +105,19 @@ class InputShapes {
   std::map<Key, Dim> extents_;
 };
 
+/// Converting would wrap or truncate a value that an integer input cannot hold.
+void require_fit(const std::string& name, const Tensor& data, DType type) {
+  if (is_float(type) || data.dtype() == type) return;
+  Tensor held(type, {});
+  for (std::int64_t i = 0; i < data.size(); ++i) {
+    const double value = data.float_at(i);
+    const bool whole = !is_float(data.dtype()) || (value == std::trunc(value) && std::abs(value) < 0x1p63);
+    if (whole) held.set_integer(0, data.integer_at(i));
+    if (whole && held.float_at(0) == value) continue;
+    fail(Fault::Usage, "--const gives \"{}\" the value {}, which {} cannot hold", name, value, name_of(type));
+  }
+}
+
 Operand declare_input(Builder& b, const Declaration& input, InputShapes& shapes, const ImportOptions& options) {
   if (!input.is_tensor) refuse("it is a sequence, a map or an optional, but a bundle takes only tensors");
   const DType type = dtype_from_code(input.type_code);
@@ -111,6 +125,7 @@ Operand declare_input(Builder& b, const Declaration& input, InputShapes& shapes,
   check_tensor_limits(shape);
   const auto data = options.constants.find(input.name);
   if (data == options.constants.end()) return {b.input({.name = input.name, .dtype = port_type(type)}, shape), type};
+  require_fit(input.name, data->second, type);
   return {convert(b, b.constant(data->second), compute_type(type)), type};
 }
 
@@ -137,7 +152,13 @@ void check_pinned_names(const std::vector<Declaration>& inputs, const ImportOpti
   for (const auto& [name, extent] : options.dims) require_known(name, dims, "--dim", "dynamic dimension");
 }
 
-std::vector<Operand> declare_inputs(Builder& b, const std::vector<Declaration>& inputs, const ImportOptions& options) {
+std::vector<Operand> declare_inputs(Builder& b, const std::vector<Declaration>& inputs, ImportOptions options) {
+  // A scalar also stands for a tensor of one element.
+  for (const Declaration& input : inputs) {
+    const auto data = options.constants.find(input.name);
+    if (data == options.constants.end() || !data->second.shape().empty() || !input.shape) continue;
+    data->second = data->second.reshaped(Integers(input.shape->size(), 1));
+  }
   InputShapes shapes(b.graph(), inputs, options);
   std::set<std::string> names;
   std::vector<Operand> operands;

@@ -19,7 +19,7 @@ void check_pinned_names(const std::vector<Declaration>& inputs, const ImportOpti
 ///
 /// Axes of one name share a symbol across inputs. Exporters also repeat a name within one input, as for height and
 /// width, and use placeholders such as "?": those axes are independent.
-std::vector<Operand> declare_inputs(Builder& b, const std::vector<Declaration>& inputs, const ImportOptions& options);
+std::vector<Operand> declare_inputs(Builder& b, const std::vector<Declaration>& inputs, ImportOptions options);
 
 void declare_output(Builder& b, const Declaration& output, const Operand& operand);
 

@@ -1,0 +1,73 @@
+"""Adds sets of data to the folder, and says what is in them."""
+
+import itertools
+import json
+from pathlib import Path
+
+import onnx
+from inputs import ONES, filling
+from onnxruntime import NodeArg
+from reference import VERSION, Tensors, open_session
+from request import USAGE, Request, fail
+from state import Step, Stepper
+
+# The first starts from a fresh state, and the third from a state that was itself updated.
+SETS_WITH_STATE = 3
+
+
+def save(folder: Path, side: str, tensors: Tensors) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, (name, values) in enumerate(tensors.items()):
+        onnx.save_tensor(onnx.numpy_helper.from_array(values, name), folder / f"{side}_{index}.pb")
+
+
+def load(folder: Path, side: str) -> Tensors:
+    tensors = (onnx.load_tensor(path) for path in folder.glob(f"{side}_*.pb"))
+    return {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
+
+
+def require_known_names(ports: list[NodeArg], request: Request) -> None:
+    names = [port.name for port in ports]
+    labels = [extent for port in ports for extent in port.shape if isinstance(extent, str)]
+    for given, known, kind in ([*request.files, *request.shapes], names, "input"), (request.dims, labels, "dimension"):
+        for name in sorted(set(given) - set(known)):
+            fail(USAGE, f'the model has no {kind} "{name}"\n  it has: {", ".join(known) or "none"}')
+
+
+def record(request: Request) -> None:
+    session = open_session(Path(request.model))
+    ports = session.get_inputs()
+    require_known_names(ports, request)
+    stepper = Stepper(session, request)
+
+    # New sets follow those that are there, so that each call can add one of the user's samples.
+    sets: list[str] = []
+    for index in itertools.count():
+        target, previous = (Path(request.folder, f"test_data_set_{at}") for at in (index, index - 1))
+        if target.exists():
+            continue
+        earlier = Step(load(previous, "input"), load(previous, "output")) if stepper.pairs else None
+        step = stepper.step(target.name, earlier)
+        save(target, "output", step.outputs)
+        save(target, "input", {port.name: step.inputs[port.name] for port in ports})
+        sets.append(target.name)
+        invented = [port for port in stepper.ports(of_state=False) if port.name not in request.files]
+        varies = any(filling(port) != ONES for port in invented)
+        if len(sets) >= (request.sets or (SETS_WITH_STATE if stepper.pairs and varies else 1)):
+            break
+
+    reply = {
+        "sets": sets,
+        "onnxRuntime": VERSION,
+        "madeUp": [
+            {
+                "name": port.name,
+                "dtype": step.inputs[port.name].dtype.name,
+                "shape": step.inputs[port.name].shape,
+                "values": filling(port) if step.inputs[port.name].any() else "zeros",
+            }
+            for port in invented
+        ],
+        "state": [{"input": before, "output": after} for before, after in stepper.pairs.items()],
+    }
+    Path(request.reply).write_text(json.dumps(reply))

@@ -1,0 +1,68 @@
+"""The model on ONNX Runtime."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx.parser
+import onnxruntime
+from request import MODEL, TOOL, fail
+
+Array = np.ndarray[Any, Any]
+Tensors = dict[str, Array]
+
+VERSION: str = onnxruntime.__version__
+# Operators that earlier releases get wrong, each with the first release that is known to be right.
+RIGHT_SINCE = {"TreeEnsembleClassifier": (1, 32)}
+
+
+def operators_in(nodes: Iterable[onnx.NodeProto]) -> Iterator[str]:
+    for node in nodes:
+        yield node.op_type
+        for attribute in node.attribute:
+            yield from operators_in(attribute.g.node)
+
+
+def require_right_version(model: onnx.ModelProto) -> None:
+    installed = tuple(int(part) for part in re.findall(r"\d+", VERSION)[:2])
+    for operator in operators_in(node for body in [model.graph, *model.functions] for node in body.node):
+        if installed < RIGHT_SINCE.get(operator, installed):
+            needed = ".".join(map(str, RIGHT_SINCE[operator]))
+            fail(
+                TOOL,
+                f"ONNX Runtime {VERSION} gives wrong values for {operator}, so record needs {needed} or later\n"
+                f"  get it with: {sys.executable} -m pip install 'onnxruntime>={needed}'",
+            )
+
+
+def open_session(path: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    try:
+        if path.suffix in (".onnxtxt", ".onnxtext", ".txt"):
+            model = onnx.parser.parse_model(path.read_text())
+            require_right_version(model)
+            return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+        require_right_version(onnx.load(path, format="protobuf", load_external_data=False))
+        return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        fail(MODEL, f"ONNX Runtime cannot load {path}: {error}")
+
+
+def dtype_of(port: onnxruntime.NodeArg) -> np.dtype[Any]:
+    name = re.fullmatch(r"tensor\((\w+)\)", port.type)
+    if name is None or name[1] == "string":
+        fail(MODEL, f'input "{port.name}" is a {port.type}, not a numeric tensor')
+    return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.DataType.Value(name[1].upper())))
+
+
+def run(session: onnxruntime.InferenceSession, inputs: Tensors) -> Tensors:
+    outputs = {port.name: values for port, values in zip(session.get_outputs(), session.run(None, inputs), strict=True)}
+    for name, values in outputs.items():
+        if not isinstance(values, np.ndarray):
+            fail(MODEL, f'output "{name}" is not a tensor')
+    return outputs
