@@ -28,12 +28,18 @@ async function classify(source) {
   }
 }
 
-function showOnly(element) {
+function setCamera(stream) {
   for (const track of $("video").srcObject?.getTracks() ?? []) track.stop();
+  $("video").srcObject = stream;
+  $("camera").textContent = stream ? "Stop the camera" : "Use the camera";
+}
+
+function showOnly(element) {
   for (const view of [$("picture"), $("video")]) view.hidden = view !== element;
 }
 
 async function openFile(file) {
+  setCamera(null);
   showOnly($("picture"));
   URL.revokeObjectURL($("picture").src);
   $("picture").src = URL.createObjectURL(file);
@@ -43,18 +49,31 @@ async function openFile(file) {
 
 async function openCamera() {
   const video = $("video");
-  showOnly(video);
   const stream = await navigator.mediaDevices.getUserMedia({ video: { facingMode: "environment" } });
-  stream.getVideoTracks()[0].addEventListener("ended", () => say("The camera has stopped."));
-  video.srcObject = stream;
-  await video.play();
-  while (stream.active) {
-    await classify(video);
-    await new Promise((resolve) => video.requestVideoFrameCallback(resolve));
+  stream.getVideoTracks()[0].addEventListener("ended", closeCamera);
+  setCamera(stream);
+  showOnly(video);
+  try {
+    await video.play();
+    while (stream.active) {
+      await classify(video);
+      await new Promise((resolve) => video.requestVideoFrameCallback(resolve));
+    }
+  } catch (error) {
+    // Stopping the camera also fails the frame that was under way.
+    if (!stream.active) return;
+    closeCamera();
+    throw error;
   }
 }
 
+function closeCamera() {
+  setCamera(null);
+  showOnly(null);
+  say("The camera has stopped.");
+}
+
 $("file").addEventListener("change", ({ target: { files } }) => files[0] && openFile(files[0]).catch(say));
-$("camera").addEventListener("click", () => openCamera().catch(say));
+$("camera").addEventListener("click", () => ($("video").srcObject ? closeCamera() : openCamera().catch(say)));
 $("controls").disabled = false;
 say(`Ready, on ${model.backend}.`);

@@ -2,9 +2,8 @@ import { frame, watchPad } from "./draw.js";
 
 const $ = (id) => document.getElementById(id);
 
-const { load } = await import("./model/index.js").catch((error) => {
-  $("status").textContent = "Compile the model first: webkiln compile digits.onnx -o model";
-  throw error;
+const { load } = await import("./model/index.js").catch((cause) => {
+  throw new Error("Compile the model first: webkiln compile digits.onnx -o model", { cause });
 });
 // Compare the backends with ?backend=js, webgl or webgpu. A model this small gains nothing from a GPU.
 const model = await load({ backend: new URLSearchParams(location.search).get("backend") ?? ["wasm", "js"] });

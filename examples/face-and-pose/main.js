@@ -57,15 +57,18 @@ async function useBackend(backend) {
   await show();
 }
 
-function stopCamera() {
+function setCamera(stream) {
   for (const track of video.srcObject?.getTracks() ?? []) track.stop();
+  video.srcObject = stream;
+  $("camera").textContent = stream ? "Stop the camera" : "Use the camera";
 }
 
 async function watchCamera() {
   const stream = await navigator.mediaDevices.getUserMedia({ video: true });
-  stopCamera();
-  video.srcObject = stream;
-  await video.play();
+  stream.getVideoTracks()[0].addEventListener("ended", () => setCamera(null));
+  setCamera(stream);
+  // Stopping the camera before its first frame fails this.
+  await video.play().catch((error) => stream.active && Promise.reject(error));
   while (stream.active) {
     await inTurn(() => stream.active && show(video));
     await new Promise(requestAnimationFrame);
@@ -73,13 +76,16 @@ async function watchCamera() {
 }
 
 $("backends").addEventListener("change", ({ target }) => inTurn(() => useBackend(target.value)));
-$("camera").addEventListener("click", () => watchCamera().catch((error) => say(`No camera: ${error.message}`)));
+$("camera").addEventListener("click", () => {
+  if (video.srcObject) setCamera(null);
+  else watchCamera().catch((error) => say(`No camera: ${error.message}`));
+});
 $("file").addEventListener("change", ({ target }) => {
   const [file] = target.files;
   // So that the same file can be chosen again after the camera.
   target.value = "";
   if (!file) return;
-  stopCamera();
+  setCamera(null);
   inTurn(() => show(file));
 });
 

@@ -10,9 +10,8 @@ const HIDDEN = {
   Streak: (x, y) => (x === y ? 0.2 : 0),
 };
 
-const { load } = await import("./model/index.js").catch((error) => {
-  $("status").textContent = "Compile the model first: webkiln compile step.onnxtxt -o model";
-  throw error;
+const { load } = await import("./model/index.js").catch((cause) => {
+  throw new Error("Compile the model first: webkiln compile step.onnxtxt -o model", { cause });
 });
 // Compare the backends with ?backend=js, webgl or webgpu.
 const model = await load({ backend: new URLSearchParams(location.search).get("backend") ?? undefined });

@@ -59,6 +59,7 @@ function show(examined) {
 function setCamera(stream) {
   for (const track of camera?.getTracks() ?? []) track.stop();
   camera = stream;
+  document.getElementById("camera").textContent = stream ? "Stop the camera" : "Use the camera";
 }
 
 document.getElementById("file").onchange = reporting(async ({ target: { files } }) => {
@@ -68,7 +69,9 @@ document.getElementById("file").onchange = reporting(async ({ target: { files } 
 });
 
 document.getElementById("camera").onclick = reporting(async () => {
+  if (camera) return setCamera(undefined);
   const srcObject = await navigator.mediaDevices.getUserMedia({ video: true });
+  srcObject.getVideoTracks()[0].addEventListener("ended", () => setCamera(undefined));
   setCamera(srcObject);
   const video = Object.assign(document.createElement("video"), { srcObject, muted: true, playsInline: true });
   await video.play();

@@ -1,0 +1,72 @@
+// What every example page owes its visitor. A tiny model stands in for the real ones, which tests/real has.
+
+import assert from "node:assert/strict";
+import { cpSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { serve } from "../cli/fixtures.mjs";
+import { launchChromium } from "../runtime/support/browsers.mjs";
+import { compile } from "../support/program.mjs";
+import { newClone } from "./readme.mjs";
+
+const newVisitor = await launchChromium(["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]);
+const { folder: bundle } = await compile(`g (float[1,3,8,8] x) => (float[1,3,1,1] logits)
+    <float[3,1,1] w = {1, 2, 3}> { mean = GlobalAveragePool(x) logits = Mul(mean, w) }`);
+
+const MODELS = {
+  classify: ["model"],
+  digits: ["model"],
+  "face-and-pose": ["model/detector", "model/mesh", "model/pose"],
+  "fit-filter": ["model"],
+  neighbours: ["model"],
+};
+/** These import packages, so without Vite their scripts never start. */
+const BUNDLED = ["generate", "search"];
+
+const bare = join(newClone(), "examples");
+const whole = join(newClone(), "examples");
+writeFileSync(join(whole, "classify/labels.json"), '["red", "green", "blue"]');
+for (const [example, models] of Object.entries(MODELS)) {
+  for (const model of models) cpSync(bundle, join(whole, example, model), { recursive: true });
+}
+
+async function assertSays(page, url, pattern) {
+  await page.goto(url);
+  await page.getByRole("status").filter({ hasText: pattern }).waitFor();
+}
+
+test("a page says so when its model is not compiled", async (t) => {
+  const { url } = await serve(t, bare);
+  const page = await (await newVisitor(t)).context.newPage();
+  for (const example of [...Object.keys(MODELS), ...BUNDLED]) {
+    await assertSays(page, `${url}${example}/`, /compile|resolve module/i);
+  }
+});
+
+test("a page says why its model does not load", async (t) => {
+  const { url } = await serve(t, whole);
+  const page = await (await newVisitor(t)).context.newPage();
+  await page.route("**/weights.*", (route) => route.fulfill({ status: 404 }));
+  for (const example of Object.keys(MODELS)) await assertSays(page, `${url}${example}/`, /weights\.\w+\.bin/);
+});
+
+for (const example of ["classify", "face-and-pose", "neighbours"]) {
+  test(`${example} stops the camera, and starts it again`, async (t) => {
+    const { url } = await serve(t, whole);
+    const page = await (await newVisitor(t)).context.newPage();
+    await page.addInitScript(() => {
+      const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
+      globalThis.streams = [];
+      navigator.mediaDevices.getUserMedia = async (wanted) => streams[streams.push(await open(wanted)) - 1];
+    });
+    await assertSays(page, `${url}${example}/`, /Ready/);
+    const filming = () => page.evaluate(() => streams.filter(({ active }) => active).length);
+    for (let round = 0; round < 2; round++) {
+      await page.getByRole("button", { name: "Use the camera" }).click();
+      await page.getByRole("button", { name: "Stop the camera" }).waitFor();
+      assert.equal(await filming(), 1);
+      await page.getByRole("button", { name: "Stop the camera" }).click();
+      assert.equal(await filming(), 0);
+    }
+  });
+}
