@@ -1,6 +1,7 @@
 /** `webkiln serve`. */
 
-import { listen, resolveInside, type Server, send, sendFile } from "./server.ts";
+import { contentsPage, findContents, linkTo } from "./contents.ts";
+import { listen, redirect, resolveInside, type Server, send, sendFile } from "./server.ts";
 
 export interface ServeJob {
   folder: string;
@@ -15,8 +16,13 @@ export async function serve({ folder, ports, json, page }: ServeJob): Promise<vo
   const listenOn = (port: number) =>
     listen(port, async (path, request, response) => {
       const has = async (name: string) => (await resolveInside(folder, path + name)) !== undefined;
-      const bareBundle = path.endsWith("/") && (await has("report.json")) && !(await has("index.html"));
-      if (bareBundle) return send(response, "index.html", page);
+      const bareFolder = path.endsWith("/") && !(await has("index.html")) && (await resolveInside(folder, path));
+      if (bareFolder) {
+        if (await has("report.json")) return send(response, "index.html", page);
+        const contents = (await findContents(bareFolder)).filter(Boolean);
+        if (contents.length === 1) return redirect(response, linkTo(contents[0]));
+        if (contents.length > 1) return send(response, "index.html", contentsPage(contents));
+      }
       return sendFile(folder, path, request, response);
     });
 

@@ -52,6 +52,10 @@ export function send(response: ServerResponse, name: string, contents: string | 
   response.end(contents);
 }
 
+export function redirect(response: ServerResponse, link: string): void {
+  response.writeHead(302, { ...HEADERS, Location: link }).end();
+}
+
 function refuse(response: ServerResponse, status: number, reason: string): void {
   send(response, "refusal.txt", `${reason}\n`, status);
 }
@@ -75,7 +79,7 @@ export async function sendFile(folder: string, path: string, request: IncomingMe
   const status = file === undefined ? undefined : await stat(file);
   if (status?.isDirectory() && name === path) {
     const lastPart = encodeURIComponent(path.slice(path.lastIndexOf("/") + 1));
-    return void response.writeHead(302, { ...HEADERS, Location: `./${lastPart}/` }).end();
+    return redirect(response, `./${lastPart}/`);
   }
   if (file === undefined || !status?.isFile()) return refuse(response, 404, "No such file.");
   writeHead(response, 200, name, status.size);

@@ -10,7 +10,7 @@ import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { launchChromium } from "../../runtime/driver/browsers.ts";
 import { BACKENDS, closeBrowser, runOn } from "../support/backends.mjs";
-import { execute, newFolder, ROOT, webkiln, webkilnJson } from "../support/program.mjs";
+import { execute, newFolder, ROOT, webkiln, webkilnJson, writeModel } from "../support/program.mjs";
 import { tensor } from "../support/tensors.mjs";
 import { assertFails, dataFolder, serve } from "./fixtures.mjs";
 
@@ -151,6 +151,49 @@ test("inspect --html is one page with both graphs, the kernels and the memory ch
   assert.equal(await count(".chart rect"), summary.backends.find(({ name }) => name === "js").stepCount);
   assert.match(await tab.evaluate("document.querySelector('pre').textContent"), /for \(/);
   assert.equal(await tab.evaluate("performance.getEntriesByType('resource').length"), 0);
+});
+
+test("the page shows each step's own kernel, among more than ten", async () => {
+  const operators = "Sin Cos Exp Log Tanh Sqrt Abs Neg Floor Ceil Erf Sigmoid".split(" ");
+  const outputs = operators.map((name) => `float[2] y${name}`);
+  const nodes = operators.map((name) => `[${name}Node] y${name} = ${name}(x)`);
+  const many = writeModel(`g (float[2] x) => (${outputs}) { ${nodes.join(" ")} }`);
+  const page = join(newFolder(), "report.html");
+  const { backends } = await webkilnJson(["inspect", many, "--html", page, "--backend", "webgpu,js"]);
+  const tab = await open(pathToFileURL(page).href);
+  const click = (selector, index) => tab.$$eval(selector, (all, at) => all[at].click(), index);
+  for (const [position, { name, steps }] of backends.entries()) {
+    assert.equal(new Set(steps.map(({ kernel }) => kernel)).size, operators.length);
+    await click("nav button", position);
+    for (const [index, step] of steps.entries()) {
+      await click(".lopsided .row", index);
+      // A source file heads each kernel with the nodes that it came from.
+      const upToMark = await tab.$eval(".lopsided pre", (viewer) =>
+        viewer.firstChild.textContent.match(/(?<=\/\/ From )\w+/g).at(-1),
+      );
+      assert.equal(upToMark, step.nodes[0].name, `${name} step ${index}`);
+    }
+  }
+});
+
+test("serve leads to the bundles and pages in subfolders, at any depth", async (context) => {
+  const site = newFolder();
+  const deep = "a/b/c/d/#1 <img src=x>";
+  fs.cpSync(folder, join(site, deep), { recursive: true });
+  fs.cpSync(folder, join(site, ".hidden"), { recursive: true });
+  const { url } = await startServer(context, site);
+  const tab = await open(url);
+  await tab.waitForSelector("h1");
+  assert.equal(await tab.$eval("h1", (title) => title.textContent), deep);
+
+  fs.writeFileSync(join(site, "demo.html"), "mine");
+  await tab.goto(url);
+  const links = await tab.$$eval("a", (all) => all.map(({ textContent, href }) => ({ textContent, href })));
+  assert.deepEqual(
+    links.map(({ textContent }) => textContent),
+    [`${deep}/`, "demo.html"],
+  );
+  for (const { href } of links) assert.equal((await fetch(href)).status, 200);
 });
 
 test("serve's page is isolated, and times each backend", async (context) => {

@@ -11,11 +11,8 @@ namespace {
 namespace fs = std::filesystem;
 
 bool holds_page_or_bundle(const fs::path& folder) {
-  constexpr int kDeepest = 2;
-  fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied);
-  for (; entry != fs::recursive_directory_iterator(); ++entry) {
-    if (entry->path().extension() == ".html" || entry->path().filename() == kReportName) return true;
-    if (entry.depth() == kDeepest) entry.disable_recursion_pending();
+  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    if (entry.path().extension() == ".html" || entry.path().filename() == kReportName) return true;
   }
   return false;
 }
