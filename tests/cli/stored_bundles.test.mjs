@@ -1,14 +1,26 @@
-// Users keep bundles. format-1/ is one in miniature, with all that the commands may ask of that format. Never edit it.
+// Users keep bundles. format-1.tar.gz holds the one that commit 73e00d0 made of AFFINE. Never replace it.
 
 import assert from "node:assert/strict";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { compile, newFolder, webkilnJson } from "../support/program.mjs";
-import { tensor } from "../support/tensors.mjs";
-import { AFFINE, assertFails, dataFolder, npy, snapshot, typesOf } from "./fixtures.mjs";
+import { launchChromium } from "../runtime/support/browsers.mjs";
+import { BACKENDS } from "../support/backends.mjs";
+import { compile, execute, newFolder, webkilnJson } from "../support/program.mjs";
+import {
+  AFFINE,
+  AFFINE_INPUT,
+  AFFINE_OUTPUT,
+  assertFails,
+  dataFolder,
+  npy,
+  serve,
+  snapshot,
+  typesOf,
+} from "./fixtures.mjs";
 
-const STORED = join(import.meta.dirname, "format-1");
+const STORED = newFolder();
+assert.equal((await execute("tar", ["-xzf", join(import.meta.dirname, "format-1.tar.gz"), "-C", STORED])).status, 0);
 const fresh = await compile(AFFINE, { options: ["--dim", "batch=1"] });
 const compileTo = (folder) => ["compile", fresh.model, "-o", folder, "--backend", "js", "--dim", "batch=1"];
 const read = (folder, name) => JSON.parse(readFileSync(join(folder, name), "utf8"));
@@ -21,15 +33,57 @@ function storedWith(changes) {
   return folder;
 }
 
-test("the commands open a bundle of format 1", async () => {
-  const [x, y] = [tensor("float32", [2], [1, -3]), tensor("float32", [2], [2, -6])];
-  assert.deepEqual((await webkilnJson(["run", STORED, "--input", npy(x)])).outputs[0].data, [2, -6]);
-  const data = dataFolder({ inputs: [x], outputs: [y] });
-  assert.equal((await webkilnJson(["check", STORED, "--data", data, "--max-download", "1KB"])).passed, true);
+const STORED_BACKENDS = ["webgpu", "webgl", "wasm", "js"];
+const backends = STORED_BACKENDS.filter((backend) => BACKENDS.includes(backend));
+const chosen = ["--backend", backends.join()];
+
+test("run and check get right values from a bundle of format 1", async () => {
+  const { outputs } = await webkilnJson(["run", STORED, "--input", npy(AFFINE_INPUT)]);
+  assert.deepEqual(outputs[0].data, [...AFFINE_OUTPUT.data]);
+  const data = dataFolder({ inputs: [AFFINE_INPUT], outputs: [AFFINE_OUTPUT] });
+  const { results } = await webkilnJson(["check", STORED, "--data", data, "--max-download", "30KB", ...chosen]);
+  assert.deepEqual(
+    results.filter(({ name }) => name !== "download").map(({ backend, largestError }) => [backend, largestError]),
+    backends.map((backend) => [backend, 0]),
+  );
+});
+
+test("inspect and bench open a bundle of format 1", async () => {
   const inspected = await webkilnJson(["inspect", STORED, "--html", join(newFolder(), "report.html")]);
-  assert.deepEqual([inspected.operatorCounts, inspected.backends[0].activationBytes], [{ Mul: 1 }, 16]);
-  const { results } = await webkilnJson(["bench", STORED, "--seconds", "0", "--profile"]);
-  assert.deepEqual(results[0].profile[0].nodes, [{ name: "double", op: "Mul" }]);
+  assert.deepEqual([inspected.operatorCounts, inspected.weights.bytes], [{ Add: 1, MatMul: 1 }, 160]);
+  assert.deepEqual(
+    inspected.backends.map(({ name }) => name),
+    STORED_BACKENDS,
+  );
+  const { results } = await webkilnJson(["bench", STORED, "--seconds", "0", "--profile", ...chosen]);
+  assert.deepEqual(
+    results.map(({ backend }) => backend),
+    backends,
+  );
+  for (const { profile } of results) assert.ok(profile.some(({ nodes }) => nodes.some(({ name }) => name === "dense")));
+});
+
+test("serve's page runs a bundle of format 1 on each backend", async (context) => {
+  const newVisitor = await launchChromium();
+  const page = await (await newVisitor(context)).context.newPage();
+  await page.goto((await serve(context, STORED)).url);
+  await page.locator("[data-done]").waitFor({ timeout: 120_000 });
+  const table = await page.locator("#backends").innerText();
+  for (const backend of STORED_BACKENDS) assert.match(table, new RegExp(`${backend}\\s+works`));
+  const values = await page.evaluate(
+    async (data) => {
+      const model = await (await import("./index.js")).load();
+      return [...(await model.run({ x: { shape: [2, 3], data: Float32Array.from(data) } })).y.data];
+    },
+    [...AFFINE_INPUT.data],
+  );
+  assert.deepEqual(values, [...AFFINE_OUTPUT.data]);
+});
+
+test("compile swaps a bundle of format 1 for a new one", async () => {
+  const folder = storedWith({});
+  await webkilnJson(compileTo(folder));
+  assert.deepEqual(snapshot(folder), snapshot(fresh.folder));
 });
 
 test("compile replaces a bundle of format 1, and keeps the files that its owner listed for npm", async () => {
@@ -42,7 +96,7 @@ test("compile replaces a bundle of format 1, and keeps the files that its owner 
 });
 
 test("a new bundle says that it is of format 1, and its report has all that an earlier release reads", async () => {
-  const { folder } = await compile("g (float[2] x) => (float[2] y) <float[2] w = {2, 3}> { y = Mul(x, w) }");
+  const { folder } = await compile(AFFINE);
   assert.deepEqual(read(folder, "package.json").webkiln, { format: 1 });
   const report = read(folder, "report.json");
   assert.partialDeepStrictEqual(typesOf(report), typesOf(read(STORED, "report.json")));
