@@ -1,6 +1,7 @@
 /** Keeps verified weight files in Cache Storage, by content. A store that is missing, forbidden, full or stalled is ignored. */
 
 import type { BundleFile } from "../manifest.ts";
+import { noteUses } from "./store-eviction.ts";
 
 const CACHE_NAME = "webkiln";
 /** Long enough for a caller to start its first run, which then has the processor to itself. */
@@ -48,6 +49,12 @@ export async function recall(file: BundleFile): Promise<Response | null | undefi
       ? new Response(body.pipeThrough(new TransformStream(), { signal: AbortSignal.timeout(PATIENCE_MS) }))
       : null;
   });
+}
+
+/** Marks a model's weights as in use, and evicts what they have replaced. */
+export function claim(weights: BundleFile[], urlOf: (file: BundleFile) => string): Promise<void> {
+  const uses = weights.map((file) => ({ key: keyOf(file), url: urlOf(file), time: Date.now() }));
+  return orNothing(async () => noteUses(await caches.open(CACHE_NAME), uses));
 }
 
 export function remember(entry: Entry): Promise<void> {

@@ -2,7 +2,7 @@ import type { LoadOptions } from "../api.ts";
 import type { Device } from "../device.ts";
 import type { BundleFile } from "../manifest.ts";
 import { chunksOf, type Destination, type Files, receive } from "./files.ts";
-import { type Entry, recall, remember, rememberLater } from "./store.ts";
+import { claim, type Entry, recall, remember, rememberLater } from "./store.ts";
 
 /** Enough to fill a link, while leaving HTTP/1.1 connections for the page and bounding what is staged. */
 const PARALLEL_FILES = 4;
@@ -34,8 +34,11 @@ export async function downloadWeights(
   weights: BundleFile[],
   devicesReady: Promise<Device[]>,
   progress: Progress,
-  useStore: boolean,
+  mayStore: boolean,
 ): Promise<void> {
+  // The files of an extension or a desktop application are on the disk already.
+  const useStore = mayStore && weights.some((file) => files.url(file).startsWith("http"));
+  const claimed = useStore ? claim(weights, (file) => files.url(file)) : Promise.resolve();
   let devices: Device[] = [];
   const ready = devicesReady.then((made) => {
     devices = made;
@@ -98,4 +101,5 @@ export async function downloadWeights(
     rememberLater(unsaved);
   }
   await Promise.all(saves);
+  if (totalBytes(weights) <= PROMPTLY_STORED_BYTES) await claimed;
 }
