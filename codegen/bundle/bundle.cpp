@@ -6,6 +6,7 @@
 
 #include "codegen/bundle/describe.h"
 #include "codegen/bundle/destination.h"
+#include "codegen/bundle/linked_modules.h"
 #include "codegen/bundle/report_json.h"
 #include "codegen/kernel.h"
 #include "transpiler/support/embedded.h"
@@ -47,6 +48,11 @@ std::map<std::string, std::string> runtime_pieces(const BackendArtifacts& backen
   return pieces;
 }
 
+/// A service worker has no threads, and Node alone has the native backend, so `import()` can fetch these pieces.
+bool is_imported_on_demand(std::string_view piece) {
+  return piece == "pool" || piece == "thread" || piece == "remote" || piece == "worker" || piece == "native";
+}
+
 /// The files that index.js may fetch. Adding one gives its entry in the manifest of `runtime/src/manifest.ts`.
 class Fetchables {
  public:
@@ -56,23 +62,36 @@ class Fetchables {
     return entry;
   }
 
+  Json add_generated(const GeneratedFile& file) {
+    Json entry = add(named_by_content(file.name, pieces_of(file.contents)));
+    if (file.role == "kernels") linked_.add_kernels(entry["name"], file.contents);
+    if (file.role.starts_with("operator")) linked_.add_operator(entry["name"]);
+    return entry;
+  }
+
   Json add_runtime_piece(const std::string& piece) {
     const std::string_view code = embedded_file(text("runtime/{}.js", piece));
-    return add(named_by_content(text("runtime-{}.js", piece), pieces_of(code)));
+    Json entry = add(named_by_content(text("runtime-{}.js", piece), pieces_of(code)));
+    if (!is_imported_on_demand(piece)) linked_.add_piece(entry["name"], code);
+    return entry;
   }
 
   [[nodiscard]] const std::vector<PackageFile>& files() const { return files_; }
+  [[nodiscard]] const LinkedModules& linked() const { return linked_; }
 
  private:
   std::vector<PackageFile> files_;
+  LinkedModules linked_;
 };
 
-std::string index_script(const Json& manifest, const std::vector<PackageFile>& files) {
+std::string index_script(const Json& manifest, const Fetchables& fetchables) {
   std::vector<std::string> urls;
-  for (const PackageFile& file : files) {
+  for (const PackageFile& file : fetchables.files()) {
     urls.push_back(text(R"(  "{0}": new URL("./{0}?no-inline", import.meta.url),)", file.name));
   }
   return fill_template("templates/bundle/index.js", {{"runtime", std::string(embedded_file("runtime/core.js"))},
+                                                     {"imports", fetchables.linked().imports()},
+                                                     {"linked", fetchables.linked().members()},
                                                      {"manifest", inert_json(manifest)},
                                                      {"urls", join(urls, "\n")}});
 }
@@ -86,7 +105,10 @@ std::string index_types(const Report& report) {
   std::vector<std::string> inputs;
   for (const PortReport& port : report.inputs) {
     const bool fixed = std::ranges::all_of(port.shape, [](const auto& extent) { return extent.index() == 0; });
-    inputs.push_back(declaration(port, fixed ? "StaticInput" : "ShapedInput"));
+    const bool single =
+        fixed && std::ranges::all_of(port.shape, [](const auto& extent) { return std::get<0>(extent) == 1; });
+    const std::string_view tensor = fixed ? "StaticInput" : "ShapedInput";
+    inputs.push_back(declaration(port, single ? "ScalarInput" : tensor));
   }
   std::vector<std::string> outputs;
   std::set<std::string> declared;
@@ -115,16 +137,16 @@ Json add_backend(const BackendArtifacts& backend, Fetchables& fetchables, Report
   report.outputs = descriptor.at("outputs");
 
   Json entries;
-  for (const GeneratedFile& file : backend.files) {
-    entries[file.role] = fetchables.add(named_by_content(file.name, pieces_of(file.contents)));
-  }
+  for (const GeneratedFile& file : backend.files) entries[file.role] = fetchables.add_generated(file);
   for (const auto& [role, piece] : runtime_pieces(backend, descriptor)) {
     entries[role] = fetchables.add_runtime_piece(piece);
   }
 
   BackendReport& described = report.backends.emplace_back(BackendReport{.artifacts = backend});
   described.artifacts.files.clear();
-  for (const auto& [role, entry] : entries.items()) described.files.push_back({.role = role, .name = entry["name"]});
+  for (const auto& [role, entry] : entries.items()) {
+    if (!fetchables.linked().is_pasted(entry["name"])) described.files.push_back({.role = role, .name = entry["name"]});
+  }
   return entries;
 }
 
@@ -147,7 +169,7 @@ void write_bundle(const std::filesystem::path& folder, const Graph& graph, const
   for (const char* piece : {"image", "remote", "worker"}) manifest[piece] = fetchables.add_runtime_piece(piece);
 
   std::vector<PackageFile> files = fetchables.files();
-  const std::string script = index_script(manifest, files);
+  const std::string script = index_script(manifest, fetchables);
   const std::string types = index_types(report);
   const std::string report_text = inert_json(report) + "\n";
   files.push_back({.name = "index.js", .pieces = pieces_of(script)});

@@ -78,6 +78,11 @@ class ShardCutter {
   std::int64_t offset_ = 0;
 };
 
+bool holds(const Pieces& pieces, char letter) {
+  return std::ranges::any_of(
+      pieces, [&](auto piece) { return std::ranges::find(piece, static_cast<std::byte>(letter)) != piece.end(); });
+}
+
 }  // namespace
 
 Pieces pieces_of(std::string_view contents) { return {std::as_bytes(std::span(contents))}; }
@@ -108,6 +113,10 @@ std::vector<PackageFile> weight_shards(const Artifacts& artifacts) {
     cutter.append(weight.data.bytes());
   }
   cutter.pad_to(artifacts.weight_bytes);
+  // git may convert the line endings of a file without a zero byte, which a few weights can happen to be.
+  if (!cutter.shards().empty() && holds(cutter.shards().back(), '\n') && !holds(cutter.shards().back(), '\0')) {
+    cutter.pad_to(artifacts.weight_bytes + 1);
+  }
   std::vector<PackageFile> files;
   for (const Pieces& shard : cutter.shards()) files.push_back(named_by_content("weights.bin", shard));
   return files;

@@ -26,7 +26,7 @@ function showFilter(filter) {
 }
 
 let latest = 0;
-async function fit(name) {
+async function fitTo(name) {
   const turn = ++latest;
   const hidden = cells.map((_, tap) => HIDDEN[name]((tap % 5) - 2, Math.floor(tap / 5) - 2));
   const target = filtered(image, hidden);
@@ -48,7 +48,7 @@ async function fit(name) {
 for (const name of Object.keys(HIDDEN)) {
   const button = $("choices").appendChild(document.createElement("button"));
   button.textContent = name;
-  button.addEventListener("click", () => fit(name));
+  button.addEventListener("click", () => fitTo(name));
 }
 draw($("image"), image);
 showFilter(new Float32Array(25));

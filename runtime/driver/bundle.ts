@@ -6,7 +6,7 @@
 import type { DType, LoadOptions, Model, ShapedInput } from "../src/api.ts";
 import { ARRAY_TYPES, type ArrayType } from "../src/dtypes.ts";
 
-export type Feeds = Record<string, ShapedInput>;
+export type Feeds = Record<string, Omit<ShapedInput, "shape"> & { shape: readonly number[] }>;
 
 /** The array in which a type crosses the API. */
 export function arrayOf(dtype: DType): ArrayType {

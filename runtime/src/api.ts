@@ -46,12 +46,16 @@ export type InputData<Type extends DType = DType> =
 
 export interface ShapedInput<Type extends DType = DType> {
   data: InputData<Type>;
-  shape: readonly number[];
+  shape: readonly (number | bigint)[];
   dtype?: Type;
 }
 
 /** An input whose shape is static may leave the shape out. */
 export type StaticInput<Type extends DType = DType> = ShapedInput<Type> | InputData<Type>;
+
+/** An input of one element may be just its value. */
+export type ScalarInput<Type extends DType = DType> =
+  StaticInput<Type> | (Type extends "bool" ? boolean : number | bigint);
 
 export interface PortInfo {
   name: string;
@@ -70,7 +74,7 @@ export interface LoadOptions {
   signal?: AbortSignal;
   /** The caller's own GPUDevice. */
   device?: Platform<"GPUDevice">;
-  /** The folder that holds the bundle's files, if they are not beside index.js. */
+  /** The folder that holds the bundle's files, if they are not beside index.js. In Node it may be a path. */
   baseUrl?: string | URL;
   /** Runs the model in a worker, which keeps this thread free. The default is true only for native. */
   worker?: boolean;
@@ -88,6 +92,8 @@ export interface ImageOptions {
   height?: number;
   /** "fill" stretches (the default), "cover" crops to the centre, and "contain" letterboxes. */
   fit?: "fill" | "cover" | "contain";
+  /** Resizes as Pillow's filter of this name does. "bicubic" by default. */
+  filter?: "bicubic" | "bilinear";
   /** The letterbox's red, green and blue, from 0 to 255. Black by default. */
   background?: readonly [number, number, number];
   /** An element is (byte * scale - mean) / std. `scale` defaults to 1 / 255, or to 1 for an input of integers. */
@@ -127,7 +133,7 @@ export interface StepTime {
   operations: number;
 }
 
-export interface Model<In = Record<string, StaticInput>, Out = Record<string, Tensor>> {
+export interface Model<In = Record<string, ScalarInput>, Out = Record<string, Tensor>> {
   readonly backend: BackendName;
   /** Which kernels run: "relaxed" or "simd" on wasm, the instruction set on native, and the adapter's name on a GPU. */
   readonly variant: string;
@@ -150,7 +156,7 @@ export interface Model<In = Record<string, StaticInput>, Out = Record<string, Te
     options: { output: readonly Name[] },
   ): Promise<Omit<Out, Name> & Record<Name, GpuTensor>>;
   /** Pays the first run's costs now, on zeros. `dims` gives the named extents to expect. */
-  warmup(dims?: Readonly<Record<string, number>>): Promise<void>;
+  warmup(dims?: Readonly<Record<string, number | bigint>>): Promise<void>;
   /** For a bundle compiled with --state: the next run starts from empty state, as it does after `warmup`. */
   reset(): void;
   /** Runs once, timing each step. */

@@ -48,7 +48,7 @@ export interface Manifest {
   backends: Partial<Record<BackendName, BackendFiles>>;
   /** The weights, end to end. Every file but the last is a multiple of 64 bytes long. */
   weights: BundleFile[];
-  /** Runtime pieces that are fetched only on request. */
+  /** Runtime pieces that are used only on request. */
   image: BundleFile;
   remote: BundleFile;
   worker: BundleFile;
@@ -61,5 +61,9 @@ export interface Bundle {
   manifest: Manifest;
   /** Where each file is, by name. A bundler may have moved and renamed it. */
   urls: Record<string, URL | string>;
+  /** The modules that need no `import()`, by their files' names. Each call evaluates one anew. */
+  linked?: Record<string, () => unknown>;
   importModule: ImportModule;
+  /** In Node, the path of the folder that holds index.js. */
+  folder?: string;
 }

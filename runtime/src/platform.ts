@@ -1,17 +1,31 @@
 /** What the runtime needs of Node, whose own typings would leak into code that must also run in a page. */
 interface NodeProcess {
-  versions?: { node?: string };
+  versions?: { node?: string; nw?: string };
+  /** Electron's kind of process. */
+  type?: string;
   platform: string;
   arch: string;
-  cwd(): string;
   dlopen(module: { exports: object }, path: string): void;
 }
 
 /** Undefined outside Node. */
 export const nodeProcess = (): NodeProcess => (globalThis as unknown as { process: NodeProcess }).process;
 
-/** Electron's pages have `process` too, but workers and files work there as in a browser. */
-export const isNode = (): boolean => Boolean(nodeProcess()?.versions?.node) && typeof location === "undefined";
+/**
+ * Tests give Node a `location`, through jsdom. Pages get a `process` from polyfills, Electron and NW.js, but workers and
+ * files work there as in any browser.
+ */
+export function isNode(): boolean {
+  const { versions, type } = nodeProcess() ?? {};
+  const isPlainNode = () => classOf(nodeProcess()) === "process" && !type && !versions?.nw;
+  return Boolean(versions?.node) && (typeof location === "undefined" || isPlainNode());
+}
+
+/** A service worker cannot. */
+export const canStartWorkers = (): boolean => isNode() || typeof Worker === "function";
+
+/** Unlike `instanceof`, this also knows objects from another frame. */
+export const classOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
 
 export const messageOf = (error: unknown): string => (error as Error | undefined)?.message ?? String(error);
 

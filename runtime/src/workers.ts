@@ -23,10 +23,13 @@ interface NodeThreads {
   parentPort: Channel<unknown> & Emitter;
 }
 
+const unreadable = () => new Error("a message between the model's threads could not be read");
+
+/** `onMessage` gets an Error in place of a message that could not be read. `onError` means that the worker has failed. */
 export async function startWorker<Sent, Received>(
   url: string,
   importModule: ImportModule,
-  onMessage: (message: Received) => void,
+  onMessage: (message: Received | Error) => void,
   onError: (error: Error) => void,
 ): Promise<WorkerHandle<Sent>> {
   if (isNode()) {
@@ -34,7 +37,9 @@ export async function startWorker<Sent, Received>(
     // The parent's flags, such as --input-type or --test, are not meant for this script.
     const worker = new threads.Worker(new URL(url), { execArgv: [] });
     worker.on("message", onMessage);
+    worker.on("messageerror", () => onMessage(unreadable()));
     worker.on("error", onError);
+    worker.on("exit", () => onError(new Error("the model's worker has ended")));
     return worker;
   }
   // A worker's script must have the page's origin, but may import from any other.
@@ -47,6 +52,7 @@ export async function startWorker<Sent, Received>(
     if (foreign) URL.revokeObjectURL(script);
     onMessage(event.data);
   };
+  worker.onmessageerror = () => onMessage(unreadable());
   worker.onerror = (event) => {
     event.preventDefault();
     onError(new Error(event.message || `the worker ${url} is missing, or the page's security headers forbid it`));
@@ -54,17 +60,30 @@ export async function startWorker<Sent, Received>(
   return worker;
 }
 
-/** In a worker: listens to whoever started it. */
+/** In a worker: listens to whoever started it. An Error stands for a message that could not be read. */
 export async function listenToParent<Sent, Received>(
   importModule: ImportModule,
-  onMessage: (message: Received, parent: Channel<Sent>) => void,
+  onMessage: (message: Received | Error, parent: Channel<Sent>) => void,
 ): Promise<void> {
   if (isNode()) {
     const { parentPort } = await importModule<NodeThreads>("node:worker_threads");
     parentPort.on("message", (message) => onMessage(message, parentPort));
+    parentPort.on("messageerror", () => onMessage(unreadable(), parentPort));
   } else {
-    self.onmessage = (event) => onMessage(event.data, self as unknown as Channel<Sent>);
+    const parent = self as unknown as Channel<Sent>;
+    self.onmessage = (event) => onMessage(event.data, parent);
+    self.onmessageerror = () => onMessage(unreadable(), parent);
   }
+}
+
+/** Calls `listener` as the visitor leaves the page and comes back to it, until the result is called. */
+export function onPageTransition(listener: (type: string) => void): () => void {
+  const types = isNode() ? [] : ["pagehide", "pageshow"];
+  const hear = ({ type }: Event) => listener(type);
+  for (const type of types) addEventListener(type, hear);
+  return () => {
+    for (const type of types) removeEventListener(type, hear);
+  };
 }
 
 declare global {

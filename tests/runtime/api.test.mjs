@@ -2,10 +2,13 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { cpSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import disk from "node:fs/promises";
+import { syncBuiltinESMExports } from "node:module";
+import { basename, join, relative } from "node:path";
 import { describe, test } from "node:test";
 import { pathToFileURL } from "node:url";
+import { execute, ROOT } from "../support/program.mjs";
 import { compileDense, compileTo, denseInput, denseOutput, importBundle, scratch } from "./support/models.mjs";
 
 const denseFolder = compileDense("dense", { backends: "native,wasm,js" });
@@ -24,6 +27,20 @@ const mixed = await importBundle(
     "native,wasm,js",
   ),
 );
+
+const scalarsFolder = compileTo(
+  "scalars",
+  `scalars (int64 sr, float gain, bool flag, uint8[1] level, float[n] x)
+     => (int64 rate, float[n] y, bool flipped, uint8[1] same) {
+    rate = Neg(sr)
+    y = Mul(x, gain)
+    flipped = Not(flag)
+    same = Identity(level)
+  }`,
+  "--backend",
+  "native,wasm,js",
+);
+const scalars = await importBundle(scalarsFolder);
 
 const mixedInputs = (changes) => ({
   ["__proto__"]: Float32Array.of(1, -2),
@@ -107,6 +124,32 @@ for (const options of SETTINGS) {
       assert.deepEqual((await model.run(mixedInputs())).doubled.data, Float32Array.of(3));
     });
 
+    test("takes a shape of bigints", async (t) => {
+      const model = await open(t, dense, options);
+      await model.warmup({ rows: 2n });
+      const { data } = denseInput(3).x;
+      for (const shape of [[3n, 256n], [3, 256n], BigInt64Array.of(3n, 256n), Int32Array.of(3, 256)]) {
+        const { y } = await model.run({ x: { data, shape } });
+        assert.deepEqual([y.shape, [...y.data]], [[3, 256], denseOutput(3)]);
+      }
+      await assert.rejects(model.run({ x: { data, shape: [3, "256"] } }), /extent 1 is no number but String/);
+    });
+
+    test("takes a scalar as one, if it fits", async (t) => {
+      const model = await open(t, scalars, options);
+      const given = { sr: 16000, gain: 0.5, flag: false, level: 0, x: { data: Float32Array.of(2, 6), shape: [2] } };
+      const run = async (changes) =>
+        Object.values(await model.run({ ...given, ...changes })).flatMap(({ data }) => [...data]);
+      assert.deepEqual(await run(), [-16000n, 1, 3, 1, 0]);
+      const others = { sr: 2n ** 60n + 1n, gain: 3n, flag: true, level: { data: 255n, shape: [1] } };
+      assert.deepEqual(await run(others), [-(2n ** 60n) - 1n, 6, 18, 0, 255]);
+      for (const wrong of [{ sr: 0.5 }, { sr: 2n ** 63n }, { sr: true }, { level: 256 }, { level: -1 }, { flag: 2 }]) {
+        await assert.rejects(run(wrong), new RegExp(`"${Object.keys(wrong)}": expected .* fit`));
+      }
+      await assert.rejects(run({ sr: "16000" }), /"sr": expected int64 data .* got String/);
+      await assert.rejects(run({ x: 1 }), /"x".* dynamic/);
+    });
+
     test("memory does not grow over 200 runs", async (t) => {
       const model = await open(t, dense, options);
       const inputs = [1, 3, 0, 2].map(denseInput);
@@ -149,6 +192,65 @@ test("a missing file is named, and baseUrl finds files that have moved", async (
   await assert.rejects(load(), ({ message }) => message.startsWith(`cannot load ${weights}`));
   const model = await open(t, { load }, { backend: "wasm", baseUrl: denseFolder });
   assert.deepEqual([...(await model.run(denseInput(1))).y.data], denseOutput(1));
+});
+
+test("index.d.ts allows scalars and bigint shapes where they work", async () => {
+  writeFileSync(
+    join(scratch, "use.mts"),
+    `import { load } from "./scalars/index.js";
+    const model = await load();
+    const inputs = { sr: 16000, gain: 0.5, flag: true, level: 1n, x: { data: new Float32Array(2), shape: [2n] } };
+    await model.run(inputs);
+    await model.run({ ...inputs, sr: BigInt64Array.of(8000n) });
+    // @ts-expect-error: this is no scalar.
+    await model.run({ ...inputs, x: 1 });
+    // @ts-expect-error: this is no flag.
+    await model.run({ ...inputs, sr: true });`,
+  );
+  const words = [
+    "--strict",
+    "--noEmit",
+    "--module",
+    "nodenext",
+    "--target",
+    "es2022",
+    "--lib",
+    "es2022,dom",
+    "use.mts",
+  ];
+  const { status, stdout } = await execute(join(ROOT, "node_modules/.bin/tsc"), words, { cwd: scratch });
+  assert.equal(status, 0, stdout);
+});
+
+test("baseUrl may be any path, or its URL", async (t) => {
+  const folder = join(scratch, "C# 100%41?v=1");
+  cpSync(denseFolder, folder, { recursive: true });
+  mkdirSync(join(scratch, "alone"));
+  for (const name of ["index.js", "package.json"]) cpSync(join(folder, name), join(scratch, "alone", name));
+  const alone = await importBundle(join(scratch, "alone"));
+  for (const baseUrl of [folder, relative(".", folder), pathToFileURL(folder), pathToFileURL(folder).href]) {
+    const model = await open(t, alone, { backend: "wasm", threads: 2, worker: baseUrl === folder, baseUrl });
+    assert.deepEqual([model.threads, [...(await model.run(denseInput(1))).y.data]], [2, denseOutput(1)]);
+  }
+});
+
+test("baseUrl may be a Windows path", async (t) => {
+  // Drive C: and a share, both of which hold the bundle.
+  const folders = new Set();
+  const readFile = t.mock.method(disk, "readFile", async (url) => {
+    folders.add(new URL(".", url).href);
+    return readFileSync(join(denseFolder, basename(url.pathname)));
+  });
+  syncBuiltinESMExports();
+  t.after(() => {
+    readFile.mock.restore();
+    syncBuiltinESMExports();
+  });
+  for (const baseUrl of ["C:\\My models\\c#", "C:/My models/c#/", "\\\\host\\share\\50%"]) {
+    const model = await open(t, dense, { backend: "js", baseUrl });
+    assert.deepEqual([...(await model.run(denseInput(1))).y.data], denseOutput(1));
+  }
+  assert.deepEqual([...folders], ["file:///C:/My%20models/c%23/", "file://host/share/50%25/"]);
 });
 
 test("a tensor past wasm's 4 GiB is refused, and the model stays usable", async (t) => {

@@ -61,20 +61,22 @@ test("weights come in several files with rising progress, and a second visit fet
 test("only the chosen backend's files are fetched, each once, and none waits for another", async (t) => {
   const { site, run } = await visit(t);
   const held = [];
-  // Nothing is answered until the descriptor, the device, the kernels and the weights have all been asked for.
+  let wanted;
+  // Nothing is answered until the descriptor, the weights and any wasm module have all been asked for.
   site.interfere = (path, contents, response) => {
     if (path.endsWith("/index.js")) return false;
     held.push(() => response.writeHead(200, { "Content-Type": "text/javascript" }).end(contents));
-    if (held.length === 4) for (const answer of held.splice(0)) answer();
+    if (held.length === wanted) for (const answer of held.splice(0)) answer();
     return true;
   };
   const fetched = {};
   for (const backend of ["js", "wasm"]) {
+    wanted = backend === "js" ? 2 : 3;
     site.requests = [];
     // On wasm, this also shows that the wrong media type does no harm.
     assert.deepEqual((await run(runModel, { backend, cache: false })).value.y, expected);
     fetched[backend] = site.requests;
-    assert.equal(site.requests.length, 5);
+    assert.equal(site.requests.length, 1 + wanted);
   }
   assert.deepEqual(fetched.js.filter((path) => fetched.wasm.includes(path)).sort(), [
     "/model/index.js",
@@ -136,6 +138,32 @@ test("a passing failure of any file is retried", async (t) => {
   };
   const { value, error } = await run(runModel, { backend: "wasm" });
   assert.deepEqual(value?.y, expected, error);
+});
+
+test("baseUrl may name a folder with any characters, and have a query", async (t) => {
+  const { site, run } = await visit(t);
+  const folders = {
+    "/c# 100%/": "/c%23%20100%25/",
+    "/why?/#1": "/why%3F/%231/",
+    "/c%23/": "/c%23/",
+    "/signed/?key=a#b": "/signed/?key=a%23b",
+  };
+  for (const [baseUrl, address] of Object.entries(folders)) {
+    const { value, error } = await run(async (baseUrl) => {
+      const { load } = await import("/model/index.js");
+      const asked = new Set();
+      const { fetch } = globalThis;
+      globalThis.fetch = (url) => {
+        const [, folder, name, query] = /^http:..[^/]+(.*\/)([^/?]+)(.*)$/.exec(url);
+        asked.add(folder + query);
+        return fetch(`/model/${name}`);
+      };
+      const model = await load({ baseUrl, cache: false }).finally(() => Object.assign(globalThis, { fetch }));
+      return [[...asked], [...(await model.run(denseInput(1))).y.data]];
+    }, baseUrl);
+    assert.deepEqual(value, [[address], expected], error);
+  }
+  assert.ok(site.requests.some(isWeights));
 });
 
 test("a damaged wasm file is named, and without a demand js takes over", async (t) => {

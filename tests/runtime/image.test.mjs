@@ -38,7 +38,6 @@ async function convert({ backend, cases }) {
     text: "cat.png",
   };
   const model = await (await import("/model/index.js")).load({ backend });
-  const fetchedByLoad = performance.getEntriesByType("resource").map(({ name }) => name);
   const results = [];
   for (const { source = "canvas", ...options } of cases) {
     try {
@@ -51,7 +50,7 @@ async function convert({ backend, cases }) {
       results.push(error.message);
     }
   }
-  return { results, fetchedByLoad };
+  return results;
 }
 
 const letterboxed = (bar, left, right) => [
@@ -75,17 +74,14 @@ for (const backend of ["js", "webgpu"]) {
     const site = await Site.start(t, scratch);
     const { value, error } = await site.run(await newVisitor(t), convert, { backend, cases });
     assert.ifError(error);
-    assert.ok(
-      !value.fetchedByLoad.some((url) => url.includes("image")) && site.requests.some((path) => path.includes("image")),
-    );
-    const [whole, cropped, wrongWidth, noPicture] = value.results.splice(sources.length);
+    const [whole, cropped, wrongWidth, noPicture] = value.splice(sources.length);
     const normalised = {
       data: [...letterboxed(7, 20, 15), ...letterboxed(-2, 40, 0), ...letterboxed(4, 100, 0)],
       shape: [1, 3, 4, 4],
       box: { x: 0, y: 1, width: 4, height: 2 },
       kind: backend === "js" ? "Float32Array" : "GPUBuffer",
     };
-    assert.deepEqual(value.results, Array(sources.length).fill(normalised));
+    assert.deepEqual(value, Array(sources.length).fill(normalised));
     const [left, right] = [
       [200, 100, 50],
       [0, 20, 40],

@@ -1,7 +1,7 @@
 /** Fetches a bundle's files, verifies them, and tries again after a failure that may pass. */
 
 import type { Bundle, BundleFile } from "../manifest.ts";
-import { isNode, messageOf, nodeProcess } from "../platform.ts";
+import { isNode, messageOf } from "../platform.ts";
 import { ContentHash } from "./hash.ts";
 
 const RETRY_DELAYS_MS = [100, 400, 1200];
@@ -35,19 +35,6 @@ export interface Destination {
   adopt?(whole: Uint8Array): void;
   /** Called with the number of bytes so far. */
   onBytes?(bytes: number): void;
-}
-
-/** Each file's address. Those of a bundle that is handed to a worker are final already. */
-export function locate(bundle: Bundle, baseUrl?: string | URL): Bundle {
-  const here = globalThis.document?.baseURI ?? globalThis.location?.href;
-  const folder =
-    baseUrl && new URL(baseUrl, here ?? `file://${nodeProcess().cwd().replace(/[%#?]/g, encodeURIComponent)}/`);
-  if (folder && !folder.pathname.endsWith("/")) folder.pathname += "/";
-  const urls = Object.entries(bundle.urls).map(([name, url]) => [
-    name,
-    folder ? new URL(name, folder).href : `${url}`.replace("?no-inline", ""),
-  ]);
-  return { ...bundle, urls: Object.fromEntries(urls) };
 }
 
 /** Reading into one buffer spares the browser allocating, faulting in and collecting a second copy of the file. */
@@ -114,6 +101,24 @@ export async function receive(file: BundleFile, chunks: AsyncIterable<Uint8Array
   throw new Fault(diagnose(file, received, opening), 1);
 }
 
+/** JSON as the compiler writes it, whatever a formatter or a change of line endings has done to it since. */
+async function* unformatted(file: BundleFile, chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const decoder = new TextDecoder();
+  let text = "";
+  let bytes = 0;
+  for await (const chunk of chunks) {
+    text += decoder.decode(chunk, { stream: true });
+    bytes += chunk.length;
+  }
+  const respell = (token: string) => (token[0] === '"' ? JSON.stringify(JSON.parse(token)) : "");
+  try {
+    if (bytes !== file.bytes) text = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|\s+/g, respell);
+  } catch {
+    // It is no JSON, and `receive` will say what it is.
+  }
+  yield new TextEncoder().encode(text);
+}
+
 function diagnose(file: BundleFile, received: number, opening: string): string {
   if (/^[^<]{0,3}\s*<(!doctype|!--|html|head|body)/i.test(opening)) {
     return "the server sent an HTML page in its place; is the file deployed at that address?";
@@ -140,7 +145,10 @@ export class Files {
   /** A file that `isKept` elsewhere skips the HTTP cache, where writing it costs more than a fast download does. */
   download(file: BundleFile, to: Destination, isKept = false): Promise<void> {
     const mode = (again: boolean) => (isKept ? "no-store" : again ? "reload" : "default");
-    return this.#retrying(file, (again) => receive(file, this.#open(file, mode(again)), to));
+    return this.#retrying(file, (again) => {
+      const chunks = this.#open(file, mode(again));
+      return receive(file, file.name.endsWith(".json") ? unformatted(file, chunks) : chunks, to);
+    });
   }
 
   async bytes(file: BundleFile): Promise<Uint8Array<ArrayBuffer>> {
@@ -149,7 +157,9 @@ export class Files {
     return data;
   }
 
-  module<Module>(file: BundleFile): Promise<Module> {
+  async module<Module>(file: BundleFile): Promise<Module> {
+    const linked = this.#bundle.linked?.[file.name];
+    if (linked) return linked() as Module;
     return this.#retrying(file, async (again) => {
       try {
         // Browsers remember a failed import by its address, fragment included.

@@ -3,8 +3,10 @@
 import type { LoadOptions, Model } from "../api.ts";
 import type { ImageToInput } from "../image/index.ts";
 import type { Bundle } from "../manifest.ts";
+import { canStartWorkers } from "../platform.ts";
 import type { LoadRemote } from "../remote/index.ts";
-import { Files, locate } from "./files.ts";
+import { Files } from "./files.ts";
+import { locate } from "./locate.ts";
 import { loadHere } from "./model.ts";
 import { headsForNative } from "./select.ts";
 
@@ -16,15 +18,17 @@ export async function load(unlocated: Bundle, options: LoadOptions = {}): Promis
     throw new RangeError(`threads: expected a whole number from 1, got ${threads}`);
   }
   signal?.throwIfAborted();
-  const bundle = locate(unlocated, baseUrl);
+  const bundle = await locate(unlocated, baseUrl);
   // Native serves servers, whose event loop a run must not hold up.
   const worker = options.worker ?? (!options.device && headsForNative(bundle, options));
+  if (worker && !canStartWorkers()) throw new TypeError("worker: there is no Worker here, as in a service worker");
   const { remote, image } = bundle.manifest;
   const loader = worker ? (await new Files(bundle, signal).module<{ default: LoadRemote }>(remote)).default : loadHere;
   const model = await loader(bundle, options);
+  let piece: { default: ImageToInput } | undefined;
   const helper: Pick<Model, "image"> = {
     async image(source, settings = {}) {
-      const piece = await new Files(bundle).module<{ default: ImageToInput }>(image);
+      piece ??= await new Files(bundle).module<{ default: ImageToInput }>(image);
       return piece.default(source, settings, model.inputs, model.device);
     },
   };

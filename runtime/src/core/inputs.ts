@@ -3,6 +3,7 @@
 import type { DType, ShapedInput } from "../api.ts";
 import type { Port } from "../descriptor.ts";
 import { ARRAY_TYPES, type ArrayType, elementCount, type TypedArray } from "../dtypes.ts";
+import { classOf } from "../platform.ts";
 
 export interface BoundInputs {
   /** For each input, in the descriptor's order. */
@@ -22,8 +23,8 @@ const ALSO_TAKES: Partial<Record<DType, string[]>> = {
 
 const quote = (name: string) => JSON.stringify(name);
 const list = (shape: ArrayLike<unknown>) => `[${Array.from(shape, String).join(", ")}]`;
-/** Unlike `instanceof`, this also knows arrays from another frame. */
-const classOf = (value: unknown) => Object.prototype.toString.call(value).slice(8, -1);
+/** Shapes that were computed from int64 tensors hold bigints. */
+const toExtent = <Given>(extent: Given | bigint) => (typeof extent === "bigint" ? Number(extent) : extent);
 const carrierOf = (dtype: DType) => (dtype === "float16" ? "float32" : dtype);
 const arrayTypeOf = (port: Port): ArrayType => ARRAY_TYPES[carrierOf(port.dtype)];
 
@@ -39,6 +40,18 @@ function toBigInts(port: Port, values: ArrayLike<unknown>): TypedArray {
   return new (arrayTypeOf(port))(exact);
 }
 
+/** The array that a bare number, bigint or boolean stands for. */
+function fromScalar(port: Port, value: number | bigint | boolean): TypedArray {
+  const type = arrayTypeOf(port);
+  const isFloat = port.dtype.startsWith("float");
+  if (typeof value === "boolean" ? port.dtype === "bool" : port.dtype !== "bool") {
+    if (type.BYTES_PER_ELEMENT === 8 && !isFloat) return toBigInts(port, [value]);
+    const array = new type([Number(value)]);
+    if (isFloat || array[0] === Number(value)) return array;
+  }
+  throw new RangeError(`input ${quote(port.name)}: expected a value that fits ${port.dtype}, got ${value}`);
+}
+
 function checkData(port: Port, data: unknown, shape: readonly number[]): TypedArray | GPUBuffer {
   const kind = classOf(data);
   const type = arrayTypeOf(port);
@@ -47,6 +60,9 @@ function checkData(port: Port, data: unknown, shape: readonly number[]): TypedAr
   if (isBuffer(data)) {
     if (data.size >= count * 4) return data;
     throw new RangeError(`${subject} a GPUBuffer of ${count * 4} bytes for shape ${list(shape)}, got ${data.size}`);
+  }
+  if (count === 1 && (typeof data === "number" || typeof data === "bigint" || typeof data === "boolean")) {
+    return fromScalar(port, data);
   }
   if (kind !== type.name && !ALSO_TAKES[port.dtype]?.includes(kind)) {
     throw new TypeError(`${subject} ${port.dtype} data in a ${type.name}, got ${kind}`);
@@ -78,16 +94,22 @@ export function bindInputs(ports: Port[], inputs: unknown): BoundInputs {
     const wrapped = typeof input === "object" && "data" in input;
     const {
       data,
-      shape = port.labels as number[],
+      shape: extents = port.labels as number[],
       dtype = port.dtype,
     } = (wrapped ? input : { data: input }) as Partial<ShapedInput>;
     const refusal = (detail: string) =>
       `input ${quote(port.name)}: expected ${port.dtype} of shape ${list(port.labels)}${detail}`;
     if (carrierOf(dtype) !== carrierOf(port.dtype)) throw new TypeError(refusal(`, got ${dtype}`));
-    if (shape === port.labels && !shape.every(Number.isInteger)) {
+    if (extents === port.labels && !extents.every(Number.isInteger)) {
       throw new TypeError(refusal("; that is dynamic, so pass { data, shape }"));
     }
-    if (!Array.isArray(shape)) throw new TypeError(refusal(`, got a shape that is no array but ${classOf(shape)}`));
+    if (!classOf(extents).endsWith("Array")) {
+      throw new TypeError(refusal(`, got a shape that is no array but ${classOf(extents)}`));
+    }
+    const shape = Array.from(extents, toExtent<number>);
+    const odd = shape.findIndex((extent) => typeof extent !== "number");
+    if (odd >= 0)
+      throw new TypeError(refusal(`, got a shape whose extent ${odd} is no number but ${classOf(shape[odd])}`));
     const fits = (dim: Port["shape"][number], axis: number) =>
       typeof dim === "number" ? dim === shape[axis] : Number.isInteger(shape[axis]) && shape[axis] >= 0;
     if (shape.length !== port.shape.length || !port.shape.every(fits)) {
@@ -108,7 +130,10 @@ export function bindInputs(ports: Port[], inputs: unknown): BoundInputs {
 }
 
 /** Inputs of zeros. An extent that `dims` leaves out is 1 on the first axis, where batches are, and modest elsewhere. */
-export function zeroInputs(ports: Port[], dims: Readonly<Record<string, number>> = {}): Record<string, ShapedInput> {
+export function zeroInputs(
+  ports: Port[],
+  dims: Readonly<Record<string, number | bigint>> = {},
+): Record<string, ShapedInput> {
   const extents = new Map(Object.entries(dims));
   for (const name of extents.keys()) {
     if (!ports.some((port) => port.labels.includes(name)))
@@ -118,7 +143,7 @@ export function zeroInputs(ports: Port[], dims: Readonly<Record<string, number>>
     ports.map((port) => {
       const shape = port.labels.map((label, axis) => {
         if (typeof label === "number") return label;
-        const extent = extents.get(label) ?? (axis ? 32 : 1);
+        const extent = toExtent(extents.get(label)) ?? (axis ? 32 : 1);
         extents.set(label, extent);
         return extent;
       });

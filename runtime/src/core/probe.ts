@@ -3,13 +3,18 @@
 import type { BackendName, Capabilities, LoadOptions } from "../api.ts";
 import type { Probe } from "../device.ts";
 import type { Manifest } from "../manifest.ts";
-import { isNode, nodeProcess, requestAdapter } from "../platform.ts";
+import { canStartWorkers, isNode, nodeProcess, requestAdapter } from "../platform.ts";
 import { warn } from "./log.ts";
 
 /** Below this, the CPU is done in about the time of a GPU's round trip. */
 const GPU_WORTHY_OPERATIONS = 5e7;
 /** Below this, no step would be split, so threads would only cost their start. */
 const THREAD_WORTHY_OPERATIONS = 1e6;
+/**
+ * On a fast GPU, webgl took 6 to 13 ms for camera models that one wasm thread ran in 3 to 15 ms. It has not been seen
+ * to beat threads, and can be expected to beat one only from about twice the largest of those models.
+ */
+const WEBGL_WORTHY_OPERATIONS = 1e9;
 const MOST_THREADS = 64;
 const SOFTWARE = /swiftshader|llvmpipe|lavapipe|softpipe|software|basic render/i;
 
@@ -25,7 +30,8 @@ function moduleUsing(instruction: number[]): Uint8Array<ArrayBuffer> {
 }
 
 const validates = (instruction: number[]) => Boolean(globalThis.WebAssembly?.validate(moduleUsing(instruction)));
-const canShareMemory = () => typeof SharedArrayBuffer === "function" && (isNode() || crossOriginIsolated);
+const canHaveThreads = () =>
+  canStartWorkers() && typeof SharedArrayBuffer === "function" && (isNode() || crossOriginIsolated);
 
 /** Past four, half of the logical cores are usually hyperthreads or slow ones. */
 function defaultThreads(): number {
@@ -36,6 +42,10 @@ function defaultThreads(): number {
 const threadsWanted = ({ threads }: LoadOptions) => Math.min(threads ?? defaultThreads(), MOST_THREADS);
 const isWorthThreads = (manifest: Manifest, { threads }: LoadOptions) =>
   threads || manifest.operations >= THREAD_WORTHY_OPERATIONS;
+
+/** Whether wasm should be tried before webgl. */
+export const wasmBeatsWebGl = (manifest: Manifest, options: LoadOptions): boolean =>
+  manifest.operations < WEBGL_WORTHY_OPERATIONS || (canHaveThreads() && threadsWanted(options) > 1);
 
 /** Why the bundle's addons cannot be loaded here, if they cannot. */
 export function nativeObstacle({ backends: { native } }: Manifest): string | undefined {
@@ -51,8 +61,8 @@ function probeWasm(manifest: Manifest, options: LoadOptions): Probe {
   new WebAssembly.Module(moduleUsing(SIMD_ABS));
   const files = manifest.backends.wasm;
   const variant = options.relaxedSimd !== false && files?.relaxed && validates(RELAXED_TRUNCATE) ? "relaxed" : "simd";
-  let threads = threadsWanted(options);
-  if (threads > 1 && !canShareMemory()) {
+  let threads = canStartWorkers() ? threadsWanted(options) : 1;
+  if (threads > 1 && !canHaveThreads()) {
     warn(
       "wasm runs on one thread, because the page is not cross-origin isolated. For threads, serve it with " +
         "Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp",
@@ -76,8 +86,9 @@ async function findAdapter() {
 }
 
 function findContext() {
-  const canvas =
-    globalThis.document?.createElement("canvas") ?? (globalThis.OffscreenCanvas && new OffscreenCanvas(1, 1));
+  // The canvas of jsdom complains when it is asked.
+  const page = isNode() ? undefined : globalThis.document;
+  const canvas = page?.createElement("canvas") ?? (globalThis.OffscreenCanvas && new OffscreenCanvas(1, 1));
   const settings = { antialias: false, depth: false, powerPreference: "high-performance" };
   const gl = canvas?.getContext("webgl2", settings) as WebGL2RenderingContext | null | undefined;
   if (!gl) throw new Error("WebGL2 is not available");
@@ -145,7 +156,7 @@ export async function capabilities(): Promise<Capabilities> {
   return {
     simd: validates(SIMD_ABS),
     relaxedSimd: validates(RELAXED_TRUNCATE),
-    threads: canShareMemory() ? defaultThreads() : 1,
+    threads: canHaveThreads() ? defaultThreads() : 1,
     webgpu: await describeWebGpu().catch(() => null),
     webgl: await describeWebGl().catch(() => null),
   };

@@ -30,7 +30,7 @@ export type StartPool = typeof startPool;
 async function startThread(context: DeviceContext, setup: ThreadSetup): Promise<WorkerHandle<ThreadSetup> | undefined> {
   let worker: WorkerHandle<ThreadSetup> | undefined;
   let timer: ReturnType<typeof setTimeout> | undefined;
-  const refusal = await new Promise<string>((answer, fail) => {
+  const refusal = await new Promise<string | Error>((answer, fail) => {
     timer = setTimeout(answer, START_TIMEOUT_MS, "it did not answer");
     startWorker<ThreadSetup, string>(context.url("thread"), context.importModule, answer, fail)
       .then((started) => {
@@ -38,7 +38,7 @@ async function startThread(context: DeviceContext, setup: ThreadSetup): Promise<
         worker.postMessage(setup);
       })
       .catch(fail);
-  }).catch(messageOf);
+  }).then(messageOf, messageOf);
   clearTimeout(timer);
   worker?.unref?.();
   if (!refusal) return worker;

@@ -3,59 +3,61 @@
 import type { LoadOptions } from "../api.ts";
 import type { LocalModel } from "../core/model.ts";
 import type { Bundle } from "../manifest.ts";
-import { startWorker } from "../workers.ts";
+import { onPageTransition, startWorker } from "../workers.ts";
+import { fromPlain } from "./errors.ts";
 import type { RemoteMethod, Reply, Request } from "./messages.ts";
 
 export type LoadRemote = typeof loadRemote;
 
-async function loadRemote({ importModule, ...bundle }: Bundle, settings: LoadOptions): Promise<LocalModel> {
+async function loadRemote({ importModule, manifest, urls }: Bundle, settings: LoadOptions): Promise<LocalModel> {
   const { signal, onProgress, device, baseUrl: _, ...options } = settings;
   if (device) throw new TypeError("device cannot be combined with worker: a GPUDevice stays on its thread");
-  const waiting = new Map<number, { resolve(value: unknown): void; reject(error: unknown): void }>();
-  let nextId = 0;
+  /** Oldest first. */
+  const waiting: { resolve(value: unknown): void; reject(error: unknown): void }[] = [];
   let ended: unknown;
+  let stopListening: (() => void) | undefined;
 
   const end = (reason: unknown) => {
-    ended = reason;
+    ended ??= reason;
+    stopListening?.();
     worker.terminate();
-    for (const { reject } of waiting.values()) reject(reason);
-    waiting.clear();
+    for (const { reject } of waiting.splice(0)) reject(reason);
   };
-  const onReply = (reply: Reply) => {
+  const onReply = (reply: Reply | Error) => {
     if ("progress" in reply) return onProgress?.(reply.progress);
-    const caller = waiting.get(reply.id);
-    waiting.delete(reply.id);
-    if (!waiting.size) worker.unref?.();
-    if ("error" in reply) return caller?.reject(reply.error);
+    const caller = waiting.shift();
+    if (!waiting.length) worker.unref?.();
+    if (reply instanceof Error) return caller?.reject(reply);
+    if ("error" in reply) return caller?.reject(fromPlain(reply.error));
     Object.assign(model, reply.state);
     caller?.resolve(reply.value);
   };
-  const url = `${bundle.urls[bundle.manifest.worker.name]}`;
-  const worker = await startWorker<Request, Reply>(url, importModule, onReply, end);
+  const worker = await startWorker<Request, Reply>(`${urls[manifest.worker.name]}`, importModule, onReply, end);
 
   const send = (request: Request) =>
     new Promise<unknown>((resolve, reject) => {
       if (ended) throw ended;
       worker.postMessage(request);
       worker.ref?.();
-      waiting.set(request.id, { resolve, reject });
+      waiting.push({ resolve, reject });
     });
+  /** If the worker has ended, the next run says why. */
+  const tell = (request: Request) => void send(request).catch(() => {});
   const forward = (method: RemoteMethod) => async (argument: unknown, run?: { output?: string }) => {
     if ((run?.output ?? "cpu") !== "cpu") throw new TypeError("a GPUBuffer cannot leave the model's worker");
-    return send({ id: nextId++, method, argument });
+    return send({ method, argument });
   };
   const model = {
     device: undefined,
     run: forward("run"),
     warmup: forward("warmup"),
     profile: forward("profile"),
-    // If the worker has ended, the next run says why.
-    reset: () => void forward("reset")(undefined).catch(() => {}),
+    reset: () => tell({ method: "reset", argument: undefined }),
     dispose() {
       if (ended) return;
       const disposed = new Error("the model has been disposed");
       const stop = () => end(disposed);
-      send({ id: nextId++, method: "dispose" }).then(stop, stop);
+      send({ method: "dispose" }).then(stop, stop);
       ended = disposed;
     },
   } as LocalModel;
@@ -64,7 +66,9 @@ async function loadRemote({ importModule, ...bundle }: Bundle, settings: LoadOpt
   signal?.addEventListener("abort", abort);
   try {
     signal?.throwIfAborted();
-    await send({ id: nextId++, method: "load", bundle, options });
+    const loaded = send({ method: "load", bundle: { manifest, urls }, options });
+    stopListening = onPageTransition((type) => tell({ method: "event", type }));
+    await loaded;
     return model;
   } catch (error) {
     end(error);

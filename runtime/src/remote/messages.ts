@@ -1,19 +1,20 @@
-/** What a page and its model's worker say to each other. */
+/** What a page and its model's worker say to each other. Each request has one answer, and answers keep their order. */
 
 import type { LoadOptions, Model } from "../api.ts";
 import type { Bundle } from "../manifest.ts";
+import type { PlainError } from "./errors.ts";
 
 export type RemoteMethod = "run" | "warmup" | "profile" | "reset";
 
 export type Request =
-  | { id: number; method: "load"; bundle: Omit<Bundle, "importModule">; options: LoadOptions }
-  | { id: number; method: RemoteMethod; argument: unknown }
-  | { id: number; method: "dispose" };
+  | { method: "load"; bundle: Pick<Bundle, "manifest" | "urls">; options: LoadOptions }
+  | { method: RemoteMethod; argument: unknown }
+  | { method: "dispose" }
+  /** The page's own event, which a worker does not get. */
+  | { method: "event"; type: string };
 
 /** The model's fields, which a lost device or a larger input can change. */
 export type State = Omit<Model, RemoteMethod | "image" | "dispose" | "device">;
 
 export type Reply =
-  | { progress: { loaded: number; total: number } }
-  | { id: number; value: unknown; state: State }
-  | { id: number; error: unknown };
+  { progress: { loaded: number; total: number } } | { value: unknown; state: State } | { error: PlainError };

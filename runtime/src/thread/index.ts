@@ -6,8 +6,10 @@ import type { ThreadSetup } from "../pool/index.ts";
 import { instantiateAddon, instantiateModule } from "../wasm/instance.ts";
 import { listenToParent } from "../workers.ts";
 
-listenToParent<string, ThreadSetup>(importDirectly, async ({ code, board, thread, stackTop }, parent) => {
+listenToParent<string, ThreadSetup>(importDirectly, async (setup, parent) => {
   try {
+    if (setup instanceof Error) throw setup;
+    const { code, board, thread, stackTop } = setup;
     const instance = "module" in code ? await instantiateModule(code.module, code) : instantiateAddon(code.addon, code);
     if (!instance) throw new Error("its processor cannot run the addon");
     const resetStack = () => instance.resetStack(stackTop);
