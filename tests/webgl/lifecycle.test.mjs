@@ -87,7 +87,7 @@ test("200 runs make no object but fences, and 20 loads leave no object and no co
 test("a lost context rejects the run in flight, and the next run has a new one or falls back", async (t) => {
   const { inFlight, ...later } = await inPage(t, async () => {
     const { load, outcomeOf, watch } = await import("/kit.js");
-    const model = await load({ backend: ["webgl", "js"] });
+    let model = await load({ backend: ["webgl", "js"] });
     const run = async () => ({ y: await outcomeOf(model.run(denseInput(3))), backend: model.backend });
     const interrupted = () => {
       const doomed = outcomeOf(model.run(denseInput(3)));
@@ -97,11 +97,18 @@ test("a lost context rejects the run in flight, and the next run has a new one o
     const inFlight = await interrupted();
     const recovered = await run();
     await interrupted();
+    const lostTwice = await run();
+    model = await load({ backend: ["webgl", "js"] });
+    await interrupted();
     HTMLCanvasElement.prototype.getContext = () => null;
-    return { inFlight, recovered, withoutWebGl: await run() };
+    return { inFlight, recovered, lostTwice, withoutWebGl: await run() };
   });
   assert.match(inFlight, /webgl device was lost/);
-  assert.deepEqual(later, { recovered: { y, backend: "webgl" }, withoutWebGl: { y, backend: "js" } });
+  assert.deepEqual(later, {
+    recovered: { y, backend: "webgl" },
+    lostTwice: { y, backend: "js" },
+    withoutWebGl: { y, backend: "js" },
+  });
 });
 
 test("without WebGL, a demand for it rejects, and a preference falls back with the reason", async (t) => {

@@ -164,7 +164,7 @@ test("models chain through GPUBuffers, which outlive the model that made them", 
 test("a lost device rejects the run in flight, and the next run has a new one or falls back", async (t) => {
   const { inFlight, ...later } = await inPage(t, async () => {
     const { load, outcomeOf } = await import("/kit.js");
-    const model = await load({ backend: ["webgpu", "js"] });
+    let model = await load({ backend: ["webgpu", "js"] });
     const run = async () => ({ y: await outcomeOf(model.run(denseInput(3))), backend: model.backend });
     const interrupted = () => {
       const doomed = outcomeOf(model.run(denseInput(3)));
@@ -173,12 +173,56 @@ test("a lost device rejects the run in flight, and the next run has a new one or
     };
     const inFlight = await interrupted();
     const recovered = await run();
+    model = await load({ backend: ["webgpu", "js"] });
     await interrupted();
     GPU.prototype.requestAdapter = async () => null;
     return { inFlight, recovered, withoutAdapter: await run() };
   });
   assert.match(inFlight, /webgpu device was lost/);
   assert.deepEqual(later, { recovered: { y, backend: "webgpu" }, withoutAdapter: { y, backend: "js" } });
+});
+
+test("after a second lost device the model steps down, unless it has no other backend", async (t) => {
+  const [preferred, demanded] = await inPage(t, async () => {
+    const { load, outcomeOf } = await import("/kit.js");
+    const histories = [];
+    for (const backend of [["webgpu", "js"], "webgpu"]) {
+      const model = await load({ backend });
+      const runs = [];
+      for (let loss = 0; loss < 2; loss++) {
+        model.device.destroy();
+        await model.device.lost;
+        runs.push([await outcomeOf(model.run(denseInput(3))), model.backend, model.fallbacks]);
+      }
+      histories.push(runs);
+    }
+    return histories;
+  });
+  const stayed = [y, "webgpu", []];
+  assert.deepEqual(preferred, [stayed, [y, "js", [{ backend: "webgpu", reason: "its device was lost twice" }]]]);
+  assert.deepEqual(demanded, [stayed, stayed]);
+});
+
+test("in Firefox, which notices finished work at a submit, a run submits while it waits and no longer", async (t) => {
+  const { output, later } = await inPage(t, async () => {
+    const { load, outcomeOf, watch } = await import("/kit.js");
+    Object.defineProperty(navigator, "userAgent", { value: "Mozilla/5.0 Gecko/20100101 Firefox/153.0" });
+    // Unlike Firefox, this has no timer to fall back on.
+    const finished = [];
+    const [{ mapAsync }, { submit }] = [GPUBuffer.prototype, GPUQueue.prototype];
+    GPUBuffer.prototype.mapAsync = function (...words) {
+      return mapAsync.apply(this, words).then(() => new Promise((resolve) => finished.push(resolve)));
+    };
+    GPUQueue.prototype.submit = function (commands) {
+      for (const resolve of finished.splice(0)) resolve();
+      submit.call(this, commands);
+    };
+    const output = await outcomeOf((await load({ backend: "webgpu" })).run(denseInput(3)));
+    watch.calls = {};
+    await new Promise((resolve) => setTimeout(resolve, 30));
+    return { output, later: watch.calls };
+  });
+  assert.deepEqual({ output, later }, { output: y, later: {} });
 });
 
 test("a first request for an adapter that gets none, as while the GPU process starts, is made again", async (t) => {

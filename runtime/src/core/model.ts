@@ -1,6 +1,6 @@
 /** The object that `load` returns: a queue of runs in front of a session, which is replaced if its device is lost. */
 
-import type { LoadOptions, Model, PortInfo, StepTime } from "../api.ts";
+import type { BackendName, LoadOptions, Model, PortInfo, StepTime } from "../api.ts";
 import type { Port } from "../descriptor.ts";
 import { copyOf } from "../dtypes.ts";
 import type { Bundle } from "../manifest.ts";
@@ -41,6 +41,8 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
   let unfinished = 0;
   let disposed = false;
   let reset = true;
+  /** The GPU backend of each device that has been lost. */
+  const losses: BackendName[] = [];
 
   const close = () => {
     current?.close();
@@ -51,20 +53,28 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
     try {
       if (current?.lost.aborted) {
         warn(`${current.lost.reason.message}; loading the model again`);
+        if (model.backend.startsWith("web")) losses.push(model.backend);
         close();
       }
       if (!current) {
+        const lostTwice = losses.filter((backend, at) => losses.indexOf(backend) < at);
         // The caller's own device, if that was the one lost, does not come back.
-        current = await selectBackend(bundle, {
-          ...options,
-          device: undefined,
-          signal: undefined,
-          onProgress: undefined,
-        });
+        current = await selectBackend(
+          bundle,
+          {
+            ...options,
+            device: undefined,
+            signal: undefined,
+            onProgress: undefined,
+          },
+          lostTwice,
+        );
         Object.assign(model, summarize(current));
       }
       return await unlessAborted(current.lost, current.session.run(request));
     } finally {
+      // Threads come and go.
+      Object.assign(model, current && summarize(current));
       if (!--unfinished && disposed) close();
     }
   };

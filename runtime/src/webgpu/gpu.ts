@@ -30,6 +30,7 @@ export class Gpu {
   readonly #isOwn: boolean;
   readonly #listener: { lost?: (reason: string) => void };
   readonly #buffers = new Set<GPUBuffer>();
+  readonly #needsPrompting = /Firefox/.test(`${globalThis.navigator?.userAgent}`);
   #verdicts: Promise<GPUError | null>[] = [];
 
   static async open({ options, probe, lost }: DeviceContext): Promise<Gpu> {
@@ -72,6 +73,13 @@ export class Gpu {
   /** Resolves late enough for a loss of the device, if there was one, to be reported first. */
   async noticeLoss(): Promise<void> {
     await Promise.race([this.device.lost, new Promise((resolve) => setTimeout(resolve, LOSS_NOTICE_MS))]);
+  }
+
+  /** Firefox looks for finished work only every 100 ms, and at each submit (Mozilla's bug 1870699). */
+  waitFor<Result>(work: Promise<Result>): Promise<Result> {
+    if (!this.#needsPrompting) return work;
+    const timer = setInterval(() => this.device.queue.submit([]), 1);
+    return work.finally(() => clearInterval(timer));
   }
 
   createBuffer(size: number, usage: number): GPUBuffer {

@@ -74,7 +74,7 @@ function deviceOn(gpu: Gpu, { descriptor }: DeviceContext): Device {
     },
     idle() {
       queue.submit();
-      return device.queue.onSubmittedWorkDone();
+      return gpu.waitFor(device.queue.onSubmittedWorkDone());
     },
     ...(device.features.has("timestamp-query") && { time: (start) => timeOnGpu(gpu, queue, start) }),
     dispose: () => gpu.dispose(),

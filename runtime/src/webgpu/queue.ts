@@ -154,7 +154,9 @@ export class Queue {
 
   async #deliver(staging: GPUBuffer, bytes: number, reads: Read[]): Promise<void> {
     // Invalid work is dropped whole, and the buffer would then map with an earlier run's values.
-    const outcomes = await Promise.allSettled([this.#gpu.check(), staging.mapAsync(MAP_READ, 0, bytes)]);
+    const outcomes = await this.#gpu.waitFor(
+      Promise.allSettled([this.#gpu.check(), staging.mapAsync(MAP_READ, 0, bytes)]),
+    );
     try {
       for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
       const mapped = staging.getMappedRange(0, bytes);
