@@ -1,56 +1,113 @@
-import type { Layout } from "./layout.ts";
+/** Does what `cpu.ts` does, with the same whole numbers, in two dispatches and without reading the picture back. */
 
-const SHADER = `struct Form { mixes: array<vec4f, 3>, channels: u32, pixel_stride: u32, channel_stride: u32 }
+import { convertOnCpu } from "./cpu.ts";
+import type { Layout } from "./layout.ts";
+import { WEIGHT_BITS } from "./taps.ts";
+
+// The first dispatch resizes one axis of the picture into `between`, and the second the other axis into `elements`.
+// `pitch` is the width of `between` where that is read, and otherwise zero.
+const SHADER = `struct Form { mixes: array<vec4f, 3>, blank: vec4f, size: vec2i, stride: i32, axis: i32, pitch: i32, channels: i32, pixel_stride: i32, channel_stride: i32 }
 @group(0) @binding(0) var picture: texture_2d<f32>;
-@group(0) @binding(1) var<uniform> form: Form;
+@group(0) @binding(1) var<storage, read_write> between: array<u32>;
 @group(0) @binding(2) var<storage, read_write> elements: array<f32>;
-@compute @workgroup_size(8, 8) fn main(@builtin(global_invocation_id) at: vec3u) {
-  let size = textureDimensions(picture);
-  if (any(at.xy >= size)) { return; }
-  let colour = vec4f(round(textureLoad(picture, at.xy, 0).rgb * 255), 1);
-  for (var channel = 0u; channel < form.channels; channel++) {
-    elements[(at.y * size.x + at.x) * form.pixel_stride + channel * form.channel_stride] = dot(form.mixes[channel], colour);
-  }
+@group(0) @binding(3) var<storage> form: Form;
+@group(0) @binding(4) var<storage> taps: array<i32>;
+@compute @workgroup_size(8, 8) fn main(@builtin(global_invocation_id) id: vec3u) {
+let at = vec2i(id.xy);
+if (any(at >= form.size)) { return; }
+let row = at[form.axis] * form.stride;
+var sum = vec4i(${1 << (WEIGHT_BITS - 1)});
+for (var tap = 0; tap < taps[row + 1]; tap++) {
+var source = at;
+source[form.axis] = taps[row] + tap;
+var pixel: vec4f;
+if (form.pitch > 0) { pixel = unpack4x8unorm(between[source.y * form.pitch + source.x]) * 255; }
+else { let texel = textureLoad(picture, source, 0); pixel = texel * 255 + form.blank * (1 - texel.a); }
+sum += vec4i(round(pixel)) * taps[row + 2 + tap];
+}
+let colour = vec4(select(form.blank, clamp(vec4f(sum >> vec4(${WEIGHT_BITS})), vec4(0), vec4(255)), taps[row + 1] > 0).rgb, 1);
+let place = at.y * form.size.x + at.x;
+if (form.pitch == 0) { between[place] = pack4x8unorm(colour / 255); return; }
+for (var channel = 0; channel < form.channels; channel++) {
+elements[place * form.pixel_stride + channel * form.channel_stride] = dot(form.mixes[channel], colour);
+}
 }`;
 
 const pipelines = new WeakMap<GPUDevice, GPUComputePipeline>();
 
-/** Turns the canvas into float32 elements without reading it back. */
-export async function convertOnGpu(device: GPUDevice, canvas: OffscreenCanvas, layout: Layout): Promise<GPUBuffer> {
-  const { width, height, mixes } = layout;
-  device.pushErrorScope("out-of-memory");
-  device.pushErrorScope("validation");
+const bytesOf = ({ width, height }: { width: number; height: number }) => 4 * width * height;
+
+function createBuffer(device: GPUDevice, size: number): GPUBuffer {
+  const { STORAGE, COPY_SRC, COPY_DST } = GPUBufferUsage;
+  return device.createBuffer({ size, usage: STORAGE | COPY_SRC | COPY_DST });
+}
+
+/** Adds what it makes to `temporaries`. */
+function submit(
+  device: GPUDevice,
+  bitmap: ImageBitmap,
+  layout: Layout,
+  elements: GPUBuffer,
+  temporaries: (GPUBuffer | GPUTexture)[],
+): void {
+  const { passes, mixes } = layout;
   const pipeline =
     pipelines.get(device) ??
     device.createComputePipeline({ layout: "auto", compute: { module: device.createShaderModule({ code: SHADER }) } });
   pipelines.set(device, pipeline);
+  const size = [bitmap.width, bitmap.height];
   const texture = device.createTexture({
-    size: [width, height],
+    size,
     format: "rgba8unorm",
     usage: GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.COPY_DST | GPUTextureUsage.RENDER_ATTACHMENT,
   });
-  const form = device.createBuffer({ size: 64, usage: GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST });
-  const elements = device.createBuffer({
-    size: width * height * mixes.length * 4,
-    usage: GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC,
-  });
-  let errors: Promise<(GPUError | null)[]>;
-  try {
-    device.queue.copyExternalImageToTexture({ source: canvas }, { texture }, [width, height]);
-    device.queue.writeBuffer(form, 0, new Float32Array(mixes.flat()));
-    device.queue.writeBuffer(form, 48, Uint32Array.of(mixes.length, layout.pixelStride, layout.channelStride));
-    const resources = [texture.createView(), { buffer: form }, { buffer: elements }];
+  const between = createBuffer(device, bytesOf(passes[0]));
+  temporaries.push(texture, between);
+  device.queue.copyExternalImageToTexture({ source: bitmap }, { texture, premultipliedAlpha: true }, size);
+  const upload = (words: Int32Array<ArrayBuffer>) => {
+    const buffer = createBuffer(device, words.byteLength);
+    temporaries.push(buffer);
+    device.queue.writeBuffer(buffer, 0, words);
+    return { buffer };
+  };
+
+  const encoder = device.createCommandEncoder();
+  const pass = encoder.beginComputePass();
+  pass.setPipeline(pipeline);
+  for (const [at, { table, stride, axis, width, height }] of passes.entries()) {
+    const form = new Int32Array(24);
+    const floats = new Float32Array(form.buffer);
+    floats.set(mixes.flat());
+    floats.set(layout.background, 12);
+    form.set(
+      [width, height, stride, axis, at && passes[0].width, mixes.length, layout.pixelStride, layout.channelStride],
+      16,
+    );
+    const resources = [texture.createView(), { buffer: between }, { buffer: elements }, upload(form), upload(table)];
     const entries = resources.map((resource, binding) => ({ binding, resource }));
-    const encoder = device.createCommandEncoder();
-    const pass = encoder.beginComputePass();
-    pass.setPipeline(pipeline);
     pass.setBindGroup(0, device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries }));
     pass.dispatchWorkgroups(Math.ceil(width / 8), Math.ceil(height / 8));
-    pass.end();
-    device.queue.submit([encoder.finish()]);
+  }
+  pass.end();
+  device.queue.submit([encoder.finish()]);
+}
+
+/** Gives float32 elements. */
+export async function convertOnGpu(device: GPUDevice, bitmap: ImageBitmap, layout: Layout): Promise<GPUBuffer> {
+  const { maxTextureDimension2D, maxStorageBufferBindingSize } = device.limits;
+  const fits =
+    Math.max(bitmap.width, bitmap.height) <= maxTextureDimension2D &&
+    bytesOf(layout.passes[0]) <= maxStorageBufferBindingSize;
+  const temporaries: (GPUBuffer | GPUTexture)[] = [];
+  device.pushErrorScope("out-of-memory");
+  device.pushErrorScope("validation");
+  const elements = createBuffer(device, bytesOf(layout) * layout.mixes.length);
+  let errors: Promise<(GPUError | null)[]>;
+  try {
+    if (fits) submit(device, bitmap, layout, elements, temporaries);
+    else device.queue.writeBuffer(elements, 0, convertOnCpu(bitmap, layout));
   } finally {
-    texture.destroy();
-    form.destroy();
+    for (const temporary of temporaries) temporary.destroy();
     errors = Promise.all([device.popErrorScope(), device.popErrorScope()]);
   }
   const error = (await errors).find(Boolean);

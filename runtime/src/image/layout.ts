@@ -1,4 +1,15 @@
 import type { ImageInput, ImageOptions, PortInfo } from "../api.ts";
+import { FILTERS, type Taps, tapsFor } from "./taps.ts";
+
+/** 0 runs across, and 1 down. */
+export type Axis = 0 | 1;
+
+/** Resizes one axis, which leaves a picture of this width and height. */
+export interface Pass extends Taps {
+  axis: Axis;
+  width: number;
+  height: number;
+}
 
 /** How a picture's bytes become an input's elements. */
 export interface Layout {
@@ -6,6 +17,9 @@ export interface Layout {
   height: number;
   shape: number[];
   box: ImageInput["box"];
+  passes: [Pass, Pass];
+  /** Red, green and blue. */
+  background: Uint8ClampedArray;
   pixelStride: number;
   channelStride: number;
   /** For each channel: the weights of red, green and blue (from 0 to 255), then a constant. */
@@ -63,11 +77,31 @@ export function layOut(port: PortInfo, picture: { width: number; height: number 
   };
   const width = extentFor("width", columns);
   const height = extentFor("height", rows);
+  const { fit = "fill", filter = "bicubic", background = [0, 0, 0] } = options;
+  if (!Object.hasOwn(FILTERS, filter)) throw new TypeError(`filter: expected bicubic or bilinear, got ${filter}`);
+  if (background.length !== 3) throw new RangeError(`background: expected red, green and blue, got ${background}`);
+  const box = boxFor(fit, picture, width, height);
+  const across = {
+    ...tapsFor(FILTERS[filter], picture.width, box.width, box.x, width),
+    axis: 0 as Axis,
+    width,
+    height,
+  };
+  const down = {
+    ...tapsFor(FILTERS[filter], picture.height, box.height, box.y, height),
+    axis: 1 as Axis,
+    width,
+    height,
+  };
+  // The first pass clips the cubic's overshoot, so the order shows in the result. This is the order of Pillow 13.
+  const isDownFirst = picture.height - box.height > Math.max(2 * (picture.width - box.width), 0);
   return {
     width,
     height,
     shape: [...leading.map(() => 1), ...(planar ? [channels, height, width] : [height, width, channels])],
-    box: boxFor(options.fit ?? "fill", picture, width, height),
+    box,
+    passes: isDownFirst ? [{ ...down, width: picture.width }, across] : [{ ...across, height: picture.height }, down],
+    background: Uint8ClampedArray.from(background),
     pixelStride: planar ? 1 : channels,
     channelStride: planar ? width * height : 1,
     mixes: mixesFor(port, channels, options),
