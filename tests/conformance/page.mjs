@@ -1,5 +1,7 @@
 // Turns results, which are maps by backend and then by case, into docs/operators.md.
 
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { isGpu } from "../support/backends.mjs";
 import { SUITES } from "./cases.mjs";
 
@@ -56,6 +58,14 @@ function refusalsTable(cases, results) {
   return rows.length ? table(["Case", "Backends", "Reason"], rows) : "None.";
 }
 
+function disputesTable(cases) {
+  const rows = cases.flatMap(({ name, folder }) => {
+    const file = join(folder, "disputed.txt");
+    return existsSync(file) ? [[name, readFileSync(file, "utf8")]] : [];
+  });
+  return table(["Case", "Reason"], rows);
+}
+
 export function operatorsPage(operators, cases, results) {
   const standard = operators.filter(({ domain }) => !domain).map(({ name }) => name);
   const byDomain = Map.groupBy(
@@ -68,7 +78,8 @@ export function operatorsPage(operators, cases, results) {
   const names = [...new Set([...standard, ...cases.flatMap((testCase) => testCase.operators)])].sort();
   return `# Operators
 
-\`scripts/conformance\` runs the cases of ONNX 1.22 whose inputs and outputs are ordinary numeric tensors, and
+\`scripts/conformance\` runs the cases of ONNX 1.24 whose inputs and outputs are ordinary numeric tensors, with the
+two suites from PyTorch that ONNX last shipped in 1.22.
 \`scripts/conformance --docs\` writes this page from the results and \`webkiln operators\`. Each case is compiled unchanged
 and compared at rtol 1e-3 and atol 1e-5, integers exactly. js and wasm run in Node, webgl in headless Chromium on
 SwiftShader, and webgpu either there or [on a real GPU](backends.md). A random case expects one generator's draws, so only
@@ -86,6 +97,13 @@ ${operatorsTable(names, cases, results)}
 ## Other domains
 
 ${extensions.join("\n")}
+
+## Cases that are compared with ONNX Runtime
+
+Where a case disagrees with the runtimes that models come from, webkiln follows the runtimes. The tables above count such
+a case as passed if webkiln gives ONNX Runtime's outputs.
+
+${disputesTable(cases)}
 
 ## Cases that do not pass
 

@@ -11,7 +11,7 @@ after(closeBrowser);
 const cases = allCases();
 
 test("the onnx package has the cases", () => {
-  assert.ok(cases.filter(({ suite }) => suite === "node").length >= 1531);
+  assert.ok(cases.filter(({ suite }) => suite === "node").length >= 1963);
 });
 
 for (const testCase of coveringSample(cases)) {

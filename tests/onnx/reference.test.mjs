@@ -4,18 +4,24 @@ import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { BACKENDS } from "../support/backends.mjs";
 import { execute, newFolder, webkiln, webkilnJson } from "../support/program.mjs";
 
-const cases = newFolder();
-const recorded = await execute("python", ["-B", join(import.meta.dirname, "reference_cases.py"), cases]);
-assert.equal(recorded.status, 0, recorded.stderr);
-assert.notDeepEqual(readdirSync(cases), []);
+// Attention runs on every backend, since each has a kernel of its own that takes the masks in.
+const SCRIPTS = { "reference_cases.py": ["js"], "attention_cases.py": BACKENDS };
 
-for (const name of readdirSync(cases)) {
-  test(name.replaceAll("_", " "), async () => {
-    const [data, bundle] = [join(cases, name), join(newFolder(), "bundle")];
-    await webkilnJson(["compile", join(data, "model.onnx"), "-o", bundle, "--backend", "js"]);
-    const { status, stdout, stderr } = await webkiln(["check", bundle, "--data", data, "--rtol=1e-4", "--atol=1e-5"]);
-    assert.equal(status, 0, stdout + stderr);
-  });
+for (const [script, backends] of Object.entries(SCRIPTS)) {
+  const cases = newFolder();
+  const recorded = await execute("python", ["-B", join(import.meta.dirname, script), cases]);
+  assert.equal(recorded.status, 0, recorded.stderr);
+  assert.notDeepEqual(readdirSync(cases), []);
+
+  for (const name of readdirSync(cases)) {
+    test(name.replaceAll("_", " "), async () => {
+      const [data, bundle] = [join(cases, name), join(newFolder(), "bundle")];
+      await webkilnJson(["compile", join(data, "model.onnx"), "-o", bundle, "--backend", backends.join()]);
+      const { status, stdout, stderr } = await webkiln(["check", bundle, "--data", data, "--rtol=1e-4", "--atol=1e-5"]);
+      assert.equal(status, 0, stdout + stderr);
+    });
+  }
 }

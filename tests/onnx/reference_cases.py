@@ -1,29 +1,14 @@
 """Uses of operators that ONNX's own cases leave out. Writes a folder for each model into the folder given."""
 
-import sys
-from pathlib import Path
-
 import numpy as np
-from reference import Input, Model, draw, ints
+from reference import Input, case, draw, ints, record_all, tokens
 
 I8, U8, I32, I64 = np.int8, np.uint8, np.int32, np.int64
 END = np.iinfo(I64).max
-MODELS = {}
-
-
-def case(opset=21):
-    def register(build):
-        MODELS[build.__name__] = (build, opset)
-
-    return register
 
 
 def image(channels=4, **options):
     return Input("n", channels, "h", "w", **options)
-
-
-def tokens(width=8, **options):
-    return Input("n", "s", width, **options)
 
 
 def scale(*shape):
@@ -124,64 +109,6 @@ def norms(m):
 
 
 @case()
-def fused_attention(m):
-    weights = draw(8, 24), draw(24)
-    lengths = Input("n", dtype=I32, fill=lambda sizes: max(sizes["s"] - 2, 1))
-    padding = Input("n", "total", dtype=I32, fill=lambda sizes: np.arange(sizes["total"]) != 2)
-    past = Input("n", 2, "p", 4)
-    m.add("ms.Attention", tokens(), *weights, lengths, num_heads=2)
-    m.add(
-        "ms.Attention", tokens(), *weights, padding, Input(2, "n", 2, "p", 4), outputs=2, num_heads=2, unidirectional=1
-    )
-    bias = Input(1, 2, "s", "s", fill=lambda sizes: draw(sizes["s"]))
-    m.add("ms.Attention", tokens(), *weights, None, None, bias, num_heads=2, qkv_hidden_sizes=[6, 6, 12], scale=0.3)
-    m.add("ms.MultiHeadAttention", tokens(), Input("n", "w", 8), Input("n", "w", 8), draw(24), num_heads=2)
-    m.add(
-        "ms.MultiHeadAttention", tokens(), tokens(), tokens(), None, padding, None, past, past, outputs=3, num_heads=2
-    )
-    m.add("ms.MultiHeadAttention", tokens(), tokens(), tokens(), num_heads=2, unidirectional=1)
-    positions = Input("n", "s", dtype=I64, low=0, high=9)
-    m.add("ms.RotaryEmbedding", tokens(), positions, draw(10, 2), draw(10, 2))
-    m.add(
-        "ms.RotaryEmbedding",
-        Input("n", 2, "s", 8),
-        ints(2),
-        draw(10, 2),
-        draw(10, 2),
-        interleaved=1,
-        num_heads=2,
-        rotary_embedding_dim=4,
-    )
-
-
-@case()
-def grouped_attention(m):
-    past = Input("n", 2, "p", 16)
-    lengths = (
-        Input("n", dtype=I32, fill=lambda sizes: sizes["total"] - 1),
-        Input(dtype=I32, fill=lambda sizes: sizes["total"]),
-    )
-    heads = {"num_heads": 4, "kv_num_heads": 2, "outputs": 3}
-    apart = tokens(64), tokens(32), tokens(32), past, past, *lengths
-    m.add("ms.GroupQueryAttention", *apart, **heads)
-    m.add("ms.GroupQueryAttention", *apart, local_window_size=2, softcap=0.5, **heads)
-    m.add("ms.GroupQueryAttention", *apart, None, None, None, None, draw(4), **heads)
-    m.add(
-        "ms.GroupQueryAttention",
-        tokens(128),
-        None,
-        None,
-        past,
-        past,
-        *lengths,
-        draw(9, 8),
-        draw(9, 8),
-        do_rotary=1,
-        **heads,
-    )
-
-
-@case()
 def integer_products(m):
     # With all 8 bits, ONNX Runtime saturates its sums on x86 processors that lack VNNI.
     signed = draw(8, 3, dtype=I8, low=-64, high=63)
@@ -223,6 +150,8 @@ def requantized(m):
     m.add("ms.QLinearMul", *codes(), *codes(), *result)
     m.add("ms.QLinearLeakyRelu", *codes(), *result, alpha=0.1)
     m.add("ms.QLinearGlobalAveragePool", *codes(), *result, channels_last=1)
+    for opset in 11, 13:
+        m.add("ms.QLinearSoftmax", *codes(), np.float32(1 / 256), U8(0), opset=opset)
     m.add("ms.QLinearConcat", *result, *codes(), *codes(), axis=1)
     weights = draw(3, 8, dtype=U8), scale(3), draw(3, dtype=U8)
     m.add("ms.QGemm", Input("s", 8, dtype=U8), scale(), U8(9), *weights, draw(3, dtype=I32, low=-99, high=99), transB=1)
@@ -239,6 +168,11 @@ def block_quantized(m):
         m.add("ms.MatMulNBits", tokens(80), codes, scales, zero_points, None, draw(130), bits=bits, **sizes)
     for kind in 0, 1:
         m.add("ms.MatMulBnb4", tokens(40), draw(140, dtype=U8), scale(9), K=40, N=7, block_size=32, quant_type=kind)
+    # ONNX Runtime's kernel ignores transB, against its own definition, so it only decodes the matrix here.
+    packed, sizes = (draw(140, dtype=U8), scale(9)), {"K": 40, "N": 7, "block_size": 32, "quant_type": 1}
+    matrix = m.add("Transpose", m.add("ms.MatMulBnb4", np.eye(40, dtype=np.float32), *packed, **sizes))
+    x = m.share(tokens(7))
+    m.add("ms.MatMulBnb4", x, *packed, transB=0, same_as=m.add("MatMul", x, matrix), **sizes)
     rows = Input("n", "s", dtype=I64, low=-200, high=199)
     m.add("ms.GatherBlockQuantized", draw(200, 32, dtype=U8), rows, scale(200, 2), block_size=32)
     m.add(
@@ -326,7 +260,31 @@ def old_opsets(m):
     m.add("ReduceSum", image(), axes=[0, 2], keepdims=0)
 
 
-for name, (build, opset) in MODELS.items():
-    model = Model(opset)
-    build(model)
-    model.record(Path(sys.argv[1]) / name)
+@case(opset=8)
+def first_mean_variance_normalization(m):
+    for across in 0, 1:
+        for normalize in 0, 1:
+            m.add("MeanVarianceNormalization", image(), across_channels=across, normalize_variance=normalize)
+
+
+@case()
+def resizes_to_whole_lengths(m):
+    for scales in [1, 1, 1.5, 1.5], [1, 1, 0.6, 1.3], [1, 1, 0.26, 2]:
+        for source in image(1), Input(1, 1, 5, 5):
+            for mode in "linear", "cubic":
+                options = {"mode": mode, "coordinate_transformation_mode": "align_corners"}
+                m.add("Resize", source, None, np.float32(scales), **options)
+            crop = np.float32([0, 0, 0.125, 0.25, 1, 1, 0.875, 0.75])
+            options = {"mode": "linear", "coordinate_transformation_mode": "tf_crop_and_resize"}
+            m.add("Resize", source, crop, np.float32(scales), **options)
+    options = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+    m.add("Resize", Input("h", "w"), None, None, ints(5, 100), keep_aspect_ratio_policy="not_larger", **options)
+
+
+@case(opset=23)
+def quantization_precision(m):
+    for source, precision in (np.float32, 10), (np.float16, 0), (np.float16, 1):
+        m.add("QuantizeLinear", Input(99, dtype=source, high=99), source(0.037), np.int16(0), precision=precision)
+
+
+record_all()

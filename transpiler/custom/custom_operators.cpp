@@ -36,7 +36,7 @@ CustomAttribute conformed(const std::string& name, const CustomAttribute& given,
 
 CustomAttributes attributes_of(const ManifestEntry& entry, const Call& call) {
   CustomAttributes attributes = entry.defaults;
-  for (const auto& attribute : call.attributes) {
+  for (const auto& attribute : call.all_attributes()) {
     const std::string& name = attribute.first;
     const auto plain = [&]<typename Kind>(const Kind& value) -> CustomAttribute {
       if constexpr (std::is_same_v<Kind, Tensor> || std::is_same_v<Kind, Subgraph>) {

@@ -10,17 +10,17 @@ namespace {
 
 /// The attribute, or null if it is left out.
 template <typename Kind>
-const Kind* find(const Call& call, std::string_view attribute, std::string_view kind) {
-  const auto found = call.attributes.find(attribute);
-  if (found == call.attributes.end()) return nullptr;
-  const Kind* value = std::get_if<Kind>(&found->second);
+const Kind* find_as(const Call& call, std::string_view attribute, std::string_view kind) {
+  const Attribute* found = call.find(attribute);
+  if (found == nullptr) return nullptr;
+  const Kind* value = std::get_if<Kind>(found);
   if (value == nullptr) refuse("the attribute \"{}\" must be {}", attribute, kind);
   return value;
 }
 
 template <typename Kind>
 const Kind& get(const Call& call, std::string_view attribute, std::string_view kind) {
-  const Kind* value = find<Kind>(call, attribute, kind);
+  const Kind* value = find_as<Kind>(call, attribute, kind);
   if (value == nullptr) refuse("the attribute \"{}\" is missing", attribute);
   return *value;
 }
@@ -34,15 +34,31 @@ Operand Operand::sequence(std::vector<Operand> items) {
   return result;
 }
 
+void Call::ignore(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view attribute : names) static_cast<void>(find(attribute));
+}
+
+void Call::ignore_inputs(std::initializer_list<std::size_t> positions) const { inputs_read.insert(positions); }
+
 bool Call::has_input(std::size_t position) const {
   return position < inputs.size() && inputs[position].kind != Operand::Kind::Absent;
 }
 
-Operand Call::operand(std::size_t position) const { return position < inputs.size() ? inputs[position] : Operand(); }
+Operand Call::operand(std::size_t position) const {
+  inputs_read.insert(position);
+  return position < inputs.size() ? inputs[position] : Operand();
+}
+
+std::vector<Operand> Call::operands(std::size_t first) const {
+  std::vector<Operand> list;
+  for (std::size_t position = first; position < inputs.size(); ++position) list.push_back(operand(position));
+  return list;
+}
 
 Value Call::input(std::size_t position) const {
   if (!has_input(position)) refuse("input {} is missing", position);
   if (inputs[position].kind != Operand::Kind::Tensor) refuse("input {} must be a tensor, not a sequence", position);
+  inputs_read.insert(position);
   return inputs[position].value;
 }
 
@@ -59,6 +75,18 @@ std::vector<Value> Call::all_inputs() const {
   std::vector<Value> values{input(0)};
   for (std::size_t position = 1; position < inputs.size(); ++position) values.push_back(input(position));
   return values;
+}
+
+const Attribute* Call::find(std::string_view attribute) const {
+  const auto found = attributes.find(attribute);
+  if (found == attributes.end()) return nullptr;
+  attributes_read.insert(found->first);
+  return &found->second;
+}
+
+const decltype(Call::attributes)& Call::all_attributes() const {
+  for (const auto& [attribute, value] : attributes) attributes_read.insert(attribute);
+  return attributes;
 }
 
 std::int64_t Call::integer(std::string_view attribute, std::optional<std::int64_t> fallback) const {
@@ -100,12 +128,12 @@ Integers Call::integers(std::string_view attribute, const Integers& fallback) co
 }
 
 std::vector<double> Call::reals(std::string_view attribute) const {
-  const auto* values = find<std::vector<double>>(*this, attribute, "a list of floats");
+  const auto* values = find_as<std::vector<double>>(*this, attribute, "a list of floats");
   return values != nullptr ? *values : std::vector<double>();
 }
 
 std::vector<std::string> Call::strings(std::string_view attribute) const {
-  const auto* values = find<std::vector<std::string>>(*this, attribute, "a list of strings");
+  const auto* values = find_as<std::vector<std::string>>(*this, attribute, "a list of strings");
   return values != nullptr ? *values : std::vector<std::string>();
 }
 

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -66,6 +67,9 @@ using Attribute = std::variant<std::int64_t, double, std::string, Integers, std:
                                std::vector<std::string>, Tensor, Subgraph>;
 
 /// One use of an operator, free of any file format. Its accessors throw a model Error for what is missing or mistyped.
+///
+/// The accessors also note what they hand out, since whatever a lowering leaves unread refuses the compile. Asking
+/// only whether something is there does not read it.
 struct Call {
   std::string name;
   /// Empty for ai.onnx.
@@ -77,10 +81,18 @@ struct Call {
   /// For each output, whether the model names it.
   std::vector<bool> outputs{true};
   std::map<std::string, Attribute, std::less<>> attributes;
+  mutable std::set<std::size_t> inputs_read;
+  mutable std::set<std::string, std::less<>> attributes_read;
+
+  // For what the call's other arguments leave without effect, such as a cubic coefficient in a linear resize.
+  void ignore(std::initializer_list<std::string_view> names) const;
+  void ignore_inputs(std::initializer_list<std::size_t> positions) const;
 
   [[nodiscard]] bool has_input(std::size_t position) const;
   /// An input of any kind; Absent past the last.
   [[nodiscard]] Operand operand(std::size_t position) const;
+  /// The inputs from `first` on, of any kind.
+  [[nodiscard]] std::vector<Operand> operands(std::size_t first = 0) const;
   /// An input that must be a tensor.
   [[nodiscard]] Value input(std::size_t position) const;
   [[nodiscard]] std::optional<Value> optional_input(std::size_t position) const;
@@ -89,6 +101,11 @@ struct Call {
   /// Every input, of which there must be at least one.
   [[nodiscard]] std::vector<Value> all_inputs() const;
   [[nodiscard]] bool wants_output(std::size_t position) const { return position < outputs.size() && outputs[position]; }
+
+  /// An attribute of any kind, or null if it is left out.
+  [[nodiscard]] const Attribute* find(std::string_view attribute) const;
+  /// Reads them all, for a lowering that hands them on.
+  [[nodiscard]] const decltype(attributes)& all_attributes() const;
 
   // An attribute without a fallback is required.
   [[nodiscard]] bool has(std::string_view attribute) const { return attributes.contains(attribute); }

@@ -13,7 +13,7 @@ namespace webkiln {
 inline constexpr const char* kMicrosoftDomain = "com.microsoft";
 inline constexpr const char* kClassicalDomain = "ai.onnx.ml";
 /// The newest version of ai.onnx whose meanings the lowerings follow.
-inline constexpr std::int64_t kNewestOpset = 27;
+inline constexpr std::int64_t kNewestOpset = 29;
 
 using Lowering = std::function<Results(Builder&, const Call&)>;
 
@@ -39,6 +39,7 @@ class OperatorSet {
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> names() const;
 
   /// Appends the nodes that compute `call`. Every tensor among the results has its type, and an Error names the node.
+  /// An attribute or an input that the lowering leaves unread is refused.
   std::vector<Operand> lower(Builder& builder, Call call) const;
 
  private:

@@ -81,8 +81,8 @@ std::string difference(const Port& port, const Tensor& actual, const Tensor& exp
 }
 
 /// Why the case fails, or an empty string.
-std::string failure_of(const fs::path& folder) try {
-  const Graph graph = import_onnx(folder / "model.onnx");
+std::string failure_of(const fs::path& folder, std::string_view model) try {
+  const Graph graph = import_onnx(folder / model);
   verify(graph);
   const std::vector<Tensor> actual = interpret(graph, read_tensors(folder / "test_data_set_0", "input"));
   const std::vector<Tensor> expected = read_tensors(folder / "test_data_set_0", "output");
@@ -116,7 +116,11 @@ TEST_CASE("ONNX's conformance cases pass on the interpreter") {
   for (const fs::path& folder : folders) {
     const std::string name = folder.filename();
     INFO(name);
-    const std::string failure = failure_of(folder);
+    std::string failure = failure_of(folder, "model.onnx");
+    if (failure.empty() && fs::exists(folder / "with_defaults.onnx")) {
+      failure = failure_of(folder, "with_defaults.onnx");
+      if (!failure.empty()) failure.insert(0, "with its default attributes spelled out, ");
+    }
     passed += static_cast<int>(failure.empty());
     if (failure.empty() != known.contains(name)) continue;
     surprises += text("{} {}\n", name, failure.empty() ? "passes: take it off the list of known failures" : failure);

@@ -68,6 +68,13 @@ Results lower_gelu(Builder& b, const Call& call) {
                      call.choice("approximate", {"none", "tanh"}) == "tanh" ? gelu_by_tanh : gelu);
 }
 
+/// An activation of input 0, times input 1.
+template <Results (*Activation)(Builder&, const Call&)>
+Results lower_gated(Builder& b, const Call& call) {
+  const Value gate = Activation(b, call).operands.front().value;
+  return elementwise(b, Op::Mul, gate, shaped_input(b, call, 1, b.shape(gate), "the second input"));
+}
+
 template <Expr (*Formula)(const Expr&)>
 Results lower_biased(Builder& b, const Call& call) {
   const Value source = float_input(b, call);
@@ -135,6 +142,7 @@ Operators activation_operators() {
       {"Celu", lower_celu},
       {"Clip", lower_clip},
       {"Elu", lower_elu},
+      {"GeGLU", lower_gated<lower_gelu>},
       {"Gelu", lower_gelu},
       {"HardSigmoid", lower_hard_sigmoid},
       {"HardSwish", float_function<hard_swish>},
@@ -150,6 +158,7 @@ Operators activation_operators() {
       {"Softmax", lower_along_rows<softmax>},
       {"Softplus", float_function<softplus>},
       {"Softsign", float_function<softsign>},
+      {"SwiGLU", lower_gated<lower_swish>},
       {"Swish", lower_swish},
       {"ThresholdedRelu", lower_thresholded_relu},
       {"BiasGelu", lower_biased<gelu>, kMicrosoftDomain},

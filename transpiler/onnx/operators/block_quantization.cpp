@@ -105,6 +105,8 @@ Results lower_gather_block_quantized(Builder& b, const Call& call) {
   const int block_axis = normalize_axis(call.integer("quantize_axis", 1), rank);
   const std::int64_t block = size_attribute(call, "block_size", 128);
   const Value indices = call.input(1);
+  // Codes of any other type than uint8 have the width of that type.
+  call.ignore({"bits"});
   Quantized table{call.input(0), ranked_input(b, call, 2, rank), call.optional_input(3)};
   if (call.input_type(0) == DType::UInt8) {
     const Shape& bytes = b.shape(table.codes);

@@ -181,7 +181,7 @@ ModelPass loop_with_sequences(Builder& b, const Dim& limit, Operands initial, co
 
 Results lower_loop(Builder& b, const Call& call) {
   const Subgraph& graph = call.subgraph("body");
-  const Operands initial = call.inputs.size() > 2 ? sublist(call.inputs, 2, call.inputs.size()) : Operands{};
+  const Operands initial = call.operands(2);
   if (graph.input_count != initial.size() + 2 || graph.output_count <= initial.size()) {
     refuse("a body that carries {} values cannot have {} inputs and {} outputs", initial.size(), graph.input_count,
            graph.output_count);
@@ -263,11 +263,11 @@ Operands scan(Builder& b, const Call& call, const Operands& inputs) {
 }
 
 Results lower_scan(Builder& b, const Call& call) {
-  if (call.opset >= 9) return scan(b, call, call.inputs);
+  if (call.opset >= 9) return scan(b, call, call.operands());
   // Opset 8 scans each entry of a batch on its own.
   if (call.has_input(0)) refuse("sequence_lens is not supported; convert the model to opset 9 or later");
   if (call.inputs.size() < 2) refuse("there is nothing to scan");
-  const Operands inputs = sublist(call.inputs, 1, call.inputs.size());
+  const Operands inputs = call.operands(1);
   Integers batch_axes(inputs.size(), 0);
   const ModelBody scan_entry = [&](const Dim& entry, const Operands& /*carried*/) {
     Operands slices;

@@ -2,9 +2,11 @@
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/ordering.h"
+#include "transpiler/ir/expr_walk.h"
 #include "transpiler/onnx/arguments.h"
 #include "transpiler/onnx/operators/axis_view.h"
 #include "transpiler/onnx/operators/families.h"
+#include "transpiler/onnx/operators/formulas.h"
 
 // Operators in which each step builds on the one before.
 
@@ -26,6 +28,31 @@ Value accumulate(Builder& b, const Call& call, Op combine) {
     });
   }
   return reshape(b, in_order(running_total(b, combine, terms)), b.shape(x));
+}
+
+/// log(exp(x) + exp(y)), without overflow.
+Expr log_add_exp(const Expr& x, const Expr& y) {
+  const Expr larger = max(x, y);
+  const Expr sum = select(is_infinite(larger), larger, larger + log_one_plus(exp(-abs(x - y))));
+  return select(is_nan(x) | is_nan(y), x + y, sum);
+}
+
+/// Each pass doubles the run of elements that an entry stands for.
+Results lower_log_cum_sum_exp(Builder& b, const Call& call) {
+  constexpr int kExtentBits = 31;
+  const Value x = float_input(b, call);
+  const int axis = axis_of(call, b.rank(x), 0);
+  Dim passes = 0;
+  for (int bit = 0; bit < kExtentBits; ++bit) passes = passes + is_less(std::int64_t{1} << bit, b.shape(x)[axis]);
+  const LoopBody double_runs = [&](const Dim& pass, const std::vector<Value>& totals) {
+    return Pass{.carried = {b.map(b.shape(x), [&](const Index& index) {
+                  std::vector<Expr> earlier = as_exprs(index);
+                  earlier[axis] = earlier[axis] - (Expr(1) << pass);
+                  const Expr own = b.load(totals[0], index);
+                  return branch(less(earlier[axis], 0), own, log_add_exp(own, b.load(totals[0], earlier)));
+                })}};
+  };
+  return loop(b, passes, {x}, double_runs).carried[0];
 }
 
 /// One step of Gaussian elimination with partial pivoting, on matrices [batch, n, n] and their determinants so far.
@@ -76,6 +103,7 @@ Operators cumulative_operators() {
       {"CumProd", [](Builder& b, const Call& call) { return accumulate(b, call, Op::Mul); }},
       {"CumSum", [](Builder& b, const Call& call) { return accumulate(b, call, Op::Add); }},
       {"Det", lower_det},
+      {"LogCumSumExp", lower_log_cum_sum_exp},
   };
 }
 

@@ -43,6 +43,7 @@ Results lower_normalizer(Builder& b, const Call& call) {
 Results lower_imputer(Builder& b, const Call& call) {
   const Value x = ranked_input(b, call, 0, 1, 2);
   if (!is_float(b.type(x))) refuse("only floats can be imputed, not {}; cast them first", name_of(b.type(x)));
+  call.ignore({"replaced_value_int64", "imputed_value_int64s"});
   const double missing = call.real("replaced_value_float", 0);
   const Value imputed = column_values(b, x, call.reals("imputed_value_floats"), "imputed_value_floats");
   return elementwise(b, x, imputed, [&](const Expr& entry, const Expr& substitute) {
@@ -97,10 +98,12 @@ Results lower_tf_idf_vectorizer(Builder& b, const Call& call) {
   const std::int64_t width = std::ranges::max(columns) + 1;
 
   Value counts = filled(b, {width, rows}, number(DType::Float32, 0));
+  const std::int64_t shortest = call.integer("min_gram_length");
+  const std::int64_t longest = call.integer("max_gram_length");
   std::int64_t first_gram = 0;
   for (std::int64_t size = 1; size < std::ssize(starts); ++size) {
     const std::int64_t grams = (starts[size] - starts[size - 1]) / size;
-    if (grams != 0 && size >= call.integer("min_gram_length") && size <= call.integer("max_gram_length")) {
+    if (grams != 0 && size >= shortest && size <= longest) {
       const Value table = integer_table(b, DType::Int64, pool, starts[size - 1], {grams, size});
       counts = scatter_rows(b, counts, integer_table(b, DType::Int32, columns, first_gram, {grams}),
                             count_grams(b, tokens, table, size == 1 ? 1 : skips + 1), Op::Add);
@@ -108,7 +111,8 @@ Results lower_tf_idf_vectorizer(Builder& b, const Call& call) {
     first_gram += grams;
   }
   const std::string mode = call.choice("mode", {"TF", "IDF", "TFIDF"});
-  std::vector<double> weights = mode == "TF" ? std::vector<double>{} : call.reals("weights");
+  std::vector<double> weights = call.reals("weights");
+  if (mode == "TF") weights.clear();
   weights.resize(width, 1);
   const Value scales = b.constant(Tensor::of_floats(DType::Float32, {width}, weights));
   return b.map(replaced(b.shape(x), b.rank(x) - 1, width), [&](const Index& index) {

@@ -2,7 +2,6 @@
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/products.h"
 #include "transpiler/builder/reductions.h"
-#include "transpiler/ir/expr_walk.h"
 #include "transpiler/onnx/arguments.h"
 #include "transpiler/onnx/operators/families.h"
 #include "transpiler/onnx/operators/heads.h"
@@ -41,21 +40,32 @@ struct Masks {
   std::optional<Value> bias;
 };
 
-Value attend(Builder& b, const Call& call, Value query, Value key, Value value, const Masks& masks) {
-  const Value scores = attention_scores(b, call, query, key, [&](Expr score, const Index& index, const Shape& shape) {
+/// The last of the keys that the query at `index` may see. As in ONNX Runtime, the queries count on from the cache,
+/// and the last of them sees every key, however many there are.
+Dim last_visible_key(const Index& index, const Shape& shape, const Dim& past_length) {
+  const Dim own = past_length + index[2];
+  return shape[3] == past_length + shape[2] ? own : choose(is_equal(index[2], shape[2] - 1), shape[3] - 1, own);
+}
+
+Value attend(Builder& b, const Call& call, const std::vector<Value>& heads, const Masks& masks,
+             const Dim& past_length) {
+  const double penalty = call.real("mask_filter_value", -10000.0);
+  const ScoreRule rule = [&](Expr score, const Index& index, const Shape& shape) {
     if (masks.bias) score = score + load_broadcast(b, *masks.bias, index, shape);
     if (masks.padding) {
-      const Expr penalty = number(score.type(), call.real("mask_filter_value", -10000.0));
-      score = score + select(is_visible(b, *masks.padding, index, shape), 0.0, penalty);
+      score = score + select(is_visible(b, *masks.padding, index, shape), 0.0, number(score.type(), penalty));
     }
-    return call.flag("unidirectional") ? masked(score, less_equal(index[3], index[2] + shape[3] - shape[2])) : score;
-  });
-  return merge_heads(b, weighted_values(b, softmax(b, scores, 3), value));
+    if (!call.flag("unidirectional")) return score;
+    return masked(score, less_equal(index[3], last_visible_key(index, shape, past_length)));
+  };
+  const Value scores = attention_scores(b, call, heads[0], heads[1], rule);
+  return merge_heads(b, weighted_values(b, softmax(b, scores, 3), heads[2]));
 }
 
 /// Self-attention on query, key and value side by side, with keys and values stacked in one cache.
 Results attend_projected(Builder& b, const Call& call, Value projected, const Masks& masks, std::size_t past_position) {
   refuse_options(call, {"do_rotary", "past_present_share_buffer"});
+  call.ignore({"rotary_embedding_dim"});
   const Dim& width = b.shape(projected)[2];
   const Shape widths =
       call.has("qkv_hidden_sizes") ? shape_of(call.integers("qkv_hidden_sizes")) : Shape(3, floor_div(width, 3));
@@ -76,12 +86,14 @@ Results attend_projected(Builder& b, const Call& call, Value projected, const Ma
       heads[1 + n] = after_past(b, reshape(b, slice(b, past, 0, n, 1), part(b.shape(past), 1)), heads[1 + n]);
     }
   }
-  const Value output = attend(b, call, heads[0], heads[1], heads[2], masks);
+  const Value output = attend(b, call, heads, masks, b.shape(heads[1])[2] - b.shape(heads[0])[2]);
   if (!call.wants_output(1)) return output;
   return {output, stack(b, {heads[1], heads[2]}, 0)};
 }
 
 Results lower_attention(Builder& b, const Call& call) {
+  // Only a cache that shares its buffer needs to be told its length.
+  call.ignore_inputs({6});
   Value projected = matmul(b, ranked_input(b, call, 0, 3), ranked_input(b, call, 1, 2));
   if (call.has_input(2)) projected = elementwise(b, Op::Add, projected, ranked_input(b, call, 2, 1));
   return attend_projected(b, call, projected, {call.optional_input(3), call.optional_input(5)}, 4);
@@ -125,92 +137,8 @@ Results lower_multi_head_attention(Builder& b, const Call& call) {
     source = split_heads(b, source, call.integer("num_heads"));
     heads.push_back(which == 0 ? source : after_past(b, call.optional_input(5 + which), source));
   }
-  return {attend(b, call, heads[0], heads[1], heads[2], {call.optional_input(4), call.optional_input(5)}), heads[1],
-          heads[2]};
-}
-
-/// Writes `current` into each sequence's cache after its `past_length` entries, in the form that `keep_state` can grow
-/// in place.
-Value write_cache(Builder& b, std::optional<Value> past, Value current,
-                  const std::function<Expr(const Dim& sequence)>& past_length, const Dim& capacity) {
-  const Shape& shape = b.shape(current);
-  return b.map(replaced(shape, 2, capacity), [&](const Index& index) {
-    std::vector<Expr> position = as_exprs(index);
-    position[2] = index[2] - past_length(index[0]);
-    Expr added = branch(within(position[2], shape[2]), b.load(current, position), number(b.type(current), 0));
-    if (!past) return added;
-    return branch(less(index[2], min(past_length(index[0]), Expr(b.shape(*past)[2]))), b.load(*past, index), added);
-  });
-}
-
-std::vector<Value> grouped_heads(Builder& b, const Call& call) {
-  const std::int64_t queries = call.integer("num_heads");
-  const std::int64_t shared = call.integer("kv_num_heads");
-  if (queries < 1 || shared < 1) refuse("the numbers of heads are {} and {}, but must be positive", queries, shared);
-  const auto heads = [&](std::size_t position, std::int64_t count) {
-    return split_heads(b, ranked_input(b, call, position, 3), count);
-  };
-  if (call.has_input(1)) return {heads(0, queries), heads(1, shared), heads(2, shared)};
-  const Value all = heads(0, queries + 2 * shared);
-  return {slice(b, all, 1, 0, queries), slice(b, all, 1, queries, shared), slice(b, all, 1, queries + shared, shared)};
-}
-
-/// Softmax, with one more logit for each head that takes weight but has no value.
-Value softmax_with_sink(Builder& b, const Call& call, Value scores) {
-  if (!call.has_input(11) && call.integer("smooth_softmax", -1) != 1) return softmax(b, scores, 3);
-  const Shape& shape = b.shape(scores);
-  const Value sinks = b.map(replaced(shape, 3, 1), [&](const Index& index) {
-    return call.has_input(11) ? load_broadcast(b, call.input(11), {index[1]}, {shape[1]}) : number(b.type(scores), 0);
-  });
-  return slice(b, softmax(b, concat(b, {scores, sinks}, 3), 3), 3, 0, shape[3]);
-}
-
-Results lower_group_query_attention(Builder& b, const Call& call) {
-  refuse_options(call, {"qk_output", "kv_cache_bit_width"});
-  std::vector<Value> heads = grouped_heads(b, call);
-  const Dim batch = b.shape(heads[0])[0];
-  const Dim length = b.shape(heads[0])[2];
-  const Dim total = integer_input(b, call, 6, {.low = 0});
-  const Value last_positions = call.input(5);
-  unify(b, element_count(b.shape(last_positions)), batch, "the entries of seqlens_k and the batch");
-  const auto past_length = [&](const Dim& sequence) {
-    const Expr last = cast(DType::Int32, b.load(last_positions, unflatten(sequence, b.shape(last_positions))));
-    return select(equal(total, length), 0, max(last + 1 - length, 0));
-  };
-  const auto position_of = [&](const Dim& sequence, const Dim& step) { return past_length(sequence) + step; };
-
-  if (call.flag("do_rotary")) {
-    const Value positions =
-        call.has_input(9) ? call.input(9)
-                          : b.map({batch, length}, [&](const Index& index) { return position_of(index[0], index[1]); });
-    const Value cosines = gather(b, ranked_input(b, call, 7, 2), positions, 0);
-    const Value sines = gather(b, ranked_input(b, call, 8, 2), positions, 0);
-    for (int n = 0; n < 2; ++n) heads[n] = rotate_heads(b, heads[n], cosines, sines, call.flag("rotary_interleaved"));
-  }
-  const Dim capacity = call.has_input(3) ? max(total, b.shape(ranked_input(b, call, 3, 4))[2]) : total;
-  for (int n = 1; n < 3; ++n) {
-    std::optional<Value> past;
-    if (call.has_input(2 + n)) {
-      const Dim& cached = b.shape(ranked_input(b, call, 2 + n, 4))[2];
-      past = shaped_input(b, call, 2 + n, replaced(b.shape(heads[n]), 2, cached), "the cache");
-    }
-    heads[n] = write_cache(b, past, heads[n], past_length, capacity);
-  }
-
-  const std::int64_t window = call.integer("local_window_size", -1);
-  const Value scores =
-      attention_scores(b, call, heads[0], heads[1], [&](const Expr& raw, const Index& index, const Shape& shape) {
-        Expr score = soft_capped(call, raw);
-        if (call.has_input(10)) {
-          const Value bias = ranked_input(b, call, 10, 4);
-          const Dim& biased = b.shape(bias)[3];
-          score =
-              score + branch(less(index[3], biased), load_broadcast(b, bias, index, replaced(shape, 3, biased)), 0.0);
-        }
-        const Expr age = position_of(index[0], index[2]) - index[3];
-        return masked(score, window > 0 ? within(age, window) : less_equal(0, age));
-      });
-  return {merge_heads(b, weighted_values(b, softmax_with_sink(b, call, scores), heads[2])), heads[1], heads[2]};
+  const Dim past_length = call.has_input(6) ? b.shape(call.input(6))[2] : Dim(0);
+  return {attend(b, call, heads, {call.optional_input(4), call.optional_input(5)}, past_length), heads[1], heads[2]};
 }
 
 }  // namespace
@@ -218,7 +146,6 @@ Results lower_group_query_attention(Builder& b, const Call& call) {
 Operators fused_attention_operators() {
   return {
       {"Attention", lower_attention, kMicrosoftDomain},
-      {"GroupQueryAttention", lower_group_query_attention, kMicrosoftDomain},
       {"MultiHeadAttention", lower_multi_head_attention, kMicrosoftDomain},
       {"QAttention", lower_quantized_attention, kMicrosoftDomain},
   };

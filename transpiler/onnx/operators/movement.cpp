@@ -58,13 +58,16 @@ Results lower_depth_to_space(Builder& b, const Call& call) {
 Results lower_space_to_depth(Builder& b, const Call& call) {
   const Value source = ranked_input(b, call, 0, 4);
   const Shape& from = b.shape(source);
-  const Dim size = Blocks(call).size;
+  const Blocks blocks(call);
+  const Dim& size = blocks.size;
   b.require(is_equal(mod(from[2], size) + mod(from[3], size), 0), "{} x {} pixels do not divide into blocks of {} x {}",
             {from[2], from[3], size, size});
   const Shape shape{from[0], from[1] * size * size, floor_div(from[2], size), floor_div(from[3], size)};
   return b.map(shape, [&](const Index& index) {
-    const Index channel = unflatten(index[1], {size, size, from[1]});
-    return b.load(source, Index{index[0], channel[2], index[2] * size + channel[0], index[3] * size + channel[1]});
+    const Dim depth = blocks.depth_first ? floor_div(index[1], size * size) : mod(index[1], from[1]);
+    const Dim pixel = blocks.depth_first ? mod(index[1], size * size) : floor_div(index[1], from[1]);
+    return b.load(source,
+                  Index{index[0], depth, index[2] * size + floor_div(pixel, size), index[3] * size + mod(pixel, size)});
   });
 }
 

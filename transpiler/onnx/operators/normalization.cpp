@@ -25,11 +25,6 @@ Value affine(Builder& b, Value source, Value scale, Value shift) {
   return elementwise(b, {source, scale, shift}, [](const std::vector<Expr>& x) { return x[0] * x[1] + x[2]; });
 }
 
-Value standardize(Builder& b, Value source, const Moments& statistics, double epsilon) {
-  return elementwise(b, {source, statistics.mean, inverse_deviation(b, statistics.variance, epsilon)},
-                     [](const std::vector<Expr>& x) { return (x[0] - x[1]) * x[2]; });
-}
-
 Results lower_batch_norm(Builder& b, const Call& call) {
   const Value source = float_input(b, call);
   const auto parameter = [&](std::size_t position) { return per_channel(b, call.input(position), source); };
@@ -38,9 +33,9 @@ Results lower_batch_norm(Builder& b, const Call& call) {
   const Moments used = trains ? moments(b, source, axes_but_channels(b.rank(source))) : stored;
   const Value scale = elementwise(b, Op::Mul, parameter(1), inverse_deviation(b, used.variance, epsilon_of(call)));
   const Value result = affine(b, elementwise(b, Op::Sub, source, used.mean), scale, parameter(2));
+  const double momentum = call.real("momentum", 0.9);
   if (!trains) return result;
 
-  const double momentum = call.real("momentum", 0.9);
   const auto running = [&](std::size_t position, Value current) {
     const Value old = call.input(position);
     const Value latest = reshape(b, convert(b, current, b.type(old)), b.shape(old));
@@ -155,6 +150,8 @@ Results lower_skip_norm(Builder& b, const Call& call) {
 }
 
 Results lower_embed_norm(Builder& b, const Call& call) {
+  // It tells ONNX Runtime's optimiser whether anything reads the lengths, which are given either way.
+  call.ignore({"mask_index_type"});
   const Value tokens = ranked_input(b, call, 0, 2);
   const Shape& shape = b.shape(tokens);
   const Value positions =
@@ -173,12 +170,21 @@ Results lower_embed_norm(Builder& b, const Call& call) {
   return {result, lengths, sum};
 }
 
-Results lower_mean_variance_norm(Builder& b, const Call& call) {
-  const Value source = call.input(0);
+std::vector<int> standardized_axes(const Call& call, int rank) {
+  if (call.opset < 9) return call.flag("across_channels") ? axes_from(0, rank) : axes_but_channels(rank);
   std::vector<int> axes;
-  for (const std::int64_t axis : call.integers("axes", {0, 2, 3})) axes.push_back(normalize_axis(axis, b.rank(source)));
-  constexpr double kEpsilon = 1e-18;
-  return standardize(b, source, moments(b, source, axes), kEpsilon);
+  for (const std::int64_t axis : call.integers("axes", {0, 2, 3})) axes.push_back(normalize_axis(axis, rank));
+  return axes.empty() ? axes_from(0, rank) : axes;
+}
+
+Results lower_mean_variance_norm(Builder& b, const Call& call) {
+  const Value source = float_input(b, call);
+  const Moments statistics = moments(b, source, standardized_axes(call, b.rank(source)));
+  const Value centered = elementwise(b, Op::Sub, source, statistics.mean);
+  if (call.opset < 9 && !call.flag("normalize_variance", true)) return centered;
+  const double epsilon = call.real("epsilon", 1e-9);
+  return elementwise(b, centered, statistics.variance,
+                     [&](const Expr& x, const Expr& variance) { return x / (sqrt(variance) + epsilon); });
 }
 
 Results lower_lp_norm(Builder& b, const Call& call) {

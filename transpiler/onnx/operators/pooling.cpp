@@ -71,6 +71,7 @@ Results lower_max_pool(Builder& b, const Call& call) {
   const Pool pool(b, call);
   const Value peaks = pool.map(
       [&](const Index& index) { return pool.fold(Op::Max, index, [&](const Index& at) { return pool.load(at); }); });
+  const bool is_column_major = call.flag("storage_order");
   if (!call.wants_output(1)) return peaks;
 
   const Shape& shape = b.shape(call.input(0));
@@ -78,7 +79,7 @@ Results lower_max_pool(Builder& b, const Call& call) {
     const Expr first = pool.fold(Op::Min, index, [&](const Index& at) {
       return select(equal(pool.load(at), b.load(peaks, index)), flatten(at, shape), highest(DType::Int32));
     });
-    if (!call.flag("storage_order")) return cast(DType::Int64, first);
+    if (!is_column_major) return cast(DType::Int64, first);
     // The same position, with the spatial axes in column-major order.
     Expr offset = 0;
     Expr rest = first;

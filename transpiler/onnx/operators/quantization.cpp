@@ -12,7 +12,9 @@ namespace {
 Granularity granularity_of(const Call& call) { return {call.integer("axis", 1), call.integer("block_size", 0)}; }
 
 Results lower_quantize(Builder& b, const Call& call) {
-  return quantize(b, call, call.input(0), 1, call.dtype("output_dtype", DType::UInt8), granularity_of(call));
+  const DType precision = call.dtype("precision", is_float(call.input_type(1)) ? call.input_type(1) : DType::Float32);
+  if (!is_float(precision)) refuse("the precision must be a float, not {}", name_of(precision));
+  return quantize(b, call, call.input(0), 1, call.dtype("output_dtype", DType::UInt8), granularity_of(call), precision);
 }
 
 Results lower_dequantize(Builder& b, const Call& call) {
@@ -118,7 +120,11 @@ Value in_floats(Builder& b, const Call& call, const std::vector<std::size_t>& po
              .type = call.type.substr(std::string_view("QLinear").size()),
              .opset = call.integer("opset", kNewestOpset),
              .inputs = std::move(inputs),
-             .attributes = call.attributes};
+             .attributes = call.all_attributes()};
+  plain.attributes.erase("channels_last");
+  plain.attributes.erase("opset");
+  // Unlike Softmax's own, this default is the same at every opset.
+  if (plain.type == "Softmax") plain.attributes.emplace("axis", std::int64_t{-1});
   const Value result = OperatorSet().lower(b, std::move(plain)).front().value;
   return channels_last ? move_axis(b, result, 1, last) : result;
 }

@@ -7,6 +7,7 @@
 #include "transpiler/builder/products.h"
 #include "transpiler/builder/reductions.h"
 #include "transpiler/onnx/arguments.h"
+#include "transpiler/onnx/operators/formulas.h"
 
 namespace webkiln {
 namespace {
@@ -24,14 +25,16 @@ Expr parameter_at(Builder& b, Value parameter, const Granularity& granularity, c
 }
 
 Value to_codes(Builder& b, Value source, Value scale, std::optional<Value> zero_point, DType type,
-               const Granularity& granularity) {
+               const Granularity& granularity, DType precision) {
   const int bits = bit_width(type);
   if (!is_integer(type) || bits > 16) refuse("cannot quantise to {}; use integers of 4 to 16 bits", name_of(type));
   const double low = is_unsigned(type) ? 0 : -std::ldexp(1, bits - 1);
   const double high = low + std::ldexp(1, bits) - 1;
   const Shape& shape = b.shape(source);
   return b.map(shape, [&](const Index& index) {
-    Expr code = round(cast(DType::Float32, b.load(source, index)) / parameter_at(b, scale, granularity, index, shape));
+    const Expr quotient = cast_to_model_type(precision, b.load(source, index)) /
+                          cast_to_model_type(precision, parameter_at(b, scale, granularity, index, shape));
+    Expr code = cast(DType::Float32, round(cast_to_model_type(precision, quotient)));
     if (zero_point) code = code + parameter_at(b, *zero_point, granularity, index, shape);
     return cast(compute_type(type), clamp(code, low, high));
   });
@@ -67,9 +70,10 @@ Value dequantize(Builder& b, const Quantized& source, const Granularity& granula
 }
 
 Operand quantize(Builder& b, const Call& call, Value source, std::size_t position, DType type,
-                 const Granularity& granularity) {
+                 const Granularity& granularity, DType precision) {
   if (call.has_input(position + 1)) type = call.input_type(position + 1);
-  return {to_codes(b, source, call.input(position), call.optional_input(position + 1), type, granularity), type};
+  return {to_codes(b, source, call.input(position), call.optional_input(position + 1), type, granularity, precision),
+          type};
 }
 
 Quantized quantize_dynamically(Builder& b, Value source) {
@@ -78,7 +82,7 @@ Quantized quantize_dynamically(Builder& b, Value source) {
   const Expr high = extreme_with_zero(b, Op::Max, source);
   const Value scale = filled(b, {}, select(equal(low, high), 1.0, (high - low) / kSteps));
   const Value zero_point = filled(b, {}, cast(DType::UInt8, round(clamp(-low / b.load(scale, Index{}), 0.0, kSteps))));
-  return {to_codes(b, source, scale, zero_point, DType::UInt8, {}), scale, zero_point};
+  return {to_codes(b, source, scale, zero_point, DType::UInt8, {}, DType::Float32), scale, zero_point};
 }
 
 Value centered_matrix(Builder& b, const Quantized& matrix, bool is_left) {

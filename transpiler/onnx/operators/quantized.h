@@ -28,8 +28,9 @@ Quantized quantized_input(const Call& call, std::size_t position);
 Value dequantize(Builder& b, const Quantized& source, const Granularity& granularity = {});
 
 /// Quantises by the scale at input `position` and the zero point after it, whose type the codes take if there is one.
+/// The division by the scale is done in the type `precision`.
 Operand quantize(Builder& b, const Call& call, Value source, std::size_t position, DType type,
-                 const Granularity& granularity = {});
+                 const Granularity& granularity = {}, DType precision = DType::Float32);
 
 /// UInt8 codes that span the values of `source` and zero.
 Quantized quantize_dynamically(Builder& b, Value source);

@@ -15,7 +15,7 @@ class Folding {
     const Shape& shape = b.shape(call.input(0));
     const int rank = b.rank(call.input(0));
     axes_ = axes_argument(b, call, 1, rank).value_or(std::vector<Dim>());
-    if (axes_.empty() && !call.flag("noop_with_empty_axes")) {
+    if (!call.flag("noop_with_empty_axes") && axes_.empty()) {
       for (int axis = 0; axis < rank; ++axis) axes_.emplace_back(axis);
     }
     for (int axis = 0; axis < rank; ++axis) {

@@ -128,6 +128,10 @@ Value interpolate(Builder& b, const Call& call, Value source, std::span<const Re
 Results lower_resize(Builder& b, const Call& call) {
   const Value x = call.input(0);
   const std::string mode = call.choice("mode", {"nearest", "linear", "bilinear", "cubic"});
+  // Each of these serves only some modes, and only where an axis changes. Exporters write them all.
+  call.ignore({"antialias", "cubic_coeff_a", "exclude_outside", "extrapolation_value", "keep_aspect_ratio_policy",
+               "nearest_mode"});
+  if (call.type == "Resize" && call.opset >= 11) call.ignore_inputs({1});
   const std::vector<ResizedAxis> axes = resized_axes(b, call);
   if (mode == "nearest") {
     return resample(b, call, x, axes, [&](const ResizedAxis& axis, const Dim& position) {

@@ -117,11 +117,11 @@ void place(ResizedAxis& axis, const Scaling& scaling, std::string_view mode, con
   axis.multiplier = scaling.down;
   axis.divisor = scaling.up;
   if (mode == "asymmetric") return;
-  const Expr is_single = less_equal(scaling.length, 1.0);
   if (mode == "align_corners" || mode == "tf_crop_and_resize") {
+    const Expr is_single = less_equal(axis.output, 1);
     const Expr last = real(axis.input - 1);
     axis.multiplier = (roi[1] - roi[0]) * last;
-    axis.divisor = select(is_single, real(1), scaling.length - 1.0);
+    axis.divisor = select(is_single, real(1), real(axis.output - 1));
     if (mode == "tf_crop_and_resize") axis.shift = select(is_single, (roi[0] + roi[1]) * 0.5, roi[0]) * last;
     return;
   }

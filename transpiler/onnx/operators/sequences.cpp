@@ -106,7 +106,7 @@ Results lower_sequence_map(Builder& b, const Call& call) {
   const Subgraph& body = call.subgraph("body");
   if (body.input_count != call.inputs.size()) refuse("the body must have as many inputs as the node");
   Dim length = length_of(b, sequence_input(call));
-  for (const Operand& input : call.inputs) {
+  for (const Operand& input : call.operands()) {
     if (input.kind != Kind::Tensor) length = unify(b, length, length_of(b, input), "the sequences' lengths");
   }
   const auto apply = [&](const Dim& position) {
@@ -186,7 +186,7 @@ Results lower_split_to_sequence(Builder& b, const Call& call) {
   const Value x = call.input(0);
   const Shape& shape = b.shape(x);
   const int axis = axis_of(call, b.rank(x), 0);
-  const bool keep_axis = call.has_input(1) || call.flag("keepdims", true);
+  const bool keep_axis = call.flag("keepdims", true) || call.has_input(1);
   const bool has_piece = call.has_input(1) && b.rank(call.input(1)) == 0;
   const Dim piece = has_piece ? b.dims_of(call.input(1), {.low = 1})[0] : 1;
   const std::optional<std::vector<Dim>> lengths = piece_lengths(b, call, shape[axis], piece);

@@ -35,13 +35,14 @@ Results lower_reshape(Builder& b, const Call& call) {
   const std::vector<Dim> target = required_list(b, call, "shape", 1, {.low = -1});
   if (std::ranges::count(target, Dim(-1)) > 1) refuse("the target shape {} has more than one -1", to_string(target));
 
+  const bool allows_zero = call.flag("allowzero");
   // The shape with 1 in place of -1, and for each axis whether it is that one.
   Shape shape = target;
   std::vector<Dim> is_inferred(target.size());
   for (std::size_t axis = 0; axis < target.size(); ++axis) {
     const Dim& entry = target[axis];
     if (!may_be_code(entry)) continue;
-    const bool copies = !call.flag("allowzero") && axis < from.size();
+    const bool copies = !allows_zero && axis < from.size();
     is_inferred[axis] = is_less(entry, 0);
     shape[axis] = max(entry, -entry) + (copies ? is_equal(entry, 0) * from[axis] : Dim(0));
   }

@@ -37,6 +37,20 @@ Value unit_circle(Builder& b, const Dim& length, DType type) {
   });
 }
 
+/// `spectra` [rows, bins, 2], with each imaginary part of exactly zero made the least bit positive.
+///
+/// ONNX has no atan2, so PyTorch exports a phase as atan(imaginary / real), plus pi or minus pi as the imaginary part
+/// is positive or not. On the real axis that gives -pi for PyTorch's pi, and NaN for an empty bin. An FFT's rounding
+/// keeps bins off that axis, but plain sums land on it.
+Value off_the_real_axis(Builder& b, Value spectra) {
+  // Far below any rounding error, and still clear of the numbers that a GPU flushes to zero.
+  constexpr double kTrace = 1e-30;
+  return b.map(b.shape(spectra), [&](const Index& index) {
+    const Expr part = b.load(spectra, index);
+    return select(equal(index[2], 1) & equal(part, 0.0), kTrace, part);
+  });
+}
+
 /// Transforms `lines` [rows, samples, 1 or 2] to [rows, outputs, 1 or 2]. Missing samples are zeros.
 Value transform_lines(Builder& b, Value lines, const Transform& transform) {
   const Shape& shape = b.shape(lines);
@@ -73,7 +87,8 @@ Value transform_lines(Builder& b, Value lines, const Transform& transform) {
       });
     });
   }
-  return transform.inverse ? elementwise(b, sums, [&](const Expr& sum) { return sum / cast(type, length); }) : sums;
+  if (!transform.inverse) return off_the_real_axis(b, sums);
+  return elementwise(b, sums, [&](const Expr& sum) { return sum / cast(type, length); });
 }
 
 Results lower_dft(Builder& b, const Call& call) {
@@ -118,6 +133,21 @@ Results lower_stft(Builder& b, const Call& call) {
   return reshape(b, spectra, {shape[0], count, b.shape(spectra)[1], 2});
 }
 
+Results lower_hamming_window(Builder& b, const Call& call) {
+  const bool has_coefficients = call.opset >= 29;
+  const double alpha = has_coefficients ? call.real("alpha", 0.54) : 25.0 / 46;
+  const double beta = has_coefficients ? call.real("beta", 0.46) : 21.0 / 46;
+  const Dim size = integer_input(b, call, 0, {.low = 0});
+  const Dim period = call.flag("periodic", true) ? size : size - 1;
+  const DType type = call.dtype("output_datatype", DType::Float32);
+  const DType real = type == DType::Float64 ? type : DType::Float32;
+  const Value window = b.map({size}, [&](const Index& index) {
+    const Expr angle = cast(real, index[0]) / cast(real, period) * (2 * std::numbers::pi);
+    return cast(compute_type(type), alpha - beta * cos(angle));
+  });
+  return Operand(window, type);
+}
+
 Results lower_mel_weight_matrix(Builder& b, const Call& call) {
   constexpr double kBreakHertz = 700;
   const Dim bands = integer_input(b, call, 0, {.low = 0});
@@ -147,7 +177,12 @@ Results lower_mel_weight_matrix(Builder& b, const Call& call) {
 }  // namespace
 
 Operators signal_operators() {
-  return {{"DFT", lower_dft}, {"MelWeightMatrix", lower_mel_weight_matrix}, {"STFT", lower_stft}};
+  return {
+      {"DFT", lower_dft},
+      {"HammingWindow", lower_hamming_window},
+      {"MelWeightMatrix", lower_mel_weight_matrix},
+      {"STFT", lower_stft},
+  };
 }
 
 }  // namespace webkiln

@@ -105,6 +105,9 @@ Results lower_split(Builder& b, const Call& call) {
   const int axis = axis_of(call, b.rank(source), 0);
   const Dim& extent = b.shape(source)[axis];
   const std::int64_t parts = std::ssize(call.outputs);
+  if (call.integer("num_outputs", parts) != parts) {
+    refuse("it has {} outputs, but num_outputs is {}", parts, call.integer("num_outputs"));
+  }
   std::vector<Dim> sizes = list_argument(b, call, "split", 1, {.low = 0}).value_or(std::vector<Dim>());
   if (sizes.empty()) {
     sizes.assign(parts, ceil_div(extent, parts));

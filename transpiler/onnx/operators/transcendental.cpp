@@ -13,6 +13,9 @@ constexpr double kHuge = 1e9;
 
 Expr reciprocal(const Expr& x) { return 1.0 / x; }
 
+/// Near zero the difference would cancel, so it goes through tanh(x / 2) = (e^x - 1) / (e^x + 1).
+Expr exp_minus_one(const Expr& x) { return select(less(abs(x), 1.0), tanh(0.5 * x) * (exp(x) + 1.0), exp(x) - 1.0); }
+
 Expr asinh(const Expr& x) {
   const Expr size = abs(x);
   const Expr moderate = log_one_plus(size + size * size / (1.0 + sqrt(1.0 + size * size)));
@@ -30,12 +33,25 @@ Expr atanh(const Expr& x) { return 0.5 * (log_one_plus(x) - log_one_plus(-x)); }
 
 Operators transcendental_operators() {
   return {
-      {"Acos", float_function<acos>},   {"Acosh", float_function<acosh>}, {"Asin", float_function<asin>},
-      {"Asinh", float_function<asinh>}, {"Atan", float_function<atan>},   {"Atanh", float_function<atanh>},
-      {"Cos", float_function<cos>},     {"Cosh", float_function<cosh>},   {"Erf", float_function<erf>},
-      {"Exp", float_function<exp>},     {"Log", float_function<log>},     {"Reciprocal", float_function<reciprocal>},
-      {"Sin", float_function<sin>},     {"Sinh", float_function<sinh>},   {"Sqrt", float_function<sqrt>},
-      {"Tan", float_function<tan>},     {"Tanh", float_function<tanh>},
+      {"Acos", float_function<acos>},
+      {"Acosh", float_function<acosh>},
+      {"Asin", float_function<asin>},
+      {"Asinh", float_function<asinh>},
+      {"Atan", float_function<atan>},
+      {"Atanh", float_function<atanh>},
+      {"Cos", float_function<cos>},
+      {"Cosh", float_function<cosh>},
+      {"Erf", float_function<erf>},
+      {"Exp", float_function<exp>},
+      {"Expm1", float_function<exp_minus_one>},
+      {"Log", float_function<log>},
+      {"Log1p", float_function<log_one_plus>},
+      {"Reciprocal", float_function<reciprocal>},
+      {"Sin", float_function<sin>},
+      {"Sinh", float_function<sinh>},
+      {"Sqrt", float_function<sqrt>},
+      {"Tan", float_function<tan>},
+      {"Tanh", float_function<tanh>},
   };
 }
 

@@ -51,6 +51,8 @@ Forest read_numbered_forest(const Call& call) {
   const std::array children{list("nodes_falsenodeids"), list("nodes_truenodeids")};
   const std::array are_leaves{list("nodes_falseleafs"), list("nodes_trueleafs")};
   const Integers takes_missing = list("nodes_missing_value_tracks_true");
+  // Only a node that tests membership reads them.
+  call.ignore({"membership_values"});
   std::int64_t member = 0;
   for (std::int64_t n = 0; n < count; ++n) {
     const std::int64_t mode = modes.integer_at(n);

@@ -42,6 +42,7 @@ Slides slides_over(Builder& b, const Call& call, const Shape& extents, const Sha
     refuse("the window {} does not have the rank of the spatial extents {}", to_string(sizes), to_string(extents));
   }
   const std::string auto_pad = auto_pad_of(call);
+  const bool rounds_up = call.flag("ceil_mode");
   Slides slides = declared_slides(call, sizes);
   for (std::size_t n = 0; n < slides.size(); ++n) {
     Slide& slide = slides[n];
@@ -55,7 +56,7 @@ Slides slides_over(Builder& b, const Call& call, const Shape& extents, const Sha
     if (auto_pad == "VALID") slide.pad_before = slide.pad_after = 0;
     const Dim padded = extents[n] + slide.pad_before + slide.pad_after;
     Dim count = floor_div(padded - slide.span(), slide.stride) + 1;
-    if (call.flag("ceil_mode")) {
+    if (rounds_up) {
       // A last, partial window counts unless it would start in the padding.
       count = ceil_div(padded - slide.span(), slide.stride) + 1;
       if (!provably_at_most(slide.pad_after + slide.stride, slide.span())) {

@@ -2,6 +2,7 @@
 
 #include "transpiler/onnx/element_type.h"
 #include "transpiler/onnx/proto/convert.h"
+#include "transpiler/onnx/unread.h"
 
 namespace webkiln {
 namespace {
@@ -72,6 +73,12 @@ bool has_standard_function(const std::string& domain, const std::string& type, s
 
 ModelFunction standard_function(const Builder& b, const Call& call) {
   const onnx::OpSchema* schema = find_schema(call.domain, call.type, call.opset);
+  // The body reads the attributes that this release of ONNX's library knows, and a later opset may have added others.
+  if (schema != nullptr) {
+    for (const auto& [name, declared] : schema->attributes()) call.ignore({name});
+    for (std::size_t position = 0; position < schema->inputs().size(); ++position) call.ignore_inputs({position});
+    refuse_unread(call);
+  }
   onnx::FunctionProto body;
   bool built = false;
   try {

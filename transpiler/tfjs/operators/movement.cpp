@@ -10,7 +10,7 @@
 namespace webkiln::tfjs {
 namespace {
 
-Results lower_identity(Builder& /*b*/, const Call& call) { return call.inputs; }
+Results lower_identity(Builder& /*b*/, const Call& call) { return call.operands(); }
 
 Results lower_shape(Builder& b, const Call& call) {
   std::vector<Value> shapes;

@@ -37,6 +37,8 @@ class Subscript {
     if (end.size() != begin.size() || strides.size() != begin.size() || begin.size() > kMaxRank) {
       refuse("begin, end and strides must be equally long, and at most {}", kMaxRank);
     }
+    // One mask's bit overrules another's, which is then never consulted.
+    call.ignore({"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"});
     int spare_axes = b.rank(source_);
     for (std::size_t n = 0; n < begin.size(); ++n) {
       if (!has("ellipsis_mask", n) && !has("new_axis_mask", n)) --spare_axes;

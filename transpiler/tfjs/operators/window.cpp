@@ -53,6 +53,7 @@ class Layout {
     if (call_.has("dilations")) attributes["dilations"] = spatial("dilations");
     const std::string padding = call_.choice("padding", {"VALID", "SAME", "EXPLICIT"});
     if (padding == "SAME") attributes["auto_pad"] = std::string("SAME_UPPER");
+    call_.ignore({"explicit_paddings"});
     if (padding == "EXPLICIT") attributes["pads"] = spatial("explicit_paddings", 2);
     return attributes;
   }
@@ -69,6 +70,7 @@ struct Convolution {
   Convolution(Builder& b, const Call& call, Value given_image, Value taps)
       : layout(b, call), image(layout.channels_first(given_image)), attributes(layout.sliding()) {
     const int rank = layout.rank();
+    static_cast<void>(call.choice("filter_format", {"HWIO"}));
     if (b.rank(taps) != rank) refuse("the filter {} must have rank {}", to_string(b.shape(taps)), rank);
     const Shape& shape = b.shape(taps);
     Dim channels = b.shape(image)[1];
@@ -131,6 +133,8 @@ Results lower_pool(Builder& b, const Call& call) {
 
 Results lower_batch_norm(Builder& b, const Call& call) {
   constexpr double kDefaultEpsilon = 1e-3;
+  if (call.flag("is_training"))
+    refuse("\"is_training\" is not supported; convert a model that was saved for inference");
   const Layout layout(b, call);
   const std::vector inputs{layout.channels_first(call.input(0)), call.input(1), call.input(2), call.input(3),
                            call.input(4)};
