@@ -11,26 +11,76 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-NODES_A_BLOCK = 4
-# Blocks, and their width.
-SIZES = [(250, 16), (2500, 16), (12, 1024), (120, 1024)]
+
+class Draft:
+    """A graph from the input "x", whose values all have the shape [n, width]."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.random = np.random.default_rng(0)
+        self.nodes: list[onnx.NodeProto] = []
+        self.weights: list[onnx.TensorProto] = []
+
+    def weight(self, rank: int) -> str:
+        name = f"w{len(self.weights)}"
+        self.weights.append(numpy_helper.from_array(self.random.standard_normal([self.width] * rank, np.float32), name))
+        return name
+
+    def node(self, operator: str, *inputs: str, axis: int | None = None) -> str:
+        name = f"v{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [name], name, axis=axis))
+        return name
+
+    def branches(self, count: int) -> list[str]:
+        return [self.node("Relu", self.node("MatMul", "x", self.weight(2))) for _ in range(count)]
 
 
-def write_chain(blocks: int, width: int, path: Path) -> None:
-    """Residual blocks, each with weights of its own."""
-    random = np.random.default_rng(0)
-    nodes, weights = [], []
-    for i in range(blocks):
-        weights.append(numpy_helper.from_array(random.standard_normal((width, width), np.float32), f"w{i}"))
-        weights.append(numpy_helper.from_array(random.standard_normal(width, np.float32), f"b{i}"))
-        nodes += [
-            helper.make_node("MatMul", [f"x{i}", f"w{i}"], [f"product{i}"]),
-            helper.make_node("Add", [f"product{i}", f"b{i}"], [f"sum{i}"]),
-            helper.make_node("Tanh", [f"sum{i}"], [f"change{i}"]),
-            helper.make_node("Add", [f"x{i}", f"change{i}"], [f"x{i + 1}"]),
-        ]
-    first, last = (helper.make_tensor_value_info(f"x{i}", onnx.TensorProto.FLOAT, ["n", width]) for i in (0, blocks))
-    graph = helper.make_graph(nodes, "chain", [first], [last], weights)
+def residual(draft: Draft, nodes: int) -> list[str]:
+    """Blocks one after another, each with weights of its own."""
+    value = "x"
+    for _ in range(nodes // 4):
+        dense = draft.node("Add", draft.node("MatMul", value, draft.weight(2)), draft.weight(1))
+        value = draft.node("Add", value, draft.node("Tanh", dense))
+    return [value]
+
+
+def elementwise(draft: Draft, nodes: int) -> list[str]:
+    """One long formula."""
+    value = "x"
+    for _ in range(nodes // 2):
+        value = draft.node("Tanh", draft.node("Mul", value, draft.weight(1)))
+    return [value]
+
+
+def concat(draft: Draft, nodes: int) -> list[str]:
+    """Products side by side, joined by one node."""
+    return [draft.node("Concat", *draft.branches(nodes // 2), axis=1)]
+
+
+def total(draft: Draft, nodes: int) -> list[str]:
+    """Products side by side, summed by one node."""
+    return [draft.node("Sum", *draft.branches(nodes // 2))]
+
+
+def outputs(draft: Draft, nodes: int) -> list[str]:
+    """Products side by side, each an output."""
+    return draft.branches(nodes // 2)
+
+
+SHAPES = {shape.__name__: shape for shape in (residual, elementwise, concat, total, outputs)}
+# A shape, its nodes, and their width.
+SIZES = [(shape, nodes, 16) for shape in SHAPES for nodes in (3000, 30000)] + [
+    ("residual", nodes, 1024) for nodes in (48, 480)
+]
+
+
+def write_model(shape: str, nodes: int, width: int, path: Path) -> None:
+    draft = Draft(width)
+    results = [
+        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in SHAPES[shape](draft, nodes)
+    ]
+    source = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["n", width])
+    graph = helper.make_graph(draft.nodes, shape, [source], results, draft.weights)
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), path)
 
 
@@ -46,20 +96,24 @@ def measure(command: list[str]) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench-compile", description=__doc__)
     parser.add_argument("--backend", default="webgpu,webgl,wasm,js", metavar="LIST")
-    backends = parser.parse_args().backend
+    parser.add_argument("--shape", choices=SHAPES, help="measure only this shape of graph")
+    arguments = parser.parse_args()
+    backends = arguments.backend
     program = os.environ["WEBKILN"]
     # This builds the program, if it is out of date, before anything is timed.
     measure([program, "--version"])
-    print("| Nodes | Weights | Processor time | Peak memory |\n|---|---|---|---|")
-    for blocks, width in SIZES:
+    print("| Graph | Nodes | Weights | Processor time | Peak memory |\n|---|---|---|---|---|")
+    for shape, nodes, width in SIZES:
+        if arguments.shape not in (None, shape):
+            continue
         with tempfile.TemporaryDirectory() as folder:
             model = Path(folder, "model.onnx")
             # A child's peak starts at its parent's, so this process must stay small.
             with multiprocessing.Pool(1) as pool:
-                pool.apply(write_chain, (blocks, width, model))
+                pool.apply(write_model, (shape, nodes, width, model))
             seconds, peak = measure([program, "compile", str(model), "-o", f"{folder}/bundle", "--backend", backends])
             size = model.stat().st_size / 1e6
-        print(f"| {blocks * NODES_A_BLOCK:,} | {size:.1f} MB | {seconds:.1f} s | {peak:,.0f} MB |", flush=True)
+        print(f"| {shape} | {nodes:,} | {size:.1f} MB | {seconds:.1f} s | {peak:,.0f} MB |", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
+
+#include "codegen/occupancy.h"
 
 namespace webkiln {
 namespace {
@@ -19,8 +22,6 @@ struct Lifetime {
   std::set<Dim> sizes;
   Sizing sizing = Sizing::Static;
   std::int64_t typical_bytes = 0;
-
-  [[nodiscard]] bool overlaps(const Lifetime& other) const { return first <= other.last && other.first <= last; }
 };
 
 class Liveness {
@@ -52,6 +53,7 @@ class Liveness {
     Lifetime& life = lives_[buffer];
     if (life.buffer < 0) life = {.buffer = buffer, .first = now_};
     life.last = now_;
+    touched_.push_back(buffer);
   }
 
   void demand(const Step& step) {
@@ -68,6 +70,7 @@ class Liveness {
   void visit(const std::vector<Step>& steps) {
     for (const Step& step : steps) {
       const int start = ++now_;
+      const std::size_t touched_before = touched_.size();
       for (const BufferId buffer : step.inputs) touch(buffer);
       for (const BufferId buffer : step.outputs) touch(buffer);
       if (step.kind == Step::Kind::Allocate || step.kind == Step::Kind::Grow) demand(step);
@@ -75,54 +78,55 @@ class Liveness {
       for (const std::vector<Step>& block : step.blocks) visit(block);
       if (step.kind != Step::Kind::While) continue;
       // What enters a loop is needed again on the next pass.
-      for (Lifetime& life : lives_) {
-        if (life.buffer >= 0 && life.first < start && life.last >= start) life.last = now_;
+      for (const BufferId buffer : std::span(touched_).subspan(touched_before)) {
+        if (lives_[buffer].first < start) lives_[buffer].last = now_;
       }
     }
   }
 
   const Program& program_;
   std::vector<Lifetime> lives_;
+  std::vector<BufferId> touched_;
   std::map<int, int> positions_;
   int now_ = 0;
 };
 
 /// Puts each buffer, largest first, in the tightest gap among those it shares time with.
-void pack_arena(Program& program, const std::vector<const Lifetime*>& lives) {
-  std::vector<std::int64_t> offsets;
+void pack_arena(Program& program, const std::vector<const Lifetime*>& lives, int last_step) {
+  Occupancy arena(last_step);
+  const auto length = [](const Occupancy::Run& run) { return run.second - run.first; };
   for (const Lifetime* life : lives) {
-    std::vector<std::pair<std::int64_t, std::int64_t>> taken;
-    for (std::size_t other = 0; other < offsets.size(); ++other) {
-      if (life->overlaps(*lives[other]))
-        taken.emplace_back(offsets[other], offsets[other] + lives[other]->typical_bytes);
-    }
-    std::ranges::sort(taken);
-    std::int64_t top = 0;
-    std::optional<std::pair<std::int64_t, std::int64_t>> best_gap;
-    for (const auto& [begin, end] : taken) {
-      const std::pair gap(begin - top, top);
-      if (gap.first >= life->typical_bytes && (!best_gap || gap < *best_gap)) best_gap = gap;
-      top = std::max(top, end);
-    }
-    offsets.push_back(best_gap ? best_gap->second : top);
+    std::vector<Occupancy::Run> gaps = arena.free_runs(life->first, life->last);
+    std::erase_if(gaps, [&](const Occupancy::Run& gap) { return length(gap) < life->typical_bytes; });
+    const std::int64_t offset = std::ranges::min(gaps, {}, length).first;
+    arena.take(life->first, life->last, {offset, offset + life->typical_bytes});
     program.buffers[life->buffer].slot = static_cast<int>(program.slots.size());
-    program.slots.push_back({.range = std::pair(offsets.back(), life->typical_bytes)});
-    program.arena_bytes = std::max(program.arena_bytes, offsets.back() + life->typical_bytes);
+    program.slots.push_back({.range = std::pair(offset, life->typical_bytes)});
+    program.arena_bytes = std::max(program.arena_bytes, offset + life->typical_bytes);
   }
 }
 
 /// Groups buffers, largest first, into the fewest slots that first fit finds.
-std::vector<std::vector<const Lifetime*>> share_slots(const Program& program,
-                                                      const std::vector<const Lifetime*>& lives) {
+std::vector<std::vector<const Lifetime*>> share_slots(const Program& program, const std::vector<const Lifetime*>& lives,
+                                                      int last_step) {
+  /// The slots that one kind of buffer may share. Each is a place, and has a position in `groups`.
+  struct Kind {
+    explicit Kind(int last_step) : slots(last_step) {}
+    Occupancy slots;
+    std::vector<std::size_t> groups;
+  };
+  std::map<std::pair<bool, bool>, Kind> kinds;
   std::vector<std::vector<const Lifetime*>> groups;
   for (const Lifetime* life : lives) {
-    const auto admits = [&](const std::vector<const Lifetime*>& group) {
-      return (group[0]->sizing == Sizing::Late) == (life->sizing == Sizing::Late) &&
-             program.buffers[group[0]->buffer].is_host == program.buffers[life->buffer].is_host &&
-             std::ranges::none_of(group, [&](const Lifetime* other) { return life->overlaps(*other); });
-    };
-    const auto group = std::ranges::find_if(groups, admits);
-    (group == groups.end() ? groups.emplace_back() : *group).push_back(life);
+    const std::pair key(life->sizing == Sizing::Late, program.buffers[life->buffer].is_host);
+    Kind& kind = kinds.try_emplace(key, last_step).first->second;
+    const std::int64_t slot = kind.slots.free_runs(life->first, life->last).front().first;
+    kind.slots.take(life->first, life->last, {slot, slot + 1});
+    if (slot == std::ssize(kind.groups)) {
+      kind.groups.push_back(groups.size());
+      groups.emplace_back();
+    }
+    groups[kind.groups[slot]].push_back(life);
   }
   return groups;
 }
@@ -180,9 +184,9 @@ MemoryPlan plan_memory(Program& program) {
   drop_allocations(program.init, is_late);
   drop_allocations(program.steps, is_late);
 
-  pack_arena(program, packed);
+  pack_arena(program, packed, liveness.end());
   MemoryPlan plan{.planned_bytes = program.arena_bytes, .peak_live_bytes = report_live_bytes(program, liveness)};
-  for (const std::vector<const Lifetime*>& group : share_slots(program, slotted)) {
+  for (const std::vector<const Lifetime*>& group : share_slots(program, slotted, liveness.end())) {
     const Buffer& first = program.buffers[group[0]->buffer];
     for (const Lifetime* life : group) program.buffers[life->buffer].slot = static_cast<int>(program.slots.size());
     program.slots.push_back({.is_host = first.is_host});
