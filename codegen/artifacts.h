@@ -18,6 +18,14 @@ std::string_view name_of(Backend backend);
 /// How WebGPU's shaders store activations and multiply them.
 enum class Precision : std::uint8_t { Single, Half };
 
+/// The kind of processor that the native backend is built for.
+enum class Architecture : std::uint8_t { ThisMachine, X64, Arm64 };
+
+struct TargetOptions {
+  Precision precision = Precision::Single;
+  Architecture native_architecture = Architecture::ThisMachine;
+};
+
 struct GeneratedFile {
   /// What the runtime asks for: a key of `BackendFiles` in runtime/src/manifest.ts. Empty for readable source.
   std::string role;
@@ -72,6 +80,6 @@ struct Artifacts {
 };
 
 /// Generates descriptors, kernels and weights from a graph that `optimize` has been through.
-Artifacts generate(const Graph& graph, const std::vector<Backend>& backends, Precision precision);
+Artifacts generate(const Graph& graph, const std::vector<Backend>& backends, const TargetOptions& options);
 
 }  // namespace webkiln

@@ -15,13 +15,13 @@
 namespace webkiln {
 namespace {
 
-std::unique_ptr<Target> target_for(Backend backend, const Graph& graph, Precision precision) {
+std::unique_ptr<Target> target_for(Backend backend, const Graph& graph, const TargetOptions& options) {
   switch (backend) {
     case Backend::Js: return make_js_target(backend);
     case Backend::Wasm: return make_wasm_target();
-    case Backend::WebGpu: return make_webgpu_target(graph, precision);
+    case Backend::WebGpu: return make_webgpu_target(graph, options.precision);
     case Backend::WebGl: return make_webgl_target();
-    case Backend::Native: return make_native_target();
+    case Backend::Native: return make_native_target(options.native_architecture);
   }
   bug("an unknown backend");
 }
@@ -73,7 +73,7 @@ BackendArtifacts generate_for(Backend backend, const Target& target, const Graph
     }
   });
   shared.operators.attach(program, artifacts, [&](const Graph& alone, Backend guest) -> Guest {
-    const std::unique_ptr<Target> gpu = target_for(guest, alone, Precision::Single);
+    const std::unique_ptr<Target> gpu = target_for(guest, alone, {});
     if (auto refusal = gpu->refusal(alone, alone.body.nodes.front())) return {.refusal = std::move(refusal)};
     return {.descriptor = generate_for(guest, *gpu, alone, shared).files.front().contents};
   });
@@ -88,11 +88,11 @@ BackendArtifacts generate_for(Backend backend, const Target& target, const Graph
 
 }  // namespace
 
-Artifacts generate(const Graph& graph, const std::vector<Backend>& backends, Precision precision) {
+Artifacts generate(const Graph& graph, const std::vector<Backend>& backends, const TargetOptions& options) {
   Artifacts artifacts;
   Shared shared;
   for (const Backend backend : backends) {
-    artifacts.backends.push_back(generate_for(backend, *target_for(backend, graph, precision), graph, shared));
+    artifacts.backends.push_back(generate_for(backend, *target_for(backend, graph, options), graph, shared));
   }
   artifacts.weights = shared.pool.weights();
   artifacts.weight_bytes = shared.pool.size();

@@ -1,5 +1,7 @@
 #include "codegen/native/native_target.h"
 
+#include <utility>
+
 #include "codegen/cpp/compiler.h"
 #include "codegen/cpp/cpp_target.h"
 #include "codegen/cpp/library.h"
@@ -17,21 +19,31 @@ struct InstructionSet {
 /// `name` is Node's `${process.platform}-${process.arch}`.
 struct Platform {
   std::string name;
+  std::string triple;
   std::vector<InstructionSet> instruction_sets;
   bool has_wide_registers = false;
 };
 
-Platform this_platform() {
+Architecture this_machine() {
 #if defined(__linux__) && defined(__x86_64__)
+  return Architecture::X64;
+#elif defined(__linux__) && defined(__aarch64__)
+  return Architecture::Arm64;
+#else
+  fail(Fault::Tool,
+       "the native backend runs only on Linux, on x86-64 and AArch64\n"
+       "  use --backend wasm in Node, or build for another machine with --native-arch");
+#endif
+}
+
+Platform platform_of(Architecture architecture) {
+  if (architecture == Architecture::ThisMachine) architecture = this_machine();
+  if (architecture == Architecture::Arm64) return {"linux-arm64", "aarch64-linux-gnu", {{"neon", {}}}};
   return {"linux-x64",
+          "x86_64-linux-gnu",
           {{"avx2", {"-mavx2", "-mfma"}},
            {"avx512", {"-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq", "-mprefer-vector-width=512"}}},
           true};
-#elif defined(__linux__) && defined(__aarch64__)
-  return {"linux-arm64", {{"neon", {}}}};
-#else
-  fail(Fault::Tool, "the native backend is built only on Linux, for x86-64 and AArch64\n  use --backend wasm in Node");
-#endif
 }
 
 std::filesystem::path find_tool(std::string_view name) {
@@ -43,10 +55,11 @@ std::filesystem::path find_tool(std::string_view name) {
 }
 
 /// An addon links to no library. What little it needs of C's, Node has loaded already, whichever that is.
-Variant variant_for(const InstructionSet& set) {
-  Variant variant{
-      .compile = {find_tool("clang++"), {"--no-default-config", "-fPIC", "-ffp-contract=off", "-fno-stack-protector"}},
-      .link = {find_tool("ld.lld"), {"-shared", "--strip-all", "-z", "noexecstack"}}};
+Variant variant_for(const Platform& platform, const InstructionSet& set) {
+  Variant variant{.compile = {find_tool("clang++"),
+                              {"--no-default-config", "--target=" + platform.triple, "-fPIC", "-ffp-contract=off",
+                               "-fno-stack-protector"}},
+                  .link = {find_tool("ld.lld"), {"-shared", "--strip-all", "-z", "noexecstack"}}};
   variant.compile.arguments.insert(variant.compile.arguments.end(), set.flags.begin(), set.flags.end());
   return variant;
 }
@@ -59,29 +72,33 @@ std::string kernel_table(const std::vector<Kernel>& kernels) {
 
 class NativeTarget final : public CppTarget {
  public:
-  NativeTarget() : CppTarget(this_platform().has_wide_registers) {}
+  explicit NativeTarget(Platform platform) : CppTarget(platform.has_wide_registers), platform_(std::move(platform)) {}
 
   void assemble(const std::vector<Kernel>& kernels, BackendArtifacts& artifacts) const override {
-    const Platform platform = this_platform();
     const std::string source = cpp_source(kernels) + kernel_table(kernels);
     std::vector<std::string> library = library_sources_for(kernels);
     library.emplace_back("addon.cpp");
     std::vector<Variant> variants;
-    variants.reserve(platform.instruction_sets.size());
-    for (const InstructionSet& set : platform.instruction_sets) variants.push_back(variant_for(set));
+    variants.reserve(platform_.instruction_sets.size());
+    for (const InstructionSet& set : platform_.instruction_sets) variants.push_back(variant_for(platform_, set));
 
     const std::vector<std::string> addons = build_kernels(source, library, variants);
     for (std::size_t i = 0; i < addons.size(); ++i) {
-      const std::string& set = platform.instruction_sets[i].name;
-      artifacts.files.push_back({set, text("{}-{}.node", platform.name, set), addons[i]});
+      const std::string& set = platform_.instruction_sets[i].name;
+      artifacts.files.push_back({set, text("{}-{}.node", platform_.name, set), addons[i]});
     }
     artifacts.sources.push_back({"", "kernels.cpp", source});
     for (GeneratedFile& file : cpu_library()) artifacts.sources.push_back(std::move(file));
   }
+
+ private:
+  Platform platform_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> make_native_target() { return std::make_unique<NativeTarget>(); }
+std::unique_ptr<Target> make_native_target(Architecture architecture) {
+  return std::make_unique<NativeTarget>(platform_of(architecture));
+}
 
 }  // namespace webkiln

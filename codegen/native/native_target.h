@@ -6,7 +6,7 @@
 
 namespace webkiln {
 
-/// The wasm backend's kernels, built by Clang into a Node-API addon for each instruction set of this kind of machine.
-std::unique_ptr<Target> make_native_target();
+/// The wasm backend's kernels, built by Clang into a Node-API addon for each instruction set of the architecture.
+std::unique_ptr<Target> make_native_target(Architecture architecture);
 
 }  // namespace webkiln

@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { allCases, coveringSample } from "../conformance/cases.mjs";
 import { complaint, runCase } from "../conformance/sweep.mjs";
 import { testGraph } from "../support/graphs.mjs";
+import { compile } from "../support/program.mjs";
 import { tabulate } from "../support/tensors.mjs";
 import { compileDense, denseInput, denseOutput, importBundle, scratch } from "./support/models.mjs";
 
@@ -43,6 +44,24 @@ test("on another platform wasm takes over, and says why", async (t) => {
   assert.equal(model.backend, "wasm");
   assert.match(model.fallbacks[0].reason, /built for linux-\w+, and this is sunos/);
   await assert.rejects((await importBundle(folder)).load({ backend: "native" }), /cannot use native: it was built for/);
+});
+
+test("--native-arch builds for another processor, and wasm takes over on this one", async (t) => {
+  t.mock.method(console, "warn", () => {});
+  const [other, elfMachine] = process.arch === "x64" ? ["arm64", 183] : ["x64", 62];
+  const text = "g (float[2] x) => (float[2] y) { y = Neg(x) }";
+  const { folder: foreign } = await compile(text, { backends: ["native", "wasm"], options: ["--native-arch", other] });
+  const addon = readdirSync(foreign).find((name) => name.endsWith(".node"));
+  assert.equal(readFileSync(join(foreign, addon)).readUInt16LE(18), elfMachine);
+  const model = await (await importBundle(foreign)).load({ threads: 1 });
+  t.after(() => model.dispose());
+  assert.equal(model.backend, "wasm");
+  assert.match(model.fallbacks[0].reason, new RegExp(`built for linux-${other}`));
+  await assert.rejects(
+    compile(text, { options: ["--native-arch", other] }),
+    /exited with 2\n.*is for the native backend/,
+  );
+  await assert.rejects(compile(text, { backends: ["native"], options: ["--native-arch", "mips"] }), /x64 and arm64/);
 });
 
 test("a damaged addon is never loaded", async (t) => {

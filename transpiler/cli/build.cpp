@@ -54,6 +54,13 @@ Precision parse_precision(const std::string& word) {
   fail(Fault::Usage, "--precision cannot be {}\n  choose from f32 and f16", in_quotes(word));
 }
 
+Architecture parse_architecture(const std::string& word) {
+  if (word.empty()) return Architecture::ThisMachine;
+  if (word == "x64") return Architecture::X64;
+  if (word == "arm64") return Architecture::Arm64;
+  fail(Fault::Usage, "--native-arch cannot be {}\n  choose from x64 and arm64", in_quotes(word));
+}
+
 void write_sources(const Artifacts& artifacts, const fs::path& folder) {
   for (const BackendArtifacts& backend : artifacts.backends) {
     for (const GeneratedFile& source : backend.sources) {
@@ -70,6 +77,10 @@ void require_valid(const BuildArguments& arguments) {
   parse_backends(arguments.backends);
   parse_weight_storage(arguments.weights);
   parse_precision(arguments.precision);
+  if (parse_architecture(arguments.native_architecture) != Architecture::ThisMachine &&
+      std::ranges::count(parse_backends(arguments.backends), Backend::Native) == 0) {
+    fail(Fault::Usage, "--native-arch is for the native backend\n  add native to --backend");
+  }
   skipped_passes(arguments.skipped_passes);
   if (arguments.package_name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-._@/") != std::string::npos) {
     fail(Fault::Usage, "npm does not take {} as a name\n  use lower-case letters, digits, - . and _",
@@ -110,7 +121,9 @@ void build_bundle(Graph graph, const BuildArguments& arguments, const fs::path& 
   }
   optimize(graph, options);
   const std::vector<Backend> backends = backends_to_build(arguments.backends);
-  const Artifacts artifacts = generate(graph, backends, parse_precision(arguments.precision));
+  const Artifacts artifacts = generate(graph, backends,
+                                       {.precision = parse_precision(arguments.precision),
+                                        .native_architecture = parse_architecture(arguments.native_architecture)});
   check_user_code(artifacts);
   write_bundle(folder, graph, artifacts, provenance, arguments.package_name);
   if (!arguments.source_folder.empty()) write_sources(artifacts, arguments.source_folder);

@@ -29,6 +29,7 @@ struct BuildArguments {
   std::vector<std::string> backends;
   std::string weights;
   std::string precision;
+  std::string native_architecture;
   std::vector<std::string> states;
   std::vector<std::string> skipped_passes;
   std::string ir_folder;
