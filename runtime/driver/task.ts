@@ -19,6 +19,7 @@ export interface Task {
   backend: BackendName | BackendName[];
   threads?: number;
   relaxedSimd?: boolean;
+  worker?: boolean;
   /** The model runs once on each. */
   inputSets: NamedTensor[][];
   /** The positions of the sets before which the model forgets its state. */
@@ -84,6 +85,7 @@ export async function perform(url: string, task: Task): Promise<Outcome> {
     backend: task.backend,
     threads: task.threads,
     relaxedSimd: task.relaxedSimd,
+    worker: task.worker,
   }).catch(failure);
   if ("error" in model) return model;
   const outcome = {

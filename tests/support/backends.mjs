@@ -25,13 +25,14 @@ export const closeBrowser = () => host.close();
 
 /**
  * Loads the bundle once, on exactly that backend, and runs it on each set of tensors by name. Gives, for each set,
- * `{ outputs }` by name or `{ error }`. Await one call before making the next.
+ * `{ outputs }` by name or `{ error }`. Await one call before making the next. An `engine` of tests/engines takes
+ * the place of this Node and of Chromium.
  */
 export async function runOn(
   folder,
   backend,
   feeds,
-  { browser = needsBrowser(backend), threads = 1, relaxedSimd } = {},
+  { browser = needsBrowser(backend), threads = 1, relaxedSimd, worker, engine = host } = {},
 ) {
   const inputSets = feeds.map((set) =>
     Object.entries(set).map(([name, input]) => ({
@@ -41,7 +42,7 @@ export async function runOn(
       bytes: bytesOf(input),
     })),
   );
-  const outcome = await host.perform(folder, { backend, threads, relaxedSimd, inputSets }, browser);
+  const outcome = await engine.perform(folder, { backend, threads, relaxedSimd, worker, inputSets }, browser);
   if (outcome.error) return feeds.map(() => outcome);
   return outcome.runs.map(({ error, outputs }) => {
     if (error) return { error };
