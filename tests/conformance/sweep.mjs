@@ -11,7 +11,7 @@ const TOLERANCE = { rtol: 1e-3, atol: 1e-5 };
 const MODEL_REFUSED = 3;
 const COMPILE_TIMEOUT_MS = 300_000;
 
-function judge(testCase, sets, runs) {
+export function judge(testCase, sets, runs) {
   for (const [i, { outputs, error }] of runs.entries()) {
     if (error) return { verdict: "rejected", reason: error };
     for (const [name, expected] of Object.entries(sets[i].outputs)) {

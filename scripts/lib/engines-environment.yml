@@ -1,0 +1,6 @@
+name: webkiln-engines
+channels:
+  - conda-forge
+dependencies:
+  - glslang
+  - qemu-execve-aarch64

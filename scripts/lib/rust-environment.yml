@@ -1,0 +1,5 @@
+name: webkiln-rust
+channels:
+  - conda-forge
+dependencies:
+  - rust
