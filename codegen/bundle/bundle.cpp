@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "codegen/bundle/describe.h"
-#include "codegen/bundle/destination.h"
 #include "codegen/bundle/linked_modules.h"
 #include "codegen/bundle/report_json.h"
 #include "codegen/kernel.h"
@@ -152,7 +151,7 @@ Json add_backend(const BackendArtifacts& backend, Fetchables& fetchables, Report
 
 }  // namespace
 
-void write_bundle(const std::filesystem::path& folder, const Graph& graph, const Artifacts& artifacts,
+void write_bundle(Destination& destination, const Graph& graph, const Artifacts& artifacts,
                   const Provenance& provenance, const std::string& package_name) {
   expect(!artifacts.backends.empty(), "a bundle needs a backend");
   Report report{.provenance = provenance,
@@ -178,7 +177,7 @@ void write_bundle(const std::filesystem::path& folder, const Graph& graph, const
   const std::string name = package_name.empty() ? "webkiln-model-" + sha256(script).substr(0, 8) : package_name;
   const std::string package = package_json(name, files);
   files.push_back({.name = "package.json", .pieces = pieces_of(package)});
-  install_bundle(folder, files);
+  destination.install(files);
 }
 
 }  // namespace webkiln

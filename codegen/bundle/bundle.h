@@ -1,16 +1,16 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 
 #include "codegen/artifacts.h"
+#include "codegen/bundle/destination.h"
 #include "codegen/bundle/report.h"
 
 namespace webkiln {
 
 /// Packs what `generate` made of `graph`, with the pieces of the runtime that it needs, as an ES module package.
 /// The same arguments give the same bytes in any folder. An empty `package_name` gives one made from the contents.
-void write_bundle(const std::filesystem::path& folder, const Graph& graph, const Artifacts& artifacts,
+void write_bundle(Destination& destination, const Graph& graph, const Artifacts& artifacts,
                   const Provenance& provenance, const std::string& package_name);
 
 }  // namespace webkiln

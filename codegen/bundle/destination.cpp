@@ -1,17 +1,15 @@
 #include "codegen/bundle/destination.h"
 
-#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <charconv>
-#include <csignal>
-#include <cstdio>
 #include <set>
 #include <string>
 
 #include "codegen/bundle/report.h"
+#include "codegen/bundle/staging.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/files.h"
 
@@ -21,112 +19,99 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// Followed by the id of the process that writes there.
-constexpr std::string_view kStagingPrefix = ".webkiln-staging-";
-
-/// Leaves out staging folders.
 std::set<std::string> names_in(const fs::path& folder) {
   std::set<std::string> names;
   std::error_code error;
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
-    const std::string name = entry.path().filename().string();
-    if (!name.starts_with(kStagingPrefix)) names.insert(name);
-  }
+  for (const auto& entry : fs::directory_iterator(folder, error)) names.insert(entry.path().filename().string());
   if (error) fail_on_path("list", folder, error.value());
   return names;
 }
 
-/// Removes what compiles that were killed have left.
-void remove_abandoned_staging(const fs::path& parent) {
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(parent, ignored)) {
-    const std::string name = entry.path().filename().string();
-    if (!name.starts_with(kStagingPrefix)) continue;
-    pid_t owner = 0;
-    std::from_chars(name.data() + kStagingPrefix.size(), name.data() + name.size(), owner);
-    if (owner > 0 && ::kill(owner, 0) != 0 && errno == ESRCH) fs::remove_all(entry.path(), ignored);
-  }
+std::set<std::string> bundle_files(const fs::path& folder) {
+  return own_files(folder).value_or(std::set<std::string>());
 }
 
-bool exchange([[maybe_unused]] const fs::path& a, [[maybe_unused]] const fs::path& b) {
-#if defined(RENAME_EXCHANGE)
-  return ::renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0;
-#elif defined(RENAME_SWAP)
-  return ::renamex_np(a.c_str(), b.c_str(), RENAME_SWAP) == 0;
+bool has_access_list([[maybe_unused]] const fs::path& folder) {
+#if defined(__linux__)
+  return ::getxattr(folder.c_str(), "system.posix_acl_access", nullptr, 0) > 0 ||
+         ::getxattr(folder.c_str(), "system.posix_acl_default", nullptr, 0) > 0;
 #else
   return false;
 #endif
 }
 
-/// The files, whole, in a hidden folder under `parent`, from which a rename can move them.
-class Staging {
- public:
-  Staging(const fs::path& parent, const std::vector<PackageFile>& files)
-      : holder_(parent / text("{}{}-", kStagingPrefix, ::getpid())) {
-    remove_abandoned_staging(parent);
-    make_folder(path());
-    for (const PackageFile& file : files) {
-      OutputFile output(path() / file.name);
-      for (const auto piece : file.pieces) output.write(piece);
-      output.close();
-    }
-  }
-
-  /// A level down, since the holder is private and a bundle should have the usual permissions.
-  [[nodiscard]] fs::path path() const { return holder_.path() / "bundle"; }
-
- private:
-  TemporaryFolder holder_;
-};
-
-bool replace_whole(const fs::path& folder, const std::vector<PackageFile>& files) {
-  const Staging staging(folder.parent_path(), files);
-  // A plain rename takes the place of a folder that is missing or empty.
-  return std::rename(staging.path().c_str(), folder.c_str()) == 0 || exchange(staging.path(), folder);
-}
-
-void replace_file_by_file(const fs::path& folder, const std::vector<PackageFile>& files, std::set<std::string> stale) {
-  const Staging staging(folder, files);
-  for (const PackageFile& file : files) {
-    const fs::path target = folder / file.name;
-    if (std::rename((staging.path() / file.name).c_str(), target.c_str()) != 0) fail_on_path("write", target, errno);
-    stale.erase(file.name);
-  }
-  std::error_code ignored;
-  for (const std::string& name : stale) fs::remove(folder / name, ignored);
+/// Whether `copy` can be given the same owner, group and permissions.
+bool copy_access(const fs::path& original, const fs::path& copy) {
+  struct stat status{};
+  return !has_access_list(original) && !has_access_list(copy) && ::stat(original.c_str(), &status) == 0 &&
+         ::chown(copy.c_str(), status.st_uid, status.st_gid) == 0 && ::chmod(copy.c_str(), status.st_mode & 07777) == 0;
 }
 
 }  // namespace
 
-void require_replaceable(const fs::path& folder) {
+fs::path canonical_folder(const fs::path& folder) {
+  std::error_code error;
+  const fs::path path = fs::weakly_canonical(fs::absolute(folder), error);
+  if (error) fail_on_path("write to", folder, error.value());
+  return path.has_filename() ? path : path.parent_path();
+}
+
+Destination::Destination(fs::path folder, Expected expected)
+    : folder_(std::move(folder)), expected_(std::move(expected)) {
   std::error_code ignored;
-  if (folder.empty()) fail(Fault::Usage, "the folder for the bundle has no name");
-  if (!fs::exists(folder, ignored)) return;
-  if (!fs::is_directory(folder, ignored)) fail(Fault::Usage, "{} is a file, and a bundle is a folder", folder.string());
-  const std::set<std::string> names = names_in(folder);
-  if (!names.empty() && !own_files(folder)) {
+  if (folder_.empty()) fail(Fault::Usage, "the folder for the bundle has no name");
+  target_ = canonical_folder(folder_);
+  if (!fs::exists(target_, ignored)) return;
+  if (!fs::is_directory(target_, ignored))
+    fail(Fault::Usage, "{} is a file, and a bundle is a folder", folder_.string());
+  lock();
+  require_replaceable();
+  lock_.reset();
+}
+
+void Destination::lock() {
+  // The compile that this one waits for may swap the folder for another.
+  while (!lock_) {
+    make_folder(target_);
+    lock_ = FolderLock::take(target_, FolderLock::Patience::Wait);
+  }
+  finish_abandoned_staging(target_);
+}
+
+void Destination::require_replaceable() const {
+  if (own_files(folder_)) return;
+  for (const std::string& name : names_in(target_)) {
+    if (name.starts_with(kStagingPrefix) || (expected_ && expected_(target_ / name))) continue;
     fail(Fault::Usage, "{} is neither empty nor a bundle (it holds {}), so it is left as it is\n  give -o a new folder",
-         folder.string(), *names.begin());
+         folder_.string(), name);
   }
 }
 
-void install_bundle(const fs::path& folder, const std::vector<PackageFile>& files) {
-  require_replaceable(folder);
-  std::error_code error;
-  fs::path target = fs::weakly_canonical(fs::absolute(folder), error);
-  if (error) fail_on_path("write to", folder, error.value());
-  if (!target.has_filename()) target = target.parent_path();
-  make_folder(target.parent_path());
+bool Destination::replace_whole(const std::vector<PackageFile>& files) {
+  const std::set<std::string> stale = bundle_files(target_);
+  const auto holds_only_bundle = [&] { return std::ranges::includes(stale, names_in(target_)); };
+  std::error_code ignored;
+  if (!holds_only_bundle() || fs::equivalent(target_, ".", ignored)) return false;
+  if (::access(target_.parent_path().c_str(), W_OK) != 0) return false;
 
-  const std::set<std::string> present = fs::exists(target, error) ? names_in(target) : std::set<std::string>();
-  const std::set<std::string> owned = own_files(target).value_or(std::set<std::string>());
-  std::set<std::string> stale;
-  std::ranges::set_intersection(present, owned, std::inserter(stale, stale.end()));
-  const bool swappable =
-      stale == present && !fs::equivalent(target, ".", error) && ::access(target.parent_path().c_str(), W_OK) == 0;
-  if (swappable && replace_whole(target, files)) return;
-  make_folder(target);
-  replace_file_by_file(target, files, stale);
+  Staging staging(target_.parent_path(), target_);
+  if (!copy_access(target_, staging.bundle())) return false;
+  staging.write(files);
+  // A lock goes with its folder, so the new one must have its own before it takes the target's name.
+  auto new_lock = FolderLock::take(staging.bundle(), FolderLock::Patience::Wait);
+  if (!holds_only_bundle() || !staging.swap_in(stale)) return false;
+  lock_ = std::move(new_lock);
+  return true;
+}
+
+void Destination::install(const std::vector<PackageFile>& files) {
+  lock();
+  require_replaceable();
+  if (replace_whole(files)) return;
+  require_replaceable();
+  Staging staging(target_, target_);
+  staging.write(files);
+  staging.move_in(bundle_files(target_));
 }
 
 }  // namespace webkiln

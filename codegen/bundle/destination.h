@@ -1,20 +1,45 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <vector>
 
+#include "codegen/bundle/folder_lock.h"
 #include "codegen/bundle/package_file.h"
 
 namespace webkiln {
 
-/// Throws a usage Error unless `folder` is missing, empty or a bundle.
-void require_replaceable(const std::filesystem::path& folder);
+/// The folder that takes a bundle.
+class Destination {
+ public:
+  /// Whether this same command writes the file or folder at a canonical path.
+  using Expected = std::function<bool(const std::filesystem::path&)>;
 
-/// Makes `files` the bundle in `folder`. If this fails or is killed, the earlier bundle still loads.
-///
-/// The whole folder is swapped in one step. Where that cannot be, because the user keeps files of their own in it,
-/// works in it or has mounted it, the files move in one by one in the order given, so those that name others must come
-/// last.
-void install_bundle(const std::filesystem::path& folder, const std::vector<PackageFile>& files);
+  /// Throws a usage Error unless `folder` is missing, a bundle, or empty but for what is `expected`.
+  explicit Destination(std::filesystem::path folder, Expected expected = {});
+
+  /// Makes `files` the bundle. If this fails or is killed, the folder still holds a bundle that loads. Other compiles
+  /// then wait for as long as this object lasts, so its owner may read the bundle back.
+  ///
+  /// The whole folder is swapped in one step. Where that cannot be, because the user keeps files of their own in it,
+  /// works in it or has mounted it, the files move in one by one in the order given, so those that name others must
+  /// come last.
+  void install(const std::vector<PackageFile>& files);
+
+ private:
+  void lock();
+  void require_replaceable() const;
+  bool replace_whole(const std::vector<PackageFile>& files);
+
+  /// As the user wrote it, and canonical.
+  std::filesystem::path folder_;
+  std::filesystem::path target_;
+  Expected expected_;
+  std::optional<FolderLock> lock_;
+};
+
+/// Absolute, with links followed as far as they exist, and without a final slash.
+std::filesystem::path canonical_folder(const std::filesystem::path& folder);
 
 }  // namespace webkiln

@@ -100,7 +100,7 @@ Graph load_model(const ModelArguments& arguments) {
   return is_tfjs_model(arguments.path) ? import_tfjs(arguments.path, options) : import_onnx(arguments.path, options);
 }
 
-void build_bundle(Graph graph, const BuildArguments& arguments, const fs::path& folder) {
+void build_bundle(Graph graph, const BuildArguments& arguments, Destination& destination) {
   Provenance provenance{.imported = describe_model(graph),
                         .weight_storage = arguments.weights,
                         .precision = arguments.precision,
@@ -125,8 +125,21 @@ void build_bundle(Graph graph, const BuildArguments& arguments, const fs::path& 
                                        {.precision = parse_precision(arguments.precision),
                                         .native_architecture = parse_architecture(arguments.native_architecture)});
   check_user_code(artifacts);
-  write_bundle(folder, graph, artifacts, provenance, arguments.package_name);
+  write_bundle(destination, graph, artifacts, provenance, arguments.package_name);
   if (!arguments.source_folder.empty()) write_sources(artifacts, arguments.source_folder);
+}
+
+void build_bundle(Graph graph, const BuildArguments& arguments, const fs::path& folder) {
+  Destination destination(folder);
+  build_bundle(std::move(graph), arguments, destination);
+}
+
+bool is_dump(const BuildArguments& arguments, const fs::path& path) {
+  if (arguments.ir_folder.empty()) return false;
+  const fs::path folder = canonical_folder(arguments.ir_folder);
+  if (path.parent_path() != folder) return std::ranges::mismatch(path, folder).in1 == path.end();
+  const std::string name = path.filename().string();
+  return name.find_first_not_of("0123456789") == 2 && name[2] == '-' && name.ends_with(".txt");
 }
 
 }  // namespace webkiln

@@ -38,7 +38,7 @@ void print_weight_errors(const std::vector<WeightError>& errors, const CompileAr
 
 Verdict compile_command(const CompileArguments& arguments, Format format) {
   require_valid(arguments.build);
-  require_replaceable(arguments.folder);
+  Destination destination(arguments.folder, [&](const auto& path) { return is_dump(arguments.build, path); });
   if (!arguments.data.empty() && !std::filesystem::is_directory(arguments.data)) {
     fail(Fault::Usage, "--data names {}, which is no folder", arguments.data);
   }
@@ -46,7 +46,7 @@ Verdict compile_command(const CompileArguments& arguments, Format format) {
   // A copy keeps the model's own weights in memory, so only measuring makes one.
   const bool shrinks = !arguments.build.weights.empty() && arguments.build.weights != "f32";
   const std::optional<Graph> original = shrinks ? std::optional(model) : std::nullopt;
-  build_bundle(std::move(model), arguments.build, arguments.folder);
+  build_bundle(std::move(model), arguments.build, destination);
   const Report report = read_report(arguments.folder);
   const std::vector<WeightError> errors =
       original ? weight_errors(*original, arguments, report) : std::vector<WeightError>();
