@@ -10,6 +10,8 @@ build:
   number: 0
   skip: win
   script:
+    # Of the user's settings for certificates, rattler-build passes on only this one, which npm does not read.
+    - export NODE_EXTRA_CA_CERTS="${SSL_CERT_FILE:-}"
     - cmake -S . -B build -G Ninja ${CMAKE_ARGS} -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$PREFIX"
       -DCMAKE_PREFIX_PATH="$PREFIX" -DWEBKILN_TESTS=OFF
     - cmake --build build --parallel "$CPU_COUNT"
