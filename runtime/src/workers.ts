@@ -52,7 +52,8 @@ export async function startWorker<Sent, Received>(
     if (foreign) URL.revokeObjectURL(script);
     onMessage(event.data);
   };
-  worker.onmessageerror = () => onMessage(unreadable());
+  // Chromium's Worker has no `onmessageerror`.
+  worker.addEventListener("messageerror", () => onMessage(unreadable()));
   worker.onerror = (event) => {
     event.preventDefault();
     onError(new Error(event.message || `the worker ${url} is missing, or the page's security headers forbid it`));
