@@ -98,6 +98,8 @@ class DescriptorWriter {
 
   [[nodiscard]] const Json& registers() const { return registers_.instructions(); }
 
+  Json register_of(const Dim& symbol) { return registers_.numbers({symbol}).at(0); }
+
   Json ports(const std::vector<BoundPort>& ports) {
     Json list = Json::array();
     for (const auto& [port, shape, buffer] : ports) {
@@ -109,6 +111,7 @@ class DescriptorWriter {
                       {"shape", registers_.references(shape)},
                       {"labels", labels},
                       {"tensor", buffer}});
+      if (!port.strings.empty()) list.back()["strings"] = port.strings;
     }
     return list;
   }
@@ -200,6 +203,13 @@ class DescriptorWriter {
                 {"condition", argument(0)},
                 {"message", step.message},
                 {"shown", registers_.references(step.values)}};
+      case Step::Kind::Guard:
+        return {{"op", "guard"},
+                {"tensor", step.inputs[0]},
+                {"deferred", step.is_deferred},
+                {"message", step.message},
+                {"shown", registers_.references(step.values)}};
+      case Step::Kind::Commit: return {{"op", "commit"}, {"condition", argument(0)}};
       case Step::Kind::If:
         return {{"op", "if"},
                 {"condition", argument(0)},
@@ -256,6 +266,7 @@ std::string write_descriptor(Backend backend, const Program& program, const std:
   descriptor["prepare"] = writer.steps(program.prepare);
   descriptor["steps"] = writer.steps(program.steps);
   if (!program.remembered.empty()) descriptor["remember"] = writer.remembered();
+  if (program.seed) descriptor["seed"] = writer.register_of(*program.seed);
   descriptor["registers"] = writer.registers();
   // A model's names need not be valid UTF-8.
   return descriptor.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -31,6 +31,19 @@ Expr legal_cast(const Expr& original, const Expr& operand, DType type) {
   return fits ? cast(type, operand) : wrap(to, cast(type, operand));
 }
 
+/// In 32 bits, a constant that does not fit lies beyond whatever it is compared with.
+std::optional<Expr> decided_comparison(const Expr& comparison) {
+  for (const std::size_t side : {0, 1}) {
+    const Expr& constant = comparison.operand(side);
+    if (constant.op() != Op::Constant || is_float(constant.type())) continue;
+    const Expr saturated = legal_constant(constant, legal_type(constant.type(), IntegerWidth::Only32));
+    if (same(cast(constant.type(), saturated), constant)) continue;
+    const bool is_low = !is_unsigned(constant.type()) && constant->integer < 0;
+    return integer_constant(DType::Bool, is_low == (side == 0) ? 1 : 0);
+  }
+  return std::nullopt;
+}
+
 Expr legal_node(const Graph& graph, const Expr& original, const std::vector<Expr>& operands, IntegerWidth width) {
   const DType type = legal_type(original.type(), width);
   switch (original.op()) {
@@ -44,6 +57,11 @@ Expr legal_node(const Graph& graph, const Expr& original, const std::vector<Expr
           type == DType::Float32 && exponent && std::abs(*exponent) < 2 && *exponent != std::floor(*exponent);
       return is_fraction && width == IntegerWidth::UpTo64 ? exp(log(operands[0]) * operands[1])
                                                           : with_operands(original, operands);
+    }
+    case Op::Less:
+    case Op::LessEqual: {
+      const auto decided = width == IntegerWidth::Only32 ? decided_comparison(original) : std::nullopt;
+      return decided ? *decided : with_operands(original, operands);
     }
     case Op::BitCast: return bit_cast(type, operands[0]);
     case Op::Reduce: {

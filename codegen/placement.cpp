@@ -28,6 +28,18 @@ std::set<Value> shape_arithmetic(const Graph& graph, const std::vector<const Nod
       if (available.contains(source)) wanted.insert(source);
     }
   }
+  // The CPU must not go on with what it has computed from bad data, as it would if that data's Guard were on the GPU.
+  std::set<Value> words;
+  for (const Node* node : nodes) {
+    if (node->as<Guard>() != nullptr) words.insert(node->inputs[0]);
+  }
+  const auto is_at_hand = [&](Value source) { return graph[source].constant || wanted.contains(source); };
+  for (const Node* node : nodes) {
+    if (node->as<Map>() != nullptr && words.contains(node->outputs[0]) && !values_read(*node).empty() &&
+        std::ranges::all_of(values_read(*node), is_at_hand)) {
+      wanted.insert(node->outputs[0]);
+    }
+  }
   return wanted;
 }
 

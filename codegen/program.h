@@ -37,14 +37,27 @@ struct CustomStep {
 };
 
 struct Step {
-  enum class Kind : std::uint8_t { Dispatch, Routine, Allocate, Grow, Copy, Read, Assign, Check, If, While };
+  enum class Kind : std::uint8_t {
+    Dispatch,
+    Routine,
+    Allocate,
+    Grow,
+    Copy,
+    Read,
+    Assign,
+    Check,
+    Guard,
+    Commit,
+    If,
+    While
+  };
   Kind kind = Kind::Dispatch;
   std::vector<BufferId> inputs;
   std::vector<BufferId> outputs;
   /// Dispatch: its work, scratch and cost. Allocate and Grow: the element count. Copy: where to, and how many.
-  /// Check, If and While: the condition.
+  /// Check, Commit, If and While: the condition.
   std::vector<Dim> arguments;
-  /// A Dispatch's parameters, the values of an Assign, or what a Check shows.
+  /// A Dispatch's parameters, the values of an Assign, or what a Check or a Guard shows.
   std::vector<Dim> values;
   /// What a Read or an Assign sets.
   std::vector<Dim> symbols;
@@ -58,6 +71,8 @@ struct Step {
   /// Of a Routine's inputs, then its outputs.
   std::vector<Shape> shapes;
   std::string message;
+  /// A Guard whose word is not read until the run next waits for the GPU.
+  bool is_deferred = false;
 };
 
 struct Slot {
@@ -79,6 +94,7 @@ struct Program {
   std::vector<BoundPort> outputs;
   /// As in the Graph.
   std::vector<std::pair<Dim, Dim>> remembered;
+  std::optional<Dim> seed;
   std::vector<Step> init;
   std::vector<Step> prepare;
   std::vector<Step> steps;

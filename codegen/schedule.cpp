@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "codegen/gpu/guard_overflow.h"
 #include "codegen/placement.h"
 #include "codegen/step_writer.h"
 #include "transpiler/support/error.h"
@@ -12,6 +13,14 @@ namespace webkiln {
 namespace {
 
 using Kind = Step::Kind;
+
+/// `problem`, after the names of the model's nodes that it may come from.
+std::string message_of(const Node& node, const std::string& problem) {
+  if (node.origins.empty() || problem.starts_with("node ")) return problem;
+  std::vector<std::string> names;
+  for (const Origin& origin : node.origins) names.push_back(text("\"{}\" ({})", origin.name, origin.op_type));
+  return text("node {}: {}", replace_all(join(names, " or "), "{}", "{ }"), problem);
+}
 
 class Scheduler {
  public:
@@ -23,6 +32,7 @@ class Scheduler {
 
   Program run() {
     program_.is_gpu = target_.is_gpu();
+    if (program_.is_gpu) guard_overflow(graph_, placement_);
     target_.adapt(graph_, placement_);
     for (std::size_t i = 0; i < graph_.inputs.size(); ++i) {
       const Value input = graph_.body.parameters[i];
@@ -42,6 +52,7 @@ class Scheduler {
   /// Gives each state its buffer, which is also the home of every later version of it.
   void add_state() {
     program_.remembered = graph_.remembered;
+    program_.seed = graph_.seed;
     for (const Value state : std::span(graph_.body.parameters).subspan(graph_.inputs.size())) {
       const BufferId buffer = writer_.new_buffer(
           {.dtype = graph_[state].dtype, .is_host = writer_.needs_host(state), .is_permanent = true, .is_state = true});
@@ -67,12 +78,27 @@ class Scheduler {
     return std::nullopt;
   }
 
+  void add_guard(const Node& node, const Guard& guard) {
+    const BufferId word = writer_.in_slot(node.inputs[0]);
+    Buffer& buffer = program_.buffers[word];
+    // The next pass of a loop would overwrite the word before it was read.
+    const bool is_deferred = program_.is_gpu && !buffer.is_host && open_loops_ == 0;
+    buffer.is_permanent = buffer.is_permanent || is_deferred;
+    writer_.emit({.kind = Kind::Guard,
+                  .inputs = {word},
+                  .values = guard.shown,
+                  .message = message_of(node, guard.message),
+                  .is_deferred = is_deferred});
+  }
+
+  void add_append(const Node& node, const Append& addition) {
+    const Dim held = writer_.count_of(node.inputs[0]);
+    if (addition.kept != held) writer_.emit({.kind = Kind::Commit, .arguments = {is_less(addition.kept, held)}});
+    writer_.append(writer_.home_of(node.inputs[0]), addition.kept, node.inputs[1]);
+  }
+
   void add_check(const Node& node, const Check& check) {
-    std::string message = check.message;
-    if (!node.origins.empty() && !message.starts_with("node ")) {
-      const Origin& origin = node.origins.front();
-      message = text("node \"{}\" ({}): {}", replace_all(origin.name, "{}", "{ }"), origin.op_type, message);
-    }
+    const std::string message = message_of(node, check.message);
     const auto early = [&](const Dim& dim) { return is_known_early(program_, dim); };
     const bool before_run = !writer_.is_in_block() && early(check.condition) && std::ranges::all_of(check.shown, early);
     if (before_run && !checked_.insert(check.condition).second) return;
@@ -167,7 +193,9 @@ class Scheduler {
     // The counter's declared range may be what holds inside the body, where it is always below the limit.
     const Dim counter = Dim::symbol(loop.counter.as_atom()->id, loop.counter.as_atom()->name, {});
     Step step{.kind = Kind::While, .arguments = {is_less(counter, loop.limit) * proceed}};
+    ++open_loops_;
     step.blocks.push_back(block(loop.body, [&] { finish_pass(node, loop, proceed); }));
+    --open_loops_;
     writer_.emit(std::move(step));
   }
 
@@ -180,12 +208,14 @@ class Scheduler {
       writer_.emit({.kind = Kind::Read, .inputs = {writer_.in_slot(node.inputs[0])}, .symbols = read->symbols});
     } else if (const auto* check = node.as<Check>()) {
       add_check(node, *check);
+    } else if (const auto* guard = node.as<Guard>()) {
+      add_guard(node, *guard);
     } else if (const auto* choice = node.as<If>()) {
       add_if(node, *choice);
     } else if (const auto* loop = node.as<Loop>()) {
       add_loop(node, *loop);
     } else if (const auto* addition = node.as<Append>()) {
-      writer_.append(writer_.home_of(node.inputs[0]), addition->kept, node.inputs[1]);
+      add_append(node, *addition);
     } else {
       writer_.add_kernels(node, host_reason);
     }
@@ -197,6 +227,7 @@ class Scheduler {
   Program program_;
   StepWriter writer_;
   std::set<Dim> checked_;
+  int open_loops_ = 0;
 };
 
 }  // namespace

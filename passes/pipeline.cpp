@@ -6,6 +6,7 @@
 #include "passes/assign_axis_order.h"
 #include "passes/compress_weights.h"
 #include "passes/decompose_softmax.h"
+#include "passes/drop_idle_guards.h"
 #include "passes/find_codes.h"
 #include "passes/fold_batch_norm.h"
 #include "passes/fold_constants.h"
@@ -30,6 +31,7 @@ struct Pass {
 
 constexpr std::array kPasses = {
     Pass{"merge-duplicates", merge_duplicates},
+    Pass{"drop-idle-guards", drop_idle_guards},
     Pass{"widen-convolutions", widen_convolutions},
     Pass{"assign-axis-order", assign_axis_order},
     Pass{"merge-duplicates", merge_duplicates},

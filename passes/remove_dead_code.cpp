@@ -5,9 +5,12 @@
 namespace webkiln {
 namespace {
 
-/// Symbols are not tracked as uses, so whatever binds or checks one stays.
+/// Symbols are not tracked as uses, so whatever binds one stays, as does whatever may reject the run.
 bool has_effect(const Node& node) {
-  if (node.as<Read>() != nullptr || node.as<Check>() != nullptr || node.as<Loop>() != nullptr) return true;
+  if (node.as<Read>() != nullptr || node.as<Check>() != nullptr || node.as<Guard>() != nullptr ||
+      node.as<Loop>() != nullptr) {
+    return true;
+  }
   const auto* choice = node.as<If>();
   return choice != nullptr && (!choice->defined.empty() || std::ranges::any_of(choice->then_region.nodes, has_effect) ||
                                std::ranges::any_of(choice->else_region.nodes, has_effect));

@@ -14,8 +14,9 @@ constexpr std::int64_t kDeepest = 1 << 15;
 std::optional<Value> panels_of(const Graph& graph, const Gemm& gemm, const Expr& codes) {
   if (codes.op() != Op::Cast || codes.operand(0).op() != Op::Load) return std::nullopt;
   const Expr& load = codes.operand(0);
-  const auto& [dtype, shape, name, constant] = graph[load->source];
-  if (!constant || (dtype != DType::Int8 && dtype != DType::UInt8) || shape.size() != 4 ||
+  const ValueInfo& source = graph[load->source];
+  const Shape& shape = source.shape;
+  if (!source.constant || (source.dtype != DType::Int8 && source.dtype != DType::UInt8) || shape.size() != 4 ||
       Shape(shape.begin() + 1, shape.end()) != Shape{ceil_div(gemm.columns, kPanelWidth), gemm.depth, kPanelWidth}) {
     return std::nullopt;
   }

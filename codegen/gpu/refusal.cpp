@@ -10,8 +10,6 @@ namespace {
 /// Offsets and factors up to this size are what models apply to positions and token ids.
 constexpr std::int64_t kSmall = 1024;
 
-bool is_wide(DType type) { return is_integer(type) && bit_width(type) == 64; }
-
 bool fits_a_word(DType type, std::int64_t value) {
   return is_unsigned(type) ? value >= 0 && value <= UINT32_MAX : value >= INT32_MIN && value <= INT32_MAX;
 }
@@ -42,7 +40,7 @@ bool survives_saturation(const Expr& user, const Expr& constant) {
   return user.op() == Op::Less || user.op() == Op::LessEqual || user.op() == (is_low ? Op::Max : Op::Min);
 }
 
-/// Sums that only index or feed floats are taken to fit. Those that are kept as 64-bit integers are not.
+/// Sums that only index or feed floats are expected to fit. Those that are kept as 64-bit integers are not.
 bool may_outgrow_a_word(const Graph& graph, const Expr& expr, bool is_kept_wide) {
   const auto small = [&](const Expr& operand) { return is_small(graph, operand); };
   const auto is_lost = [&](const Expr& operand) {
@@ -51,6 +49,9 @@ bool may_outgrow_a_word(const Graph& graph, const Expr& expr, bool is_kept_wide)
   if (std::ranges::any_of(expr->operands, is_lost)) return true;
   if (!is_wide(expr.type())) return false;
   const bool wraps_at_zero = is_unsigned(expr.type());
+  // A guard runs apart from its node, so it cannot see a template's sums.
+  if (can_grow(expr) && contains(expr, Op::Accumulator)) return true;
+  if (!wraps_at_zero && can_grow(expr) && !contains(expr, Op::Load)) return false;
   switch (expr.op()) {
     case Op::ShiftLeft:
     case Op::ShiftRight: return true;
@@ -63,7 +64,7 @@ bool may_outgrow_a_word(const Graph& graph, const Expr& expr, bool is_kept_wide)
       return expr->combine == Op::Mul || (expr->combine == Op::Add && is_kept_wide && !small(expr.operand(0)));
     case Op::Cast: {
       const DType from = expr.operand(0).type();
-      if (is_float(from)) return is_kept_wide;
+      if (is_float(from)) return is_kept_wide || wraps_at_zero;
       if (from == DType::Bool || expr.operand(0).op() == Op::Index) return false;
       return wraps_at_zero ? !is_unsigned(from) : is_unsigned(from) && bit_width(from) >= 32;
     }
@@ -72,6 +73,23 @@ bool may_outgrow_a_word(const Graph& graph, const Expr& expr, bool is_kept_wide)
 }
 
 }  // namespace
+
+bool is_wide(DType type) { return is_integer(type) && bit_width(type) == 64; }
+
+bool can_grow(const Expr& expr) {
+  if (!is_wide(expr.type())) return false;
+  switch (expr.op()) {
+    case Op::Cast: return is_float(expr.operand(0).type());
+    case Op::Div:
+    case Op::Abs: return !is_unsigned(expr.type());
+    case Op::Add:
+    case Op::Sub:
+    case Op::Mul:
+    case Op::Neg:
+    case Op::Reduce: return true;
+    default: return false;
+  }
+}
 
 std::optional<std::string> shader_refusal(const Graph& graph, const Node& node) {
   const auto in_an_expr = [&](const std::function<bool(const Expr&)>& matches) {

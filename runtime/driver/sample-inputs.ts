@@ -25,20 +25,21 @@ const GUESSES: Guess[] = [
   () => 1,
 ];
 
-function sampleValues({ name, dtype }: PortInfo, count: number) {
+function sampleValues({ name, dtype }: PortInfo, count: number, zeros: boolean) {
   const values = new (arrayOf(dtype))(count);
   let state = 1;
   for (let i = 0; i < count; i++) {
     state = (state * 48271) % 0x7fffffff;
     const uniform = state / 0x7fffffff;
-    // One is a valid mask, index, length and divisor. Token ids and pixels vary, as real ones do.
-    const whole = dtype === "uint8" || /input_ids/.test(name) ? 1 + Math.floor(uniform * 99) : 1;
+    // One is a valid mask, length and divisor, and mostly an index. Token ids and pixels vary, as real ones do.
+    const usual = dtype === "uint8" || /input_ids/.test(name) ? 1 + Math.floor(uniform * 99) : 1;
+    const whole = zeros && !/mask/.test(name) ? 0 : usual;
     values[i] = dtype.startsWith("float") ? uniform * 2 - 1 : dtype.endsWith("64") ? BigInt(whole) : whole;
   }
   return values;
 }
 
-function guessFeeds(ports: readonly PortInfo[], sizes: Sizes, guess: Guess): Feeds {
+function guessFeeds(ports: readonly PortInfo[], sizes: Sizes, guess: Guess, zeros: boolean): Feeds {
   const shapes = new Map(sizes.shapes);
   const dims = new Map(sizes.dims);
   for (const port of ports) {
@@ -54,7 +55,7 @@ function guessFeeds(ports: readonly PortInfo[], sizes: Sizes, guess: Guess): Fee
       dims.set(label, extent);
       return extent;
     });
-    return [port.name, { shape, data: sampleValues(port, elementCount(shape)) }] as const;
+    return [port.name, { shape, data: sampleValues(port, elementCount(shape), zeros) }] as const;
   });
   return Object.fromEntries(entries);
 }
@@ -64,8 +65,15 @@ export async function completeFeeds(model: Model, given: Feeds, sizes: Sizes): P
   const shapes = Object.entries(given).map(([name, { shape }]): [string, number[]] => [name, [...shape]]);
   const known = { ...sizes, shapes: [...sizes.shapes, ...shapes] };
   let reason: string | undefined;
-  for (const guess of GUESSES) {
-    const feeds = { ...guessFeeds(model.inputs, known, guess), ...given };
+  // Zero is the only index that a table of any size has.
+  for (const [guess, zeros] of GUESSES.flatMap(
+    (guess) =>
+      [
+        [guess, false],
+        [guess, true],
+      ] as const,
+  )) {
+    const feeds = { ...guessFeeds(model.inputs, known, guess, zeros), ...given };
     try {
       await model.run(feeds);
       return feeds;

@@ -1,6 +1,6 @@
 /** What the driver does with a bundle. The same code runs in Node and in a page. */
 
-import type { BackendName, DType, Model, PortInfo, StepTime } from "../src/api.ts";
+import type { BackendName, DType, Model, PortInfo, StepTime, StringTensor, Tensor } from "../src/api.ts";
 import { messageOf } from "../src/platform.ts";
 import { arrayOf, type Feeds, loadBundle } from "./bundle.ts";
 import { measurePeak } from "./peak.ts";
@@ -51,12 +51,18 @@ function feedsOf(tensors: NamedTensor[]): Feeds {
   return Object.fromEntries(entries);
 }
 
+/** The commands hold strings as their positions in the port's list. */
+function asPositions({ shape, data }: Tensor | StringTensor, strings: unknown[]): Tensor {
+  return { dtype: "int64", shape, data: BigInt64Array.from([...data], (label) => BigInt(strings.indexOf(label))) };
+}
+
 async function outputsOf(model: Model, feeds: Feeds): Promise<NamedTensor[]> {
   const results = await model.run(feeds);
-  return model.outputs.map(({ name }) => {
+  return model.outputs.map((port) => {
+    const { name } = port;
     const result = Object.hasOwn(results, name) ? results[name] : undefined;
     if (!result) throw new Error(`the run gave no output ${JSON.stringify(name)}`);
-    const { dtype, shape, data } = result;
+    const { dtype, shape, data } = port.dtype === "string" ? asPositions(result, port.strings) : result;
     if (!(data instanceof arrayOf(dtype))) throw new Error(`output ${JSON.stringify(name)} does not hold ${dtype}`);
     return { name, dtype, shape, bytes: new Uint8Array(data.buffer, data.byteOffset, data.byteLength) };
   });

@@ -30,6 +30,13 @@ export interface Tensor<Type extends DType = DType> {
   dtype: Type;
 }
 
+/** A classifier's labels. They always come back to the CPU. */
+export interface StringTensor<Label extends string = string> {
+  data: Label[];
+  shape: number[];
+  dtype: "string";
+}
+
 /** A tensor in a buffer that the caller destroys. Every element takes one 32-bit word. */
 export interface GpuTensor<Type extends DType = DType> {
   data: Platform<"GPUBuffer">;
@@ -64,6 +71,12 @@ export interface PortInfo {
   shape: (number | string)[];
 }
 
+/** An output of strings lists all that it can give, in the order of the classifier's scores. */
+export type OutputInfo = PortInfo | (Omit<PortInfo, "dtype"> & { dtype: "string"; strings: string[] });
+
+/** Outputs that are left on the GPU. */
+export type OnGpu<Out> = { [Name in keyof Out]: Out[Name] extends StringTensor ? Out[Name] : GpuTensor };
+
 export interface LoadOptions {
   /** One name: that backend or a rejection. A list: the first that works. Left out: the best one here. */
   backend?: BackendName | readonly BackendName[];
@@ -82,6 +95,8 @@ export interface LoadOptions {
   cache?: boolean;
   /** False: use plain SIMD even where relaxed SIMD is available. */
   relaxedSimd?: boolean;
+  /** From 0 to 2^32 - 1. Makes random operators that have no seed of their own draw the same numbers at every load. */
+  seed?: number;
 }
 
 export interface ImageOptions {
@@ -145,16 +160,16 @@ export interface Model<In = Record<string, ScalarInput>, Out = Record<string, Te
   /** On webgpu, the device in use. */
   readonly device: Platform<"GPUDevice"> | undefined;
   readonly inputs: readonly PortInfo[];
-  readonly outputs: readonly PortInfo[];
+  readonly outputs: readonly OutputInfo[];
   /** Overlapping runs queue. The outputs belong to the caller. */
   run(inputs: In, options?: { output?: "cpu" }): Promise<Out>;
   /** On webgpu, leaves the outputs on the GPU. */
-  run(inputs: In, options: { output: "gpu" }): Promise<Record<keyof Out, GpuTensor>>;
+  run(inputs: In, options: { output: "gpu" }): Promise<OnGpu<Out>>;
   /** On webgpu, leaves the named outputs on the GPU, such as a decoder's cache, and reads the others back. */
   run<Name extends keyof Out>(
     inputs: In,
     options: { output: readonly Name[] },
-  ): Promise<Omit<Out, Name> & Record<Name, GpuTensor>>;
+  ): Promise<Omit<Out, Name> & OnGpu<Pick<Out, Name>>>;
   /** Pays the first run's costs now, on zeros. `dims` gives the named extents to expect. */
   warmup(dims?: Readonly<Record<string, number | bigint>>): Promise<void>;
   /** For a bundle compiled with --state: the next run starts from empty state, as it does after `warmup`. */

@@ -43,6 +43,8 @@ export interface Port {
   shape: Dim[];
   /** The shape for people: a dynamic extent is a string. */
   labels: (number | string)[];
+  /** For an output of strings: those that its tensor holds positions in. */
+  strings?: string[];
   tensor: TensorId;
 }
 
@@ -136,6 +138,25 @@ export interface Check {
   shown: Dim[];
 }
 
+/** What a guard's word holds when all is well. */
+export const NO_FAULT = -(2 ** 31);
+
+/** Rejects the run unless the one int32 of `tensor` is `NO_FAULT`. The message shows that word, and then `shown`. */
+export interface Guard {
+  op: "guard";
+  tensor: TensorId;
+  /** The word is on the GPU and lasts for the run, so it is read when the run next waits there for something else. */
+  deferred: boolean;
+  message: string;
+  shown: Dim[];
+}
+
+/** Unless `condition` is zero, the next steps overwrite state, so the run must first pass its deferred guards. */
+export interface Commit {
+  op: "commit";
+  condition: Dim;
+}
+
 export interface If {
   op: "if";
   condition: Dim;
@@ -149,7 +170,7 @@ export interface While {
   body: Step[];
 }
 
-export type Step = Dispatch | RoutineCall | Allocate | Copy | Read | Assign | Check | If | While;
+export type Step = Dispatch | RoutineCall | Allocate | Copy | Read | Assign | Check | Guard | Commit | If | While;
 
 /** The steps, and all those inside them. */
 export function everyStep(steps: Step[]): Step[] {
@@ -179,4 +200,6 @@ export interface Descriptor {
   steps: Step[];
   /** In a model with state: ends each run that succeeds. Setting its symbols to 0 resets the state. */
   remember?: Assign;
+  /** The one of those symbols that is set to the seed of the random operators instead. */
+  seed?: number;
 }

@@ -55,6 +55,24 @@ testGraph(
   },
 );
 
+testGraph(
+  "an integer divided by zero rejects the run, unless the expression has ruled that side out",
+  withDomain(`g (int32[2] a, int32[2] b, int32[2] c) => (int32[2] safe, int32[2] bare) {
+    safe = my.Safe(a, b)
+    bare = my.Bare(a, c)
+  }`),
+  {
+    options: ops([
+      operator("Safe", { inputs: ["x", "z"], expression: "z != 0 && x % z == 0 ? x / z : -1" }),
+      operator("Bare", { inputs: ["x", "z"], expression: "1 + x / z" }),
+    ]),
+    runs: [
+      { inputs: { a: [6, 8], b: [0, 2], c: [0, 2] }, error: /node "bare" \(Bare\): an integer is divided by zero/ },
+      { inputs: { a: [6, 8], b: [0, 2], c: [3, 2] }, outputs: { safe: [-1, 4], bare: [3, 5] } },
+    ],
+  },
+);
+
 test("an expression after a Conv adds no step", async () => {
   const options = ops([operator("Mish", { expression: "x * tanh(log(1 + exp(x)))" })]);
   const steps = async (last) => {

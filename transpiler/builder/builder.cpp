@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "transpiler/interpreter/interpreter.h"
+#include "transpiler/ir/dim_atoms.h"
 #include "transpiler/ir/expr_walk.h"
 #include "transpiler/support/error.h"
 
@@ -37,6 +38,37 @@ Expr unroll_small_reductions(const Expr& body) {
   });
 }
 
+/// Whether `dim` stays within a few times its largest symbol, and so within the Int32 that a Dim is in a kernel.
+bool is_modest(const Dim& dim) {
+  constexpr std::int64_t kLargestOffset = 1 << 20;
+  return std::abs(dim.constant()) <= kLargestOffset && std::ranges::all_of(dim.terms(), [](const Term& term) {
+           const Atom& atom = *term.factors.front();
+           return std::abs(term.coefficient) <= 2 && term.factors.size() == 1 && is_modest(atom.left) &&
+                  (atom.kind == Atom::Kind::FloorDiv || is_modest(atom.right));
+         });
+}
+
+/// `dim` computed in Int64.
+Expr in_64_bits(const Dim& dim) {
+  if (is_modest(dim)) return cast(DType::Int64, dim);
+  Expr sum = integer_constant(DType::Int64, dim.constant());
+  for (const Term& term : dim.terms()) {
+    Expr product = integer_constant(DType::Int64, term.coefficient);
+    for (const AtomRef& atom : term.factors) {
+      const bool is_quotient = atom->kind == Atom::Kind::FloorDiv && bounds(min(atom->left, atom->right)).low >= 0;
+      const bool is_extreme = atom->kind == Atom::Kind::Min || atom->kind == Atom::Kind::Max;
+      if (is_modest(dim_of(atom)) || !(is_quotient || is_extreme)) {
+        product = product * dim_of(atom);
+        continue;
+      }
+      const Op extreme = atom->kind == Atom::Kind::Min ? Op::Min : Op::Max;
+      product = product * binary(is_quotient ? Op::Div : extreme, in_64_bits(atom->left), in_64_bits(atom->right));
+    }
+    sum = sum + product;
+  }
+  return sum;
+}
+
 /// Restates integer arithmetic as a Dim, so that chains of shape operators stay small.
 Expr normalized(const Expr& element) {
   if (is_float(element.type()) || constant_value(element)) return element;
@@ -45,7 +77,10 @@ Expr normalized(const Expr& element) {
   const auto fits = [](std::int64_t number) { return number >= INT32_MIN && number <= INT32_MAX; };
   const bool narrow = fits(dim->constant()) &&
                       std::ranges::all_of(dim->terms(), [&](const Term& term) { return fits(term.coefficient); });
-  return narrow || dim->is_constant() ? cast(element.type(), *dim) : element;
+  if (!narrow) return dim->is_constant() ? cast(element.type(), *dim) : element;
+  if (bit_width(element.type()) < 64 || dim->is_constant()) return cast(element.type(), *dim);
+  const Expr wide = cast(element.type(), in_64_bits(*dim));
+  return to_dim(wide) == dim && node_count(wide) <= kMostElements ? wide : element;
 }
 
 std::string fill_in(std::string message, const std::vector<Dim>& shown) {

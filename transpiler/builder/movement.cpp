@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "transpiler/builder/elementwise.h"
+#include "transpiler/builder/guards.h"
 #include "transpiler/ir/expr_walk.h"
 #include "transpiler/support/error.h"
 
@@ -74,6 +75,17 @@ std::optional<Dim> common_step(const std::vector<Dim>& positions) {
     if (positions[n] - positions[n - 1] != step) return std::nullopt;
   }
   return step;
+}
+
+/// Replaces `axis` of `source` by the axes `listed`, taking for each of their entries the one that `choose` gives.
+Value select_entries(Builder& b, Value source, const Shape& listed, int axis,
+                     const std::function<Expr(const Index&)>& choose) {
+  const Shape& from = b.shape(source);
+  return b.map(joined({part(from, 0, axis), listed, part(from, axis + 1)}), [&](const Index& index) {
+    std::vector<Expr> position = as_exprs(joined({part(index, 0, axis), {0}, part(index, axis + listed.size())}));
+    position[axis] = choose(part(index, axis, axis + listed.size()));
+    return b.load(source, position);
+  });
 }
 
 }  // namespace
@@ -180,28 +192,30 @@ Value pad(Builder& b, Value source, const std::vector<Dim>& before, const std::v
   });
 }
 
-Expr checked_index(const Expr& index, const Dim& extent) {
+Expr safe_index(const Expr& index, const Dim& extent) {
   const Expr narrow = cast(DType::Int32, index);
   return max(min(select(less(narrow, 0), narrow + extent, narrow), Expr(extent - 1)), Expr(0));
 }
 
 Value gather(Builder& b, Value source, Value indices, int axis) {
   if (!is_integer(b.type(indices))) fail(Fault::Model, "indices must be integers, not {}", name_of(b.type(indices)));
-  const Shape& from = b.shape(source);
+  const Dim& extent = b.shape(source).at(axis);
   const Shape& listed = b.shape(indices);
-  const Dim& extent = from.at(axis);
   const auto positions = known_positions(b, indices, extent);
-  const auto step = positions ? common_step(*positions) : std::nullopt;
   if (!positions) {
     b.require(max(is_less(0, extent), is_equal(element_count(listed), 0)), "cannot gather from an empty axis");
+    require_indices(b, indices, extent);
   }
-  return b.map(joined({part(from, 0, axis), listed, part(from, axis + 1)}), [&](const Index& index) {
-    const Index entry = part(index, axis, axis + listed.size());
-    std::vector<Expr> position = as_exprs(joined({part(index, 0, axis), {0}, part(index, axis + listed.size())}));
-    // Evenly spaced indices are a slice, which the passes can fold into a neighbour's strides.
-    position[axis] = step ? Expr(positions->front() + *step * flatten(entry, listed))
-                          : checked_index(b.load(indices, entry), extent);
-    return b.load(source, position);
+  const auto step = positions ? common_step(*positions) : std::nullopt;
+  if (!step) return take(b, source, indices, axis);
+  // Evenly spaced indices are a slice, which the passes can fold into a neighbour's strides.
+  return select_entries(b, source, listed, axis,
+                        [&](const Index& entry) { return positions->front() + *step * flatten(entry, listed); });
+}
+
+Value take(Builder& b, Value source, Value indices, int axis) {
+  return select_entries(b, source, b.shape(indices), axis, [&](const Index& entry) {
+    return safe_index(b.load(indices, entry), b.shape(source).at(axis));
   });
 }
 

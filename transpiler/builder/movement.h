@@ -28,9 +28,12 @@ enum class PadMode : std::uint8_t { Constant, Edge, Reflect, Wrap };
 Value pad(Builder& b, Value source, const std::vector<Dim>& before, const std::vector<Dim>& after,
           PadMode mode = PadMode::Constant, const std::optional<Expr>& fill = {});
 
-/// An index from a model's data as an Int32 in [0, extent): a negative one counts from the end; the rest is clamped.
-Expr checked_index(const Expr& index, const Dim& extent);
-/// Replaces `axis` of `source` by the axes of `indices`, taking the entries that they name.
+/// An index from a model's data as an Int32 in [0, extent); a negative one counts from the end. One that is out of
+/// range is clamped, so that a load is safe in a run that `require_indices` rejects.
+Expr safe_index(const Expr& index, const Dim& extent);
+/// Replaces `axis` of `source` by the axes of `indices`, taking the entries that they are required to name.
 Value gather(Builder& b, Value source, Value indices, int axis);
+/// `gather` for indices that the lowering itself has made, and so knows to be in range.
+Value take(Builder& b, Value source, Value indices, int axis);
 
 }  // namespace webkiln

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "transpiler/builder/elementwise.h"
+#include "transpiler/builder/guards.h"
 #include "transpiler/custom/manifest.h"
 #include "transpiler/ir/expr_walk.h"
 #include "transpiler/support/strings.h"
@@ -89,14 +90,15 @@ class Use {
       shapes.push_back(b_.shape(input));
     }
     const Shape shape = rule.shape ? shape_of(rule) : broadcast_shapes(b_, shapes);
-    FormulaScope scope = scope_of_attributes(widest_type(types));
-    const Value result = b_.map(shape, [&](const Index& index) {
+    const auto element = [&](const Index& index) {
+      FormulaScope scope = scope_of_attributes(widest_type(types));
       for (std::size_t i = 0; i < inputs_.size(); ++i) {
         scope.numbers.emplace(entry_.definition->inputs[i], load_broadcast(b_, inputs_[i], index, shape));
       }
       return cast(compute_type(type), entry_.expression.value().evaluate(scope));
-    });
-    return Operand(result, type);
+    };
+    require_divisors_in(b_, shape, element);
+    return Operand(b_.map(shape, element), type);
   }
 
   Results as_kernel() {

@@ -163,6 +163,11 @@ class Interpreter {
     fail(Fault::Model, "node \"{}\" ({}): {}", node.origins[0].name, node.origins[0].op_type, message);
   }
 
+  void run(const Guard& guard, const Node& node) {
+    const std::int64_t word = tensor(node.inputs[0]).integer_at(0);
+    run(Check{word == kNoFault ? 1 : 0, guard.message, joined({{word}, guard.shown})}, node);
+  }
+
   void run(const If& choice, const Node& node) {
     assign(node.outputs, run(value_of(choice.condition) != 0 ? choice.then_region : choice.else_region),
            choice.defined);

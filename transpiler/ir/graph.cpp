@@ -86,8 +86,8 @@ Expr Graph::offset_of(const Expr& load) const {
 
 std::string_view kind_name(const Node& node) {
   static constexpr std::array<std::string_view, std::variant_size_v<Operation>> kNames = {
-      "Map",   "MatMul", "Conv", "Softmax", "Routine", "Custom",    "Read",
-      "Check", "If",     "Loop", "Append",  "Gemm",    "Depthwise", "Attention"};
+      "Map",   "MatMul", "Conv", "Softmax", "Routine", "Custom",    "Read",     "Check",
+      "Guard", "If",     "Loop", "Append",  "Gemm",    "Depthwise", "Attention"};
   return kNames[node.operation.index()];
 }
 

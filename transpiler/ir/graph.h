@@ -22,6 +22,8 @@ struct ValueInfo {
   std::string name;
   /// A constant has no defining node, and every region sees it.
   std::optional<Tensor> constant;
+  /// For a tensor of strings, such as a classifier's labels: the strings that its elements are positions in.
+  std::vector<std::string> strings;
 };
 
 /// A model's input or output, as its caller sees it.
@@ -29,6 +31,8 @@ struct Port {
   std::string name;
   /// Float16 where the model says so, though the value itself is Float32.
   DType dtype = DType::Float32;
+  /// For an output of strings: as in its value.
+  std::vector<std::string> strings;
 };
 
 /// A whole model. `inputs` and `outputs` describe the parameters and the results of `body`.
@@ -41,6 +45,8 @@ class Graph {
   std::vector<Port> outputs;
   /// Symbols that last from one run to the next, each with its next value. They start at 0.
   std::vector<std::pair<Dim, Dim>> remembered;
+  /// The one of those that the runtime starts at a random number instead, if an operator draws without a seed.
+  std::optional<Dim> seed;
 
   Value new_value(DType dtype, Shape shape);
   Value new_constant(Tensor data);

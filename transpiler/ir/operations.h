@@ -96,6 +96,20 @@ struct Check {
   std::vector<Dim> shown;
 };
 
+/// What a Guard's input holds when all is well. It is also the Max of no Int32s.
+inline constexpr std::int32_t kNoFault = INT32_MIN;
+
+/// Rejects the run unless its input, the Int32 [1] that is called its fault word, is `kNoFault`. In the message the
+/// first
+/// "{}" stands for that word, and each later one for the next of `shown`.
+///
+/// A GPU does not stop for the verdict, which comes back with the outputs. So the nodes after a Guard must be safe,
+/// though not right, on the data that it rejects.
+struct Guard {
+  std::string message;
+  std::vector<Dim> shown;
+};
+
 /// Runs one region, whose results become the outputs. Where their extents differ, the output's is a symbol that this
 /// node defines.
 struct If {
@@ -194,7 +208,7 @@ struct Attention {
   bool zero_masked_rows = false;
 };
 
-using Operation = std::variant<Map, MatMul, Conv, Softmax, Routine, Custom, Read, Check, If, Loop, Append, Gemm,
+using Operation = std::variant<Map, MatMul, Conv, Softmax, Routine, Custom, Read, Check, Guard, If, Loop, Append, Gemm,
                                Depthwise, Attention>;
 
 /// A node of the model that a Node was made from.

@@ -41,6 +41,7 @@ std::string details(const Node& node) {
   if (const auto* custom = node.as<Custom>()) return custom->call->definition->name;
   if (const auto* read = node.as<Read>()) return to_string(read->symbols);
   if (const auto* check = node.as<Check>()) return to_string(check->condition);
+  if (const auto* guard = node.as<Guard>()) return guard->message;
   if (const auto* choice = node.as<If>()) return to_string(choice->condition);
   if (const auto* loop = node.as<Loop>()) {
     return text("{} < {} and {}", to_string(loop->counter), to_string(loop->limit), to_string(loop->proceed));

@@ -1,13 +1,13 @@
 /** The object that `load` returns: a queue of runs in front of a session, which is replaced if its device is lost. */
 
-import type { BackendName, LoadOptions, Model, PortInfo, StepTime } from "../api.ts";
+import type { BackendName, LoadOptions, Model, OutputInfo, PortInfo, StepTime } from "../api.ts";
 import type { Port } from "../descriptor.ts";
 import { copyOf } from "../dtypes.ts";
 import type { Bundle } from "../manifest.ts";
 import { bindInputs, isBuffer, zeroInputs } from "./inputs.ts";
 import { warn } from "./log.ts";
 import { unlessAborted } from "./open.ts";
-import { CheckError } from "./program.ts";
+import { CheckError, GuardError } from "./program.ts";
 import { type Selection, selectBackend } from "./select.ts";
 import type { Outputs, RunRequest } from "./session.ts";
 
@@ -15,6 +15,9 @@ import type { Outputs, RunRequest } from "./session.ts";
 export type LocalModel = Omit<Model, "image">;
 
 const describe = ({ name, dtype, labels }: Port): PortInfo => ({ name, dtype, shape: [...labels] });
+
+const describeOutput = (port: Port): OutputInfo =>
+  port.strings ? { ...describe(port), dtype: "string", strings: [...port.strings] } : describe(port);
 
 const summarize = ({ session, fallbacks }: Selection) => ({
   backend: session.backend,
@@ -24,7 +27,7 @@ const summarize = ({ session, fallbacks }: Selection) => ({
   fallbacks,
 });
 
-function namesLeftOnGpu(outputs: readonly PortInfo[], choice: unknown = "cpu"): string[] {
+function namesLeftOnGpu(outputs: readonly OutputInfo[], choice: unknown = "cpu"): string[] {
   if (choice === "cpu") return [];
   const names = outputs.map(({ name }) => name);
   if (choice === "gpu") return names;
@@ -35,6 +38,9 @@ function namesLeftOnGpu(outputs: readonly PortInfo[], choice: unknown = "cpu"): 
 }
 
 export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<LocalModel> {
+  const { seed } = options;
+  if (seed !== undefined && seed !== Number(seed) >>> 0)
+    throw new TypeError(`seed: expected a whole number from 0 to 2^32 - 1, got ${seed}`);
   let current: Selection | undefined = await selectBackend(bundle, options);
   const { inputs: ports } = current.session.descriptor;
   let queue: Promise<unknown> = Promise.resolve();
@@ -81,7 +87,7 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
 
   const enqueue = async (inputs: unknown, settings?: Omit<RunRequest, "inputs">): Promise<Outputs> => {
     if (disposed) throw new Error("the model has been disposed");
-    const request = { ...settings, reset, inputs: bindInputs(ports, inputs) };
+    const request = { ...settings, reset, seed, inputs: bindInputs(ports, inputs) };
     reset = false;
     const mustWait = unfinished++ > 0;
     if (mustWait || !current || current.lost.aborted) {
@@ -102,7 +108,7 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
       return current?.session.memoryBytes() ?? 0;
     },
     inputs: ports.map(describe),
-    outputs: current.session.descriptor.outputs.map(describe),
+    outputs: current.session.descriptor.outputs.map(describeOutput),
     run: (async (inputs: unknown, settings?: { output?: unknown }) =>
       enqueue(inputs, { gpu: namesLeftOnGpu(model.outputs, settings?.output) })) as Model["run"],
     async warmup(dims) {
@@ -113,6 +119,8 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
         reset = true;
         await done;
       } catch (error) {
+        // Zeros are no real data, and may be what a model divides by.
+        if (error instanceof GuardError) return;
         if (dims || !(error instanceof CheckError)) throw error;
         warn(`warmup() needs this model's dimensions, as its guess was refused: ${error.message}`);
       }

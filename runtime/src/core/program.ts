@@ -1,7 +1,16 @@
 /** The step interpreter. Each step becomes a closure at load, so a run only calls them in order. */
 
 import type { StepTime } from "../api.ts";
-import type { Copy, Descriptor, Dispatch, RoutineCall, Step } from "../descriptor.ts";
+import {
+  type Copy,
+  type Descriptor,
+  type Dispatch,
+  type Guard,
+  NO_FAULT,
+  type RoutineCall,
+  type Step,
+  type Tensor,
+} from "../descriptor.ts";
 import type { Call, Device } from "../device.ts";
 import { elementCount, type TypedArray } from "../dtypes.ts";
 import type { Routines } from "../routines/index.ts";
@@ -14,9 +23,10 @@ export type Action = () => void | Promise<void>;
 /** The model refused these inputs. */
 export class CheckError extends Error {}
 
-function whenRead(data: TypedArray | Promise<TypedArray>, use: (data: TypedArray) => void): ReturnType<Action> {
-  return data instanceof Promise ? data.then(use) : use(data);
-}
+/** It refused their values, not their shapes. */
+export class GuardError extends CheckError {}
+
+const fillIn = (message: string, shown: number[]) => message.replaceAll("{}", (tag) => `${shown.shift() ?? tag}`);
 
 function sequence(actions: Action[]): Action {
   const resume = async (waiting: Promise<void>, next: number) => {
@@ -58,6 +68,10 @@ async function timeByWallClock(device: Device, start: Action): Promise<number> {
 export class Program {
   /** While this is set, steps add their times to it, by id. */
   times: Map<number, StepTime> | undefined;
+  /** Whether this run has begun to overwrite the model's state. */
+  overwroteState = false;
+  /** Each asks the GPU for the word of a guard that this run has passed unchecked. */
+  readonly #deferred: (() => Promise<void>)[] = [];
   readonly #descriptor: Descriptor;
   readonly #registers: Registers;
   readonly #slots: Slots;
@@ -74,6 +88,29 @@ export class Program {
     return sequence(steps.map((step) => this.#compileStep(step)));
   }
 
+  /** Call before each run. */
+  begin(): void {
+    this.overwroteState = false;
+    this.#deferred.length = 0;
+  }
+
+  /** Checks the deferred guards. Their words share a round trip with whatever else is read at this moment. */
+  settleGuards(): ReturnType<Action> {
+    if (!this.#deferred.length) return;
+    // The first fault is the cause of the others, whichever word arrives first.
+    return Promise.allSettled(this.#deferred.splice(0).map((check) => check())).then((verdicts) => {
+      for (const verdict of verdicts) if (verdict.status === "rejected") throw verdict.reason;
+    });
+  }
+
+  /** Nothing on the CPU sees data from the GPU before the guards of that data have passed. */
+  #whenRead(tensor: Tensor, count: number, use: (data: TypedArray) => void): ReturnType<Action> {
+    const device = this.#slots.deviceOf(tensor);
+    const data = (device.view ?? device.read).call(device, tensor, count);
+    if (!(data instanceof Promise)) return use(data);
+    return Promise.all([data, this.settleGuards()]).then(([elements]) => use(elements));
+  }
+
   #compileStep(step: Step): Action {
     const { get } = this.#registers;
     switch (step.op) {
@@ -87,16 +124,9 @@ export class Program {
         return () => this.#slots.reserve(step.slot, get(step.bytes), step.keep);
       case "read": {
         const tensor = this.#descriptor.tensors[step.tensor];
-        const device = this.#slots.deviceOf(tensor);
         const set = this.#registers.setter(step.symbols);
         const count = step.symbols.length;
-        return () => {
-          if (count)
-            return whenRead(
-              (device.view ?? device.read).call(device, tensor, count),
-              (data) => void set(data as Int32Array),
-            );
-        };
+        return () => (count ? this.#whenRead(tensor, count, (data) => void set(data as Int32Array)) : undefined);
       }
       case "assign": {
         const set = this.#registers.setter(step.symbols);
@@ -104,9 +134,17 @@ export class Program {
       }
       case "check":
         return () => {
-          if (get(step.condition)) return;
-          const shown = step.shown.map(get);
-          throw new CheckError(step.message.replaceAll("{}", (tag) => `${shown.shift() ?? tag}`));
+          if (!get(step.condition)) throw new CheckError(fillIn(step.message, step.shown.map(get)));
+        };
+      case "guard":
+        return this.#guard(step);
+      case "commit":
+        return () => {
+          if (!get(step.condition)) return;
+          const proceed = () => {
+            this.overwroteState = true;
+          };
+          return this.settleGuards()?.then(proceed) ?? proceed();
         };
       case "if": {
         const nonZero = this.compile(step.nonZero);
@@ -116,6 +154,19 @@ export class Program {
       case "while":
         return repeat(() => get(step.condition), this.compile(step.body));
     }
+  }
+
+  #guard(step: Guard): Action {
+    const tensor = this.#descriptor.tensors[step.tensor];
+    const device = this.#slots.deviceOf(tensor);
+    return () => {
+      const shown = step.shown.map(this.#registers.get);
+      const judge = ([word]: TypedArray) => {
+        if (word !== NO_FAULT) throw new GuardError(fillIn(step.message, [word as number, ...shown]));
+      };
+      if (!step.deferred) return this.#whenRead(tensor, 1, judge);
+      this.#deferred.push(async () => judge(await device.read(tensor, 1)));
+    };
   }
 
   #dispatch(step: Dispatch): Action {
@@ -184,8 +235,7 @@ export class Program {
       const count = get(step.count);
       if (count <= 0) return;
       if (source === target) return source.copy(from, to, get(step.at), count);
-      const data = (source.view ?? source.read).call(source, from, count);
-      return whenRead(data, (elements) => target.write(to, get(step.at), elements));
+      return this.#whenRead(from, count, (elements) => target.write(to, get(step.at), elements));
     };
   }
 

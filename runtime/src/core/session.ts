@@ -1,4 +1,4 @@
-import type { BackendName, GpuTensor, StepTime, Tensor } from "../api.ts";
+import type { BackendName, GpuTensor, StepTime, StringTensor, Tensor } from "../api.ts";
 import type { Descriptor, Port } from "../descriptor.ts";
 import type { Device } from "../device.ts";
 import { ARRAY_TYPES, elementCount, type TypedArray } from "../dtypes.ts";
@@ -15,9 +15,11 @@ export interface RunRequest {
   times?: Map<number, StepTime>;
   /** Start from empty state. */
   reset?: boolean;
+  /** For the random operators, from a reset on. Left out, it is drawn. */
+  seed?: number | undefined;
 }
 
-export type Outputs = Record<string, Tensor | GpuTensor>;
+export type Outputs = Record<string, Tensor | StringTensor | GpuTensor>;
 
 /** A model on one backend's devices. It runs one request at a time. */
 export class Session {
@@ -65,17 +67,21 @@ export class Session {
 
   /** The inputs have been copied by the time this returns its promise. */
   async run(request: RunRequest): Promise<Outputs> {
-    const { remember } = this.descriptor;
+    const { remember, seed } = this.descriptor;
     if (!remember) return this.#compute(request);
-    if (request.reset) this.#setRemembered(remember.values.map(() => 0));
-    else if (!this.#hasState) throw new Error("the model lost its state when its device failed; call reset()");
+    if (request.reset) {
+      const first = (request.seed ?? Math.random() * 2 ** 32) | 0;
+      this.#setRemembered(remember.symbols.map((symbol) => (symbol === seed ? first : 0)));
+    } else if (!this.#hasState) {
+      throw new Error("the model lost its state when its device or a run failed; call reset()");
+    }
     this.#hasState = true;
     try {
       const outputs = await this.#compute(request);
       this.#setRemembered(remember.values.map(this.#registers.get));
       return outputs;
     } catch (error) {
-      this.#hasState = error instanceof CheckError || error === this.#inputError;
+      this.#hasState = (error instanceof CheckError && !this.#program.overwroteState) || error === this.#inputError;
       throw error;
     }
   }
@@ -83,6 +89,7 @@ export class Session {
   async #compute({ inputs, gpu, times }: RunRequest): Promise<Outputs> {
     const { outputs, prepare } = this.descriptor;
     this.#program.times = times;
+    this.#program.begin();
     if (this.#setInputSymbols([...inputs.symbols.values()])) {
       for (const step of prepare) if (step.op === "allocate" && !step.keep) this.#slots.release(step.slot);
     }
@@ -99,9 +106,7 @@ export class Session {
       },
       () => outputs.map((port) => this.#readOutput(port, gpu?.includes(port.name))),
     );
-    return Object.fromEntries(
-      outputs.map((port, at) => [port.name, { data: data[at], shape: this.#shapeOf(port), dtype: port.dtype }]),
-    ) as Outputs;
+    return Object.fromEntries(outputs.map((port, at) => [port.name, this.#present(port, data[at])])) as Outputs;
   }
 
   /** Does `work` and then `read` between the device's `begin` and `finish`. */
@@ -113,20 +118,31 @@ export class Session {
         this.#slots.distrustSince(slotsBefore);
         throw error;
       });
-    let reads: (Value | Promise<Value>)[];
+    let reads: (Value | Promise<Value>)[] = [];
+    let failure: Promise<never> | undefined;
     device.begin?.();
     try {
       const waiting = work();
       if (waiting) await waiting;
       reads = read();
     } catch (error) {
-      // If the device has an error too, that one is the cause.
-      await finish();
-      throw error;
+      failure = Promise.reject(error);
     }
-    const [finished] = await Promise.allSettled([finish(), ...reads]);
-    if (finished.status === "rejected") throw finished.reason;
+    const guarded = this.#program.settleGuards();
+    // Of these, each may be the cause of the ones after it.
+    for (const outcome of await Promise.allSettled([finish(), guarded, failure, ...reads])) {
+      if (outcome.status === "fulfilled") continue;
+      for (const output of reads) if (isBuffer(output)) output.destroy();
+      throw outcome.reason;
+    }
     return Promise.all(reads);
+  }
+
+  #present(port: Port, data: TypedArray | GPUBuffer) {
+    const { dtype, strings } = port;
+    const shape = this.#shapeOf(port);
+    if (!strings) return { data, shape, dtype };
+    return { data: Array.from(data as BigInt64Array, (at) => strings[Number(at)]), shape, dtype: "string" };
   }
 
   #shapeOf(port: Port): number[] {
@@ -152,7 +168,7 @@ export class Session {
     const tensor = this.descriptor.tensors[port.tensor];
     const device = this.#slots.deviceOf(tensor);
     const count = elementCount(this.#shapeOf(port));
-    if (!gpu) return count ? device.read(tensor, count) : new ARRAY_TYPES[tensor.dtype](0);
+    if (!gpu || port.strings) return count ? device.read(tensor, count) : new ARRAY_TYPES[tensor.dtype](0);
     if (!device.readBuffer) throw this.#notOnGpu("output", port);
     return device.readBuffer(tensor, count);
   }

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/ir/expr_walk.h"
 #include "transpiler/onnx/arguments.h"
@@ -64,7 +65,13 @@ Results lower_extreme(Builder& b, const Call& call) {
   return result;
 }
 
+Results lower_div(Builder& b, const Call& call) {
+  require_divisor(b, call.input(1));
+  return lower_binary<Op::Div>(b, call);
+}
+
 Results lower_mod(Builder& b, const Call& call) {
+  require_divisor(b, call.input(1));
   const bool truncates = call.flag("fmod");
   return elementwise(b, call.input(0), call.input(1), [&](const Expr& x, const Expr& y) {
     Expr remainder = x % y;
@@ -154,7 +161,7 @@ Operators arithmetic_operators() {
       {"BitwiseOr", lower_binary<Op::Or>},
       {"BitwiseXor", lower_binary<Op::Xor>},
       {"Ceil", lower_rounding<Op::Ceil>},
-      {"Div", lower_binary<Op::Div>},
+      {"Div", lower_div},
       {"Equal", lower_binary<Op::Equal>},
       {"Floor", lower_rounding<Op::Floor>},
       {"Greater", lower_mirrored<Op::Less>},

@@ -1,4 +1,5 @@
 #include "transpiler/builder/elementwise.h"
+#include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/ir/expr_walk.h"
 #include "transpiler/onnx/arguments.h"
@@ -28,9 +29,10 @@ Results lower_gather_elements(Builder& b, const Call& call) {
               {shape[other], from[other]});
   }
   require_elements(b, source, shape);
+  require_indices(b, indices, from[axis]);
   return b.map(shape, [&](const Index& index) {
     std::vector<Expr> position = as_exprs(index);
-    position[axis] = checked_index(b.load(indices, index), from[axis]);
+    position[axis] = safe_index(b.load(indices, index), from[axis]);
     return b.load(source, position);
   });
 }
@@ -52,12 +54,13 @@ Results lower_gather_nd(Builder& b, const Call& call) {
   }
   const Shape shape = joined({listed, part(from, batch_rank + width.constant())});
   require_elements(b, source, shape);
+  require_positions(b, indices, part(from, batch_rank, batch_rank + width.constant()));
   return b.map(shape, [&](const Index& index) {
     std::vector<Expr> position =
         as_exprs(broadcast_index(part(index, 0, batch_rank), part(from, 0, batch_rank), part(listed, 0, batch_rank)));
     for (std::int64_t n = 0; n < width.constant(); ++n) {
       position.push_back(
-          checked_index(b.load(indices, joined({part(index, 0, listed.size()), {n}})), from[batch_rank + n]));
+          safe_index(b.load(indices, joined({part(index, 0, listed.size()), {n}})), from[batch_rank + n]));
     }
     position.insert(position.end(), index.begin() + std::ssize(listed), index.end());
     return b.load(source, position);

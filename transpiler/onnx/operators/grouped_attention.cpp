@@ -1,4 +1,5 @@
 #include "transpiler/builder/elementwise.h"
+#include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/reductions.h"
 #include "transpiler/ir/expr_walk.h"
@@ -92,7 +93,11 @@ class GroupedAttention {
       refuse("q_norm_weight and k_norm_weight must be given together");
     }
     unify(b_, element_count(b_.shape(call_.input(kLastPositions))), batch_, "the entries of seqlens_k and the batch");
-    if (call_.has_input(kQueryLengths)) shaped_input(b_, call_, kQueryLengths, {batch_}, "query_seqlens");
+    require_between(b_, call_.input(kLastPositions), -1, total_ - 1, "an entry of seqlens_k");
+    if (call_.has_input(kQueryLengths)) {
+      const Value lengths = shaped_input(b_, call_, kQueryLengths, {batch_}, "query_seqlens");
+      require_between(b_, lengths, 0, length_, "an entry of query_seqlens");
+    }
     b_.require(max(is_equal(new_rows_, length_), is_equal(new_rows_, 0)),
                "{} queries need as many new keys or none, not {}", {length_, new_rows_});
     if (!slides_) return;

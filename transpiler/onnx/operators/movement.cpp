@@ -1,4 +1,5 @@
 #include "transpiler/builder/movement.h"
+#include "transpiler/builder/guards.h"
 
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/onnx/arguments.h"
@@ -87,6 +88,7 @@ Results lower_reverse_sequence(Builder& b, const Call& call) {
   const int time_axis = normalize_axis(call.integer("time_axis", 0), 2);
   const Shape& shape = b.shape(source);
   const Value lengths = reshape(b, call.input(1), {shape[batch_axis]});
+  require_between(b, lengths, 0, shape[time_axis], "a sequence length");
   return b.map(shape, [&](const Index& index) {
     const Expr length = min(cast(DType::Int32, b.load(lengths, Index{index[batch_axis]})), Expr(shape[time_axis]));
     std::vector<Expr> position(index.begin(), index.end());

@@ -3,6 +3,7 @@
 
 #include "transpiler/builder/control.h"
 #include "transpiler/builder/elementwise.h"
+#include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/products.h"
 #include "transpiler/onnx/arguments.h"
@@ -209,6 +210,7 @@ class Layer {
     }
     check(kBias, {directions_, width * 2}, "B");
     check(kLengths, {batch_}, "sequence_lens");
+    if (call_.has_input(kLengths)) require_between(b_, call_.input(kLengths), 0, b_.shape(x_)[0], "a sequence length");
     check(kInitialState, state, "initial_h");
     check(kInitialState + 1, state, "initial_c");
     check(kPeepholes, {directions_, hidden_ * 3}, "P");

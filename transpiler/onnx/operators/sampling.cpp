@@ -1,6 +1,7 @@
 #include <array>
 
 #include "transpiler/builder/elementwise.h"
+#include "transpiler/builder/guards.h"
 #include "transpiler/builder/interpolation.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/products.h"
@@ -119,6 +120,7 @@ Results lower_roi_align(Builder& b, const Call& call) {
   if (bins[0] < 1 || bins[1] < 1 || ratio < 0)
     refuse("the output size must be positive, and sampling_ratio not negative");
   const std::int64_t most = ratio > 0 ? ratio : kMostAdaptiveSamples;
+  require_between(b, images, 0, shape[0] - 1, "a batch index");
 
   return b.map({count, shape[1], bins[0], bins[1]}, [&](const Index& index) {
     const auto along = [&](int axis) {
@@ -137,7 +139,7 @@ Results lower_roi_align(Builder& b, const Call& call) {
     };
     const BinSamples rows = along(0);
     const BinSamples columns = along(1);
-    const Tap which{checked_index(b.load(images, Index{index[0]}), shape[0])};
+    const Tap which{safe_index(b.load(images, Index{index[0]}), shape[0])};
     const Expr total = b.reduce_counted(combine, most, rows.count, [&](const Dim& row) {
       return b.reduce_counted(combine, most, columns.count, [&](const Dim& column) {
         return blend(b, image, {{which}, {Tap{index[1]}}, rows.taps(row, shape[2]), columns.taps(column, shape[3])},
@@ -157,6 +159,8 @@ Results lower_max_roi_pool(Builder& b, const Call& call) {
   if (bins.size() != 2 || bins[0] < 1 || bins[1] < 1) refuse("pooled_shape must be two positive numbers");
   unify(b, b.shape(boxes)[1], 5, "the length of a box and 5");
   b.require(max(is_less(0, shape[0]), is_equal(b.shape(boxes)[0], 0)), "there are boxes but no image");
+  const auto whole = [](const Expr& x) { return split_coordinate(x).whole; };
+  require_between(b, elementwise(b, slice(b, boxes, 1, 0, 1), whole), 0, shape[0] - 1, "a batch index");
 
   return b.map({b.shape(boxes)[0], shape[1], bins[0], bins[1]}, [&](const Index& index) {
     const auto field = [&](int position) { return b.load(boxes, Index{index[0], position}); };
@@ -174,7 +178,7 @@ Results lower_max_roi_pool(Builder& b, const Call& call) {
     };
     const std::array rows = along(0);
     const std::array columns = along(1);
-    const Expr which = checked_index(split_coordinate(field(0)).whole, shape[0]);
+    const Expr which = safe_index(split_coordinate(field(0)).whole, shape[0]);
     const Expr largest = b.reduce_counted(Op::Max, shape[2], rows[1], [&](const Dim& y) {
       return b.reduce_counted(Op::Max, shape[3], columns[1], [&](const Dim& x) {
         return b.load(image, std::vector<Expr>{which, index[1], rows[0] + y, columns[0] + x});

@@ -1,4 +1,5 @@
 #include "transpiler/builder/elementwise.h"
+#include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/ordering.h"
 #include "transpiler/ir/expr_walk.h"
@@ -15,18 +16,6 @@ std::optional<Op> reduction_of(const Call& call) {
   if (name == "add") return Op::Add;
   if (name == "mul") return Op::Mul;
   return name == "min" ? Op::Min : Op::Max;
-}
-
-/// The row-major offset of a position that a model's data gives, or -1 if it lies outside.
-Expr offset_or_none(const std::vector<Expr>& position, const Shape& extents) {
-  Expr offset = 0;
-  Expr is_inside = number(DType::Bool, 1);
-  for (std::size_t axis = 0; axis < position.size(); ++axis) {
-    if (!is_integer(position[axis].type())) refuse("indices must be integers, not {}", name_of(position[axis].type()));
-    offset = offset * extents[axis] + checked_index(position[axis], extents[axis]);
-    is_inside = is_inside & less_equal(-extents[axis], position[axis]) & less(position[axis], extents[axis]);
-  }
-  return select(is_inside, offset, -1);
 }
 
 /// Scatters runs of `width` elements to the runs of `data` that `targets` numbers.
@@ -54,10 +43,10 @@ Results lower_scatter_elements(Builder& b, const Call& call) {
     b.require(is_less(extent, shape[other] + 1), "the indices have extent {} where the data has only {}",
               {extent, shape[other]});
   }
+  require_indices(b, indices, shape[axis]);
   const Value targets = b.map(b.shape(indices), [&](const Index& index) {
-    const Expr along = offset_or_none({b.load(indices, index)}, {shape[axis]});
-    return select(less(along, 0), -1,
-                  along * row_major_strides(shape)[axis] + flatten(replaced(index, axis, 0), shape));
+    const Expr along = safe_index(b.load(indices, index), shape[axis]);
+    return along * row_major_strides(shape)[axis] + flatten(replaced(index, axis, 0), shape);
   });
   return scatter_runs(b, data, targets, updates, element_count(shape), 1, reduction_of(call));
 }
@@ -74,11 +63,12 @@ Results lower_scatter_nd(Builder& b, const Call& call) {
   const Shape run = part(shape, depth.constant());
   const Shape entries = part(b.shape(indices), 0, b.rank(indices) - 1);
   const Value updates = shaped_input(b, call, 2, joined({entries, run}), "updates");
+  require_positions(b, indices, indexed);
   const Value targets = b.map(entries, [&](const Index& entry) {
-    std::vector<Expr> position;
+    Expr offset = 0;
     for (std::int64_t axis = 0; axis < depth.constant(); ++axis)
-      position.push_back(b.load(indices, joined({entry, {axis}})));
-    return offset_or_none(position, indexed);
+      offset = offset * indexed[axis] + safe_index(b.load(indices, joined({entry, {axis}})), indexed[axis]);
+    return offset;
   });
   return scatter_runs(b, data, targets, updates, element_count(indexed), element_count(run), reduction_of(call));
 }
@@ -94,6 +84,7 @@ Results lower_tensor_scatter(Builder& b, const Call& call) {
   b.require(is_less(length, shape[axis] + 1), "an update of {} does not fit a cache of {}", {length, shape[axis]});
   if (call.has_input(2)) shaped_input(b, call, 2, {shape[0]}, "write_indices");
   const bool is_circular = call.choice("mode", {"linear", "circular"}) == "circular";
+  if (call.has_input(2) && !is_circular) require_between(b, call.input(2), 0, shape[axis] - length, "a write index");
   return b.map(shape, [&](const Index& index) {
     Expr start = call.has_input(2) ? b.load(call.input(2), Index{index[0]}) : Expr(0);
     start = cast(DType::Int32, is_circular ? start % shape[axis] : clamp(start, -shape[axis], shape[axis]));
@@ -115,7 +106,8 @@ Results lower_max_unpool(Builder& b, const Call& call) {
     b.require(is_less(-1, shape[axis++]), "the pads are larger than the output");
   }
   const Dim size = element_count(shape);
-  const Value targets = elementwise(b, indices, [&](const Expr& index) { return offset_or_none({index}, {size}); });
+  require_indices(b, indices, size);
+  const Value targets = elementwise(b, indices, [&](const Expr& index) { return safe_index(index, size); });
   const Value spread = scatter_runs(b, filled(b, shape, number(b.type(x), 0)), targets, x, size, 1, std::nullopt);
   if (!call.has_input(2)) return spread;
   std::vector<Dim> after = b.dims_of(shaped_input(b, call, 2, {b.rank(x)}, "output_shape"), {.low = 0});

@@ -55,7 +55,7 @@ Results lower_compress(Builder& b, const Call& call) {
   const int axis = axis_of(call, b.rank(x), 0);
   const Value condition = convert(b, ranked_input(b, call, 1, 1), DType::Bool);
   const Value flags = slice(b, condition, 0, 0, min(b.shape(condition)[0], b.shape(x)[axis]));
-  return gather(b, x, true_positions(b, flags), axis);
+  return take(b, x, true_positions(b, flags), axis);
 }
 
 /// The stable lexicographic order of the columns of `items`, by one sort for each row from the last to the first.
@@ -66,7 +66,7 @@ Value column_order(Builder& b, Value items) {
     const Value keys = b.map({shape[1]}, [&](const Index& index) {
       return b.load(items, std::vector<Expr>{shape[0] - 1 - pass, b.load(order[0], index)});
     });
-    return Pass{.carried = {gather(b, order[0], sorted_order(b, keys), 0)}};
+    return Pass{.carried = {take(b, order[0], sorted_order(b, keys), 0)}};
   };
   return loop(b, shape[0], {identity}, sort_by_row).carried[0];
 }
@@ -88,20 +88,20 @@ Results lower_unique(Builder& b, const Call& call) {
   });
   const Value starts = true_positions(b, is_first);
   const Dim& distinct = b.shape(starts)[0];
-  Value firsts = gather(b, order, starts, 0);
+  Value firsts = take(b, order, starts, 0);
   Value counts = b.map({distinct}, [&](const Index& index) {
     return branch(less(index[0] + 1, distinct), b.load(starts, Index{index[0] + 1}), total) - b.load(starts, index);
   });
   const Value seen = running_total(b, Op::Add, reshape(b, convert(b, is_first, DType::Int32), {1, total, 1}));
   const Value groups = elementwise(b, flat(b, seen), [](const Expr& count) { return count - 1; });
-  Value inverse = gather(b, groups, inverse_permutation(b, order), 0);
+  Value inverse = take(b, groups, inverse_permutation(b, order), 0);
   if (!call.flag("sorted", true)) {
     const Value by_appearance = sorted_order(b, firsts);
-    firsts = gather(b, firsts, by_appearance, 0);
-    counts = gather(b, counts, by_appearance, 0);
-    inverse = gather(b, inverse_permutation(b, by_appearance), inverse, 0);
+    firsts = take(b, firsts, by_appearance, 0);
+    counts = take(b, counts, by_appearance, 0);
+    inverse = take(b, inverse_permutation(b, by_appearance), inverse, 0);
   }
-  return {gather(b, x, firsts, axis), as_indices(b, firsts), as_indices(b, inverse), as_indices(b, counts)};
+  return {take(b, x, firsts, axis), as_indices(b, firsts), as_indices(b, inverse), as_indices(b, counts)};
 }
 
 /// Boxes as (low y, low x, high y, high x). The overlap does not care which of the two axes comes first.

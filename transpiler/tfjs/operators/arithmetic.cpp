@@ -5,6 +5,7 @@
 
 #include "transpiler/builder/convolution.h"
 #include "transpiler/builder/elementwise.h"
+#include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/products.h"
 #include "transpiler/onnx/arguments.h"
@@ -36,6 +37,12 @@ Results lower_pairwise(Builder& b, const Call& call) {
   static_cast<void>(call.input(1));
   const std::vector<Value> inputs = promoted_inputs(b, call);
   return elementwise(b, inputs[0], inputs[1], Formula);
+}
+
+template <Expr (*Formula)(const Expr&, const Expr&)>
+Results lower_division(Builder& b, const Call& call) {
+  if (!is_float(b.type(call.input(0)))) require_divisor(b, call.input(1));
+  return lower_pairwise<Formula>(b, call);
 }
 
 template <Expr (*Formula)(const Expr&)>
@@ -158,12 +165,12 @@ Operators arithmetic_operators() {
       {"Const", lower_const},
       {"Cumprod", lower_cumulative},
       {"Cumsum", lower_cumulative},
-      {"Div", lower_pairwise<quotient>},
+      {"Div", lower_division<quotient>},
       {"DivNoNan", lower_pairwise<quotient_or_zero>},
       {"Einsum", lower_einsum},
       {"Equal", promoting("Equal")},
       {"Expm1", float_function<exp_minus_one>},
-      {"FloorDiv", lower_pairwise<floored_quotient>},
+      {"FloorDiv", lower_division<floored_quotient>},
       {"FloorMod", promoting("Mod")},
       {"Greater", promoting("Greater")},
       {"GreaterEqual", promoting("GreaterOrEqual")},
@@ -188,7 +195,7 @@ Operators arithmetic_operators() {
       {"Pow", promoting("Pow")},
       {"Prelu", same_as("PRelu")},
       {"Prod", reduction("ReduceProd")},
-      {"RealDiv", lower_pairwise<quotient>},
+      {"RealDiv", lower_division<quotient>},
       {"Relu6", lower_each<relu6>},
       {"Rsqrt", float_function<reciprocal_root>},
       {"Square", lower_each<square>},

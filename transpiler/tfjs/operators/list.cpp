@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "transpiler/builder/elementwise.h"
+#include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/onnx/arguments.h"
 #include "transpiler/tfjs/graph_def.h"
@@ -71,6 +72,7 @@ Results lower_read(Builder& b, const Call& call) { return gather(b, items_of(b, 
 Results lower_write(Builder& b, const Call& call) {
   const Value item = call.input(2);
   const Value items = items_for_writing(b, call, b.shape(item), b.type(item));
+  require_between(b, call.input(1), 0, b.shape(items)[0] - 1, "the index");
   const Expr place = scalar_input(b, call, 1);
   return b.map(b.shape(items), [&](const Index& index) {
     return select(equal(place, index[0]), b.load(item, part(index, 1)), b.load(items, index));

@@ -1,4 +1,5 @@
 #include "transpiler/builder/elementwise.h"
+#include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/reductions.h"
 #include "transpiler/ir/expr_walk.h"
@@ -52,12 +53,13 @@ Results lower_gather(Builder& b, const Call& call) {
   const Shape& from = b.shape(source);
   for (int n = 0; n < batch_rank; ++n) unify(b, from[n], b.shape(indices)[n], "the batch extents");
   b.require(is_less(0, from[axis]), "cannot gather from an empty axis");
+  require_indices(b, indices, from[axis]);
   const Shape listed = part(b.shape(indices), batch_rank);
   const std::size_t after = axis + listed.size();
   return b.map(joined({part(from, 0, axis), listed, part(from, axis + 1)}), [&](const Index& index) {
     std::vector<Expr> position = as_exprs(joined({part(index, 0, axis), {0}, part(index, after)}));
     const Expr wanted = b.load(indices, joined({part(index, 0, batch_rank), part(index, axis, after)}));
-    position[axis] = checked_index(wanted, from[axis]);
+    position[axis] = safe_index(wanted, from[axis]);
     return b.load(source, position);
   });
 }
