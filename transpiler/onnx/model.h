@@ -59,6 +59,8 @@ struct ModelGraph {
   std::vector<Declaration> inputs;
   std::vector<Declaration> outputs;
   std::vector<ModelNode> nodes;
+  /// Values to compute though no output needs them, because computing them may reject the run.
+  std::vector<std::string> effects;
 };
 
 /// Versions by domain.

@@ -102,6 +102,7 @@ class Scheduler {
 std::set<std::string> schedule(ModelGraph& graph) {
   Scheduler scheduler(graph);
   for (const Declaration& output : graph.outputs) scheduler.demand(output.name);
+  for (const std::string& effect : graph.effects) scheduler.demand(effect);
   return scheduler.finish();
 }
 

@@ -105,6 +105,21 @@ std::map<std::string, std::string> port_names(const std::vector<Edge>& outputs) 
   return names;
 }
 
+/// Leaves out the nodes that no result reads or waits for, and so the assertions of a tail that is cut off.
+void keep_ancestors(GraphDef& graph) {
+  std::map<std::string, const NodeDef*> unseen;
+  for (const NodeDef& node : graph.nodes) unseen[node.name] = &node;
+  std::vector<Edge> pending = graph.results;
+  while (!pending.empty()) {
+    const auto found = unseen.extract(pending.back().node);
+    pending.pop_back();
+    if (found.empty()) continue;
+    for (const auto* edges : {&found.mapped()->inputs, &found.mapped()->controls})
+      pending.insert(pending.end(), edges->begin(), edges->end());
+  }
+  std::erase_if(graph.nodes, [&](const NodeDef& node) { return unseen.contains(node.name); });
+}
+
 Graph import_graph_model(GraphModel source, ImportOptions options) {
   std::vector<Edge>& results = source.graph.results;
   const std::vector<Declaration> inputs = take_inputs(source);
@@ -115,6 +130,8 @@ Graph import_graph_model(GraphModel source, ImportOptions options) {
     names[results.back().value_name()] = name;
     name = results.back().value_name();
   }
+
+  if (!options.outputs.empty()) keep_ancestors(source.graph);
 
   Model model{.graph = nest(source.graph, source.functions)};
   model.graph.inputs = inputs;

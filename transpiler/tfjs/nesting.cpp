@@ -49,6 +49,13 @@ Integers invariant_variables(const ModelGraph& body) {
   return invariant;
 }
 
+bool asserts(const ModelNode& node) {
+  return node.type == "Assert" || std::ranges::any_of(node.attributes, [](const auto& entry) {
+           const auto* subgraph = std::get_if<std::shared_ptr<ModelGraph>>(&entry.second);
+           return subgraph != nullptr && !(*subgraph)->effects.empty();
+         });
+}
+
 /// Sorts the nodes of one graph by the frame that they run in, and makes a subgraph of each frame.
 class Nester {
  public:
@@ -135,6 +142,8 @@ class Nester {
                      .inputs = value_names(node.inputs),
                      .outputs = {node.name},
                      .attributes = node.attributes};
+    // The other inputs of an Assert only make up its message, and are mostly strings.
+    if (node.op == "Assert" && result.inputs.size() > 1) result.inputs.resize(1);
     for (const int output : outputs_read_[node.name]) {
       result.outputs.resize(output + 1);
       result.outputs.back() = Edge{node.name, output}.value_name();
@@ -151,6 +160,7 @@ class Nester {
     for (const auto& [choice, merges] : contents.merges) graph.nodes.push_back(if_node(frame, choice.first, merges));
     for (const auto& [name, loop] : contents.loops) graph.nodes.push_back(while_node(frame, name, loop));
     for (ModelNode& node : graph.nodes) {
+      if (asserts(node) && !node.outputs.empty()) graph.effects.push_back(node.outputs[0]);
       const auto body = node.attributes.find("body");
       if (body == node.attributes.end()) continue;
       if (const auto* subgraph = std::get_if<std::shared_ptr<ModelGraph>>(&body->second)) {
@@ -207,7 +217,10 @@ class Nester {
       current.push_back(variable.name);
       next.push_back(variable.next);
     }
-    node.attributes["cond"] = subgraph(frame, {Scope::Kind::Loop, name}, current, {loop.condition});
+    const auto condition = subgraph(frame, {Scope::Kind::Loop, name}, current, {loop.condition});
+    // The frame's assertions belong to the body, which does not run on the values that end the loop.
+    condition->effects.clear();
+    node.attributes["cond"] = condition;
     node.attributes["body"] = subgraph(frame, {Scope::Kind::Loop, name}, current, next);
     return node;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "transpiler/builder/elementwise.h"
+#include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/tfjs/operators/families.h"
 #include "transpiler/tfjs/operators/list.h"
@@ -27,6 +28,12 @@ const Subgraph& function_of(const Call& call, std::string_view attribute, std::s
     refuse("its {} takes {} inputs, but is given {}", attribute, function.input_count, argument_count);
   }
   return function;
+}
+
+Results lower_assert(Builder& b, const Call& call) {
+  const Value condition = as_condition(b, call.operand(0));
+  require_each(b, condition, [](const Expr& x) { return ~equal(x, 0); }, "its condition is false");
+  return condition;
 }
 
 Results lower_call(Builder& /*b*/, const Call& call) {
@@ -140,8 +147,10 @@ Results lower_while(Builder& b, const Call& call) {
 
 Operators control_operators() {
   return {
-      {"If", lower_if},          {"PartitionedCall", lower_call}, {"StatefulPartitionedCall", lower_call},
-      {"StatelessIf", lower_if}, {"StatelessWhile", lower_while}, {"While", lower_while},
+      {"Assert", lower_assert},        {"If", lower_if},
+      {"PartitionedCall", lower_call}, {"StatefulPartitionedCall", lower_call},
+      {"StatelessIf", lower_if},       {"StatelessWhile", lower_while},
+      {"While", lower_while},
   };
 }
 
