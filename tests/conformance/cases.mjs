@@ -6,7 +6,7 @@ import { readOutline, readTensor } from "../support/onnx_files.mjs";
 
 export const SUITES = ["node", "pytorch-converted", "pytorch-operator"];
 
-/** Their expected values are the draws of NumPy's generator, so only types and shapes can be compared. */
+/** Their expected values are the draws of NumPy's generator, so draws.mjs judges their values. */
 const RANDOM = /^test_(bernoulli|training_dropout(?!_zero_ratio))/;
 
 /** Every case whose inputs and outputs are ordinary numeric tensors, in a fixed order. */

@@ -6,6 +6,7 @@ import { runOn } from "../support/backends.mjs";
 import { newFolder, webkiln } from "../support/program.mjs";
 import { mismatch } from "../support/tensors.mjs";
 import { dataSetsOf } from "./cases.mjs";
+import { DRAW_COUNT, distributionProblem } from "./draws.mjs";
 
 const TOLERANCE = { rtol: 1e-3, atol: 1e-5 };
 const MODEL_REFUSED = 3;
@@ -20,7 +21,9 @@ export function judge(testCase, sets, runs) {
       if (reason) return { verdict: "wrong", reason: `${name}: ${reason}` };
     }
   }
-  return { verdict: testCase.random ? "random" : "passed" };
+  const draws = runs.map(({ outputs }) => outputs);
+  const reason = testCase.random && distributionProblem(testCase, sets[0].inputs, draws);
+  return reason ? { verdict: "wrong", reason } : { verdict: testCase.random ? "random" : "passed" };
 }
 
 /**
@@ -39,7 +42,8 @@ export async function runCase(testCase, backends, options = []) {
     const reason = stderr.replace(/^error: /, "").trim() || `exit status ${status}`;
     results[backends[0]] = { verdict: status === MODEL_REFUSED ? "refused" : "crashed", reason };
   } else {
-    const sets = dataSetsOf(testCase);
+    const recorded = dataSetsOf(testCase);
+    const sets = testCase.random ? new Array(DRAW_COUNT).fill(recorded[0]) : recorded;
     const feeds = sets.map(({ inputs }) => inputs);
     const compiled = JSON.parse(stdout).backends;
     for (const backend of backends) {

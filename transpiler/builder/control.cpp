@@ -37,7 +37,7 @@ bool uses_symbol_from(const Dim& dim, const Dim& first) {
 void draw_anew_each_pass(const Graph& graph, Loop& node) {
   std::set<Dim> counts;
   for (const auto& [count, next] : graph.remembered) {
-    if (uses_symbol_from(count, node.counter)) counts.insert(count);
+    if (count != graph.seed && uses_symbol_from(count, node.counter)) counts.insert(count);
   }
   if (counts.empty()) return;
   const auto with_pass = [&](const Expr& expr) -> std::optional<Expr> {

@@ -22,11 +22,17 @@ Expr mixed(Expr x) {
   return x ^ (x >> word(16));
 }
 
-std::uint32_t seed_of(const Call& call) {
-  const auto given = call.attributes.find("seed");
-  if (given == call.attributes.end()) return 0;
-  if (const auto* whole = std::get_if<std::int64_t>(&given->second)) return static_cast<std::uint32_t>(*whole);
-  return std::bit_cast<std::uint32_t>(static_cast<float>(call.real("seed")));
+/// The node's own seed, or else the one that the runtime draws.
+Expr seed_of(Graph& graph, const Call& call) {
+  if (call.has("seed")) {
+    if (call.type == "Dropout") return word(call.integer("seed"));
+    return word(std::bit_cast<std::uint32_t>(static_cast<float>(call.real("seed"))));
+  }
+  if (!graph.seed) {
+    graph.seed = graph.new_symbol("seed", {.low = INT32_MIN, .high = INT32_MAX});
+    graph.remembered.emplace_back(*graph.seed, *graph.seed);
+  }
+  return cast(DType::UInt32, *graph.seed);
 }
 
 /// The shape and type that a generator is asked for, by attributes or by an input to be like.
@@ -39,7 +45,7 @@ std::pair<Shape, DType> requested(Builder& b, const Call& call) {
   return {shape, type};
 }
 
-/// Float32 draws from (0, 1). Each is a hash of its position, of the call's seed, and of how many runs and passes of
+/// Float32 draws from (0, 1). Each is a hash of its position, of the seed, and of how many runs and passes of
 /// loops came before it, so every backend gives the same ones. Two uses of this function draw independently.
 Value random_uniform(Builder& b, const Call& call, const Shape& shape) {
   Graph& graph = b.graph();
@@ -47,7 +53,7 @@ Value random_uniform(Builder& b, const Call& call, const Shape& shape) {
   const auto use = static_cast<std::int64_t>(graph.remembered.size());
   const Dim runs = graph.new_symbol("runs");
   graph.remembered.emplace_back(runs, mod(runs + 1, kRunsBeforeRepeating));
-  const Expr key = mixed(mixed(mixed(word(seed_of(call))) + word(use + 1)) + cast(DType::UInt32, runs));
+  const Expr key = mixed(mixed(mixed(seed_of(graph, call)) + word(use + 1)) + cast(DType::UInt32, runs));
   return b.map(shape, [&](const Index& index) {
     const Expr bits = mixed(mixed(cast(DType::UInt32, flatten(index, shape))) ^ key);
     // 23 bits and a half are exact in a float, and reach neither end.
