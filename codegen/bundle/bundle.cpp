@@ -97,7 +97,10 @@ std::string index_script(const Json& manifest, const Fetchables& fetchables) {
 
 std::string declaration(const PortReport& port, std::string_view type) {
   const std::string shape = inert_json(Json(port)["shape"]);
-  return text("  /** {} */\n  {}: {}<\"{}\">;", shape, inert_json(port.name), type, name_of(port.dtype));
+  std::vector<std::string> choices;
+  for (const std::string& string : port.strings) choices.push_back(inert_json(string));
+  const std::string elements = choices.empty() ? inert_json(name_of(port.dtype)) : join(choices, " | ");
+  return text("  /** {} */\n  {}: {}<{}>;", shape, inert_json(port.name), type, elements);
 }
 
 std::string index_types(const Report& report) {
@@ -112,7 +115,8 @@ std::string index_types(const Report& report) {
   std::vector<std::string> outputs;
   std::set<std::string> declared;
   for (const PortReport& port : report.outputs) {
-    if (declared.insert(port.name).second) outputs.push_back(declaration(port, "Tensor"));
+    if (declared.insert(port.name).second)
+      outputs.push_back(declaration(port, port.strings.empty() ? "Tensor" : "StringTensor"));
   }
   return fill_template("templates/bundle/index.d.ts", {{"inputs", join(inputs, "\n")},
                                                        {"outputs", join(outputs, "\n")},

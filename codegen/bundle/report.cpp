@@ -52,12 +52,14 @@ void to_json(Json& json, const Origin& origin) { json = {{"name", origin.name}, 
 void from_json(const Json& json, Origin& origin) { origin = {.name = json.at("name"), .op_type = json.at("op")}; }
 
 void to_json(Json& json, const PortReport& port) {
-  json = {{"name", port.name}, {"dtype", name_of(port.dtype)}, {"shape", Json::array()}};
+  json = {{"name", port.name}, {"dtype", port.type_name()}, {"shape", Json::array()}};
+  if (!port.strings.empty()) json["strings"] = port.strings;
   for (const auto& extent : port.shape) std::visit([&](const auto& label) { json["shape"].push_back(label); }, extent);
 }
 
 void from_json(const Json& json, PortReport& port) {
-  port = {.name = json.at("name"), .dtype = dtype_named(json.at("dtype").get<std::string>())};
+  port = {.name = json.at("name"), .strings = json.value("strings", std::vector<std::string>())};
+  port.dtype = port.strings.empty() ? dtype_named(json.at("dtype").get<std::string>()) : DType::Int64;
   for (const Json& extent : json.at(json.contains("labels") ? "labels" : "shape")) {
     if (extent.is_string()) {
       port.shape.emplace_back(extent.get<std::string>());

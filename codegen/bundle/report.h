@@ -25,6 +25,10 @@ struct PortReport {
   DType dtype = DType::Float32;
   /// A dynamic extent is a string.
   std::vector<std::variant<std::int64_t, std::string>> shape;
+  /// For an output of strings, all that it can give. The commands hold its elements as Int64 positions in these.
+  std::vector<std::string> strings;
+
+  [[nodiscard]] std::string_view type_name() const { return strings.empty() ? name_of(dtype) : "string"; }
 };
 
 /// A box in the picture of a graph.

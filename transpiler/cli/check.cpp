@@ -22,15 +22,26 @@ using Backends = std::vector<const BackendReport*>;
 
 /// The bundle does not know the values that --const gave it, so it can only point at a likely cause.
 void mention_constants(const DataSet& set, const Provenance& provenance, std::vector<std::string>& details) {
-  for (const auto& [name, data] : set.other_inputs) {
+  for (const auto& [name, data, strings] : set.other_inputs) {
     if (std::ranges::count(provenance.states, name, &StateReport::input) > 0) continue;
     details.push_back(text("the data has the input {}{}, which the bundle lacks: --const must give it the same value",
                            in_quotes(name), data.size() == 1 ? " = " + describe_element(data, 0) : ""));
   }
 }
 
+/// The first label that differs, where `actual` holds positions in the port's strings.
+std::string wrong_label(const Tensor& actual, const NamedTensor& expected, const PortReport& port) {
+  for (std::int64_t i = 0; i < actual.size(); ++i) {
+    const std::string& given = port.strings.at(actual.integer_at(i));
+    if (given != expected.strings[i])
+      return text("label {} is {}, expected {}", i, in_quotes(given), in_quotes(expected.strings[i]));
+  }
+  return "";
+}
+
 Finding judge(const std::string& backend, const Run& run, const DataSet& set, const ToleranceArguments& chosen,
-              const Provenance& provenance) {
+              const Report& report) {
+  const Provenance& provenance = report.provenance;
   Finding finding{.backend = backend, .name = set.name};
   if (!run.error.empty()) {
     finding.details = {run.error};
@@ -43,7 +54,10 @@ Finding judge(const std::string& backend, const Run& run, const DataSet& set, co
         compare(run.outputs.at(i).data, expected, tolerance_for(expected, chosen, provenance.float_bits));
     largest_error = std::max(largest_error, comparison.largest_error);
     if (comparison.mismatch.empty()) continue;
-    finding.details.push_back(text("output {}: {}", in_quotes(set.outputs[i].name), comparison.mismatch));
+    const bool has_labels = !set.outputs[i].strings.empty() && run.outputs[i].data.shape() == expected.shape();
+    finding.details.push_back(
+        text("output {}: {}", in_quotes(set.outputs[i].name),
+             has_labels ? wrong_label(run.outputs[i].data, set.outputs[i], report.outputs[i]) : comparison.mismatch));
   }
   finding.largest_error = largest_error;
   finding.passed = finding.details.empty();
@@ -75,7 +89,7 @@ std::vector<Finding> check_values(const CheckArguments& arguments, const Report&
     for (std::size_t set = 0; set < sets.size(); ++set) {
       const Run& run = results[task].runs.at(set);
       Finding& finding =
-          findings.emplace_back(judge(results[task].backend, run, sets[set], arguments.tolerance, report.provenance));
+          findings.emplace_back(judge(results[task].backend, run, sets[set], arguments.tolerance, report));
       if (!locating || finding.passed || !run.error.empty()) continue;
       finding.location = locate(arguments, report, *backends[task], sets[set], run.outputs);
       locating = false;

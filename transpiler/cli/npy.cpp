@@ -114,6 +114,20 @@ std::int64_t column_major_position(std::int64_t position, const std::vector<std:
   return mirrored;
 }
 
+/// All of a file but its elements.
+std::string npy_head(std::string_view type, const std::vector<std::int64_t>& shape) {
+  constexpr std::size_t kAlignment = 64;
+  constexpr std::size_t kPreamble = kNpyMagic.size() + 4;
+  std::string extents;
+  for (const std::int64_t extent : shape) extents += text("{},", extent);
+  std::string header = text("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", type, extents);
+  header.append(kAlignment - 1 - (kPreamble + header.size()) % kAlignment, ' ') += '\n';
+
+  std::string file(kNpyMagic);
+  file += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
+  return file + header;
+}
+
 }  // namespace
 
 Tensor parse_npy(std::string_view contents) {
@@ -132,20 +146,18 @@ Tensor parse_npy(std::string_view contents) {
 }
 
 std::string to_npy(const Tensor& tensor) {
-  constexpr std::size_t kAlignment = 64;
-  constexpr std::size_t kPreamble = kNpyMagic.size() + 4;
   const auto* known = std::ranges::find(kTypeCodes, tensor.dtype(), &TypeCode::second);
   expect(known != kTypeCodes.end(), "NumPy has no such type");
-  std::string extents;
-  for (const std::int64_t extent : tensor.shape()) extents += text("{},", extent);
-  std::string header = text("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
-                            bit_width(tensor.dtype()) == 8 ? '|' : '<', known->first, extents);
-  header.append(kAlignment - 1 - (kPreamble + header.size()) % kAlignment, ' ') += '\n';
+  return npy_head(text("{}{}", bit_width(tensor.dtype()) == 8 ? '|' : '<', known->first), tensor.shape())
+      .append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
+}
 
-  std::string file(kNpyMagic);
-  file += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
-  file += header;
-  return file.append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
+std::string to_npy(const std::vector<std::string>& strings, const std::vector<std::int64_t>& shape) {
+  std::size_t width = 1;
+  for (const std::string& string : strings) width = std::max(width, string.size());
+  std::string file = npy_head(text("|S{}", width), shape);
+  for (const std::string& string : strings) file.append(string).append(width - string.size(), '\0');
+  return file;
 }
 
 }  // namespace webkiln

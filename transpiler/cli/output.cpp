@@ -73,7 +73,7 @@ std::string describe_type(const PortReport& port) {
   for (const auto& extent : port.shape) {
     extents.push_back(std::visit([](const auto& label) { return text("{}", label); }, extent));
   }
-  return text("{} [{}]", name_of(port.dtype), join(extents, ", "));
+  return text("{} [{}]", port.type_name(), join(extents, ", "));
 }
 
 std::string describe_shape(const std::vector<std::int64_t>& shape) { return to_string(shape_of(shape)); }

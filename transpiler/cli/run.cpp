@@ -48,10 +48,12 @@ Json float_json(double value) {
   return value > 0 ? "Infinity" : "-Infinity";
 }
 
-Json values_of(const Tensor& tensor, std::int64_t most) {
+Json values_of(const Tensor& tensor, const PortReport& port, std::int64_t most) {
   Json values = Json::array();
   for (std::int64_t i = 0; i < std::min(most, tensor.size()); ++i) {
-    if (is_float(tensor.dtype())) {
+    if (!port.strings.empty()) {
+      values.push_back(port.strings.at(tensor.integer_at(i)));
+    } else if (is_float(tensor.dtype())) {
       values.push_back(float_json(tensor.float_at(i)));
     } else if (is_unsigned(tensor.dtype())) {
       values.push_back(static_cast<std::uint64_t>(tensor.integer_at(i)));
@@ -62,10 +64,10 @@ Json values_of(const Tensor& tensor, std::int64_t most) {
   return values;
 }
 
-std::string preview(const Tensor& tensor) {
+std::string preview(const Tensor& tensor, const PortReport& port) {
   constexpr std::int64_t kShown = 10;
   std::vector<std::string> shown;
-  for (const Json& value : values_of(tensor, kShown)) {
+  for (const Json& value : values_of(tensor, port, kShown)) {
     shown.push_back(value.is_number_float() ? text("{:.6g}", value.get<double>())
                                             : replace_all(value.dump(), "\"", ""));
   }
@@ -89,18 +91,21 @@ Verdict run_command(const RunArguments& arguments, Format format) {
   std::vector<std::vector<std::string>> rows;
   std::set<std::string> taken;
   for (std::size_t i = 0; i < run.outputs.size(); ++i) {
-    const auto& [name, data] = run.outputs[i];
-    const DType dtype = report.outputs.at(i).dtype;
-    Json& output = outputs.emplace_back(Json{{"name", name}, {"dtype", name_of(dtype)}, {"shape", data.shape()}});
-    std::string shown = preview(data);
+    const std::string& name = run.outputs[i].name;
+    const Tensor& data = run.outputs[i].data;
+    const PortReport& port = report.outputs.at(i);
+    Json& output = outputs.emplace_back(Json{{"name", name}, {"dtype", port.type_name()}, {"shape", data.shape()}});
+    std::string shown = preview(data, port);
     if (!arguments.folder.empty()) {
       shown = (std::filesystem::path(arguments.folder) / file_name_for(name, taken)).string();
-      write_file(shown, to_npy(converted(data, dtype)));
+      write_file(shown, port.strings.empty()
+                            ? to_npy(converted(data, port.dtype))
+                            : to_npy(values_of(data, port, data.size()).get<std::vector<std::string>>(), data.shape()));
       output["file"] = shown;
     } else if (format == Format::Json) {
-      output["data"] = values_of(data, data.size());
+      output["data"] = values_of(data, port, data.size());
     }
-    rows.push_back({name, text("{} {}", name_of(dtype), describe_shape(data.shape())), shown});
+    rows.push_back({name, text("{} {}", port.type_name(), describe_shape(data.shape())), shown});
   }
   if (format == Format::Json) {
     print_json({{"backend", result.backend}, {"outputs", outputs}});

@@ -50,6 +50,25 @@ NamedTensor as_input(const Tensor& given, const PortReport& port) {
   return {.name = port.name, .data = about(subject, [&] { return converted(tensor, compute_type(port.dtype)); })};
 }
 
+const Tensor& numbers_of(const NamedTensor& tensor) {
+  if (!tensor.strings.empty()) fail(Fault::Usage, "{} holds strings, where numbers are needed", in_quotes(tensor.name));
+  return tensor.data;
+}
+
+/// Expected strings as positions in the port's.
+Tensor as_output(const NamedTensor& given, const PortReport& port) {
+  if (port.strings.empty()) return numbers_of(given);
+  if (std::ssize(given.strings) != given.data.size()) {
+    fail(Fault::Usage, "output {} gives strings, but its data holds numbers", in_quotes(port.name));
+  }
+  std::vector<std::int64_t> positions;
+  for (const std::string& string : given.strings) {
+    const auto found = std::ranges::find(port.strings, string);
+    positions.push_back(found == port.strings.end() ? -1 : found - port.strings.begin());
+  }
+  return Tensor::of_integers(DType::Int64, given.data.shape(), positions);
+}
+
 /// Reads PREFIX_0, PREFIX_1 and so on, for as long as there are any.
 std::vector<NamedTensor> read_numbered(const fs::path& folder, std::string_view prefix) {
   std::vector<NamedTensor> tensors;
@@ -91,8 +110,11 @@ DataSet read_data_set(const fs::path& folder, const Report& report) {
               .inputs = match(inputs, report.inputs, "input"),
               .other_inputs = unmatched(inputs, report.inputs),
               .other_outputs = unmatched(outputs, report.outputs)};
-  for (std::size_t i = 0; i < set.inputs.size(); ++i) set.inputs[i] = as_input(set.inputs[i].data, report.inputs[i]);
+  for (std::size_t i = 0; i < set.inputs.size(); ++i)
+    set.inputs[i] = as_input(numbers_of(set.inputs[i]), report.inputs[i]);
   if (!outputs.empty()) set.outputs = match(outputs, report.outputs, "output");
+  for (std::size_t i = 0; i < set.outputs.size(); ++i)
+    set.outputs[i].data = as_output(set.outputs[i], report.outputs[i]);
   return set;
 }
 
@@ -108,7 +130,7 @@ NamedTensor read_tensor_file(const fs::path& path) {
 Tensor read_tensor(const std::string& word) {
   std::error_code ignored;
   const std::optional<Tensor> scalar = fs::is_regular_file(word, ignored) ? std::nullopt : parse_scalar(word);
-  return scalar ? *scalar : read_tensor_file(word).data;
+  return scalar ? *scalar : numbers_of(read_tensor_file(word));
 }
 
 Tensor converted(const Tensor& tensor, DType dtype) {

@@ -32,6 +32,8 @@ struct NamedTensor {
   std::string name;
   /// In the file's own type, which may be storage-only, such as Float16.
   Tensor data;
+  /// The elements of a tensor of strings, whose `data` only has their shape.
+  std::vector<std::string> strings;
 };
 
 /// Reads a serialised TensorProto, the format of ONNX's test data.

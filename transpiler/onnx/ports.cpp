@@ -7,6 +7,7 @@
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/onnx/element_type.h"
 #include "transpiler/onnx/limits.h"
+#include "transpiler/onnx/string_tensors.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
@@ -182,14 +183,15 @@ void declare_output(Builder& b, const Declaration& output, const Operand& operan
         output.name);
   }
   Value value = operand.value;
-  const DType type = output.type_code != 0 ? dtype_from_code(output.type_code) : operand.type.value_or(b.type(value));
+  const bool is_declared = output.type_code != 0 && !(output.type_code == kStringCode && holds_strings(b, operand));
+  const DType type = is_declared ? dtype_from_code(output.type_code) : operand.type.value_or(b.type(value));
   if (compute_type(type) != b.type(value)) {
     refuse("output \"{}\" is declared as {}, but the graph computes {}", output.name, name_of(type),
            name_of(operand.type.value_or(b.type(value))));
   }
   b.set_origin({.name = output.name, .op_type = "Identity"});
   if (b.graph()[value].dtype != b.type(value)) value = elementwise(b, value, [](const Expr& x) { return x; });
-  b.output({.name = output.name, .dtype = port_type(type)}, value);
+  b.output({.name = output.name, .dtype = port_type(type), .strings = b.graph()[value].strings}, value);
 }
 
 }  // namespace webkiln

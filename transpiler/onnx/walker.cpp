@@ -1,10 +1,12 @@
 #include "transpiler/onnx/walker.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "transpiler/onnx/limits.h"
 #include "transpiler/onnx/node_error.h"
 #include "transpiler/onnx/schedule.h"
+#include "transpiler/onnx/string_tensors.h"
 #include "transpiler/onnx/survey.h"
 
 namespace webkiln {
@@ -87,9 +89,15 @@ class Walker {
     }
   }
 
+  [[nodiscard]] bool has_strings(const std::vector<Operand>& operands) const {
+    return std::ranges::any_of(operands, [this](const Operand& operand) { return holds_strings(builder_, operand); });
+  }
+
   std::vector<Operand> dispatch(const ModelNode& node, Call call, const Scope& scope) {
-    if (operators_.contains(node.domain, node.type)) return operators_.lower(builder_, std::move(call));
     const auto local = model_.functions.find({node.domain, node.type, node.overload});
+    if (local == model_.functions.end() && has_strings(call.inputs))
+      return lower_on_strings(builder_, operators_, std::move(call));
+    if (operators_.contains(node.domain, node.type)) return operators_.lower(builder_, std::move(call));
     if (local != model_.functions.end()) return call_function(local->second, call, scope);
     ModelFunction function = standard_function(builder_, call);
     // A standard body may leave out the outputs that the call does not name.
@@ -124,7 +132,9 @@ class Walker {
     const ModelGraph& graph = *std::get<std::shared_ptr<ModelGraph>>(attribute);
     return Subgraph{
         graph.inputs.size(), graph.outputs.size(), [this, &graph, &scope](const std::vector<Operand>& inputs) {
-          return lower_graph(graph, {.frame = scope.frame, .outer = &scope, .depth = scope.depth + 1}, inputs);
+          auto outputs = lower_graph(graph, {.frame = scope.frame, .outer = &scope, .depth = scope.depth + 1}, inputs);
+          if (has_strings(outputs)) refuse("strings cannot come out of a branch or a loop");
+          return outputs;
         }};
   }
 

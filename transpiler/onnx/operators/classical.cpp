@@ -41,8 +41,9 @@ Integers class_labels(const Call& call, std::string_view integer_attribute) {
 
 Results classification(Builder& b, const Call& call, Value scores, const Integers& labels) {
   const Value best = reshape(b, position_of_extreme(b, Op::Max, scores, 1, false), {b.shape(scores)[0]});
-  return {gather(b, b.constant(Tensor::of_integers(DType::Int64, {std::ssize(labels)}, labels)), best, 0),
-          convert(b, transformed_scores(b, scores, call.string("post_transform", "NONE")), DType::Float32)};
+  const Value label = take(b, b.constant(Tensor::of_integers(DType::Int64, {std::ssize(labels)}, labels)), best, 0);
+  b.graph()[label].strings = call.strings("classlabels_strings");
+  return {label, convert(b, transformed_scores(b, scores, call.string("post_transform", "NONE")), DType::Float32)};
 }
 
 }  // namespace webkiln

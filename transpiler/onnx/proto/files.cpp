@@ -66,7 +66,11 @@ NamedTensor read_tensor_proto(const path& path) {
     fail(Fault::Usage, "{} is truncated, or is not a serialised TensorProto", path.string());
   }
   std::string name = tensor.name();
-  return {std::move(name), convert_tensor(tensor, path)};
+  if (tensor.data_type() != onnx::TensorProto::STRING) return {std::move(name), convert_tensor(tensor, path)};
+  std::vector<std::string> strings(tensor.string_data().begin(), tensor.string_data().end());
+  tensor.set_data_type(onnx::TensorProto::INT64);
+  while (tensor.int64_data_size() < tensor.string_data_size()) tensor.add_int64_data(0);
+  return {std::move(name), convert_tensor(tensor, path), std::move(strings)};
 }
 
 }  // namespace webkiln
