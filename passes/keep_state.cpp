@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "passes/empty_state.h"
 #include "passes/remove_dead_code.h"
 #include "transpiler/ir/expr_walk.h"
 #include "transpiler/support/error.h"
@@ -299,6 +300,14 @@ void keep_state(Graph& graph, const std::vector<StatePair>& pairs) {
     values.emplace_back(past, present);
   }
   StateExtents extents(graph);
+  std::set<Dim> own;
+  for (const auto& [past, present] : values) {
+    std::ranges::copy_if(graph[past].shape, std::inserter(own, own.end()),
+                         [&](const Dim& extent) { return extents.is_own(extent); });
+  }
+  const EmptyState empty(graph, std::move(own));
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    empty.require_growth(pairs[i].input, values[i].first, values[i].second);
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     const auto [past, present] = values[i];
     const Origin origin{.name = pairs[i].input, .op_type = "State"};

@@ -193,3 +193,25 @@ test("pairs that cannot be state are usage errors", async () => {
   await refused(["--state", "past"], "takes auto or INPUT=OUTPUT");
   await refused([...AUTO, "--dim", "length=4", "--dim", "n=1"], "leave a growing axis unpinned");
 });
+
+const ACCUMULATORS = {
+  "is broadcast against an input": "next = Add(state, x)",
+  "is joined to an input": "both = Concat<axis = 1>(state, x) next = ReduceSum(both, columns)",
+  "passes through a branch": `next = If(go) <
+    then_branch = a () => (float[?, 1] sum) { sum = Add(state, x) },
+    else_branch = b () => (float[?, 1] product) { first = Slice(state, zero, columns) product = Mul(first, x) }>`,
+};
+
+for (const [how, nodes] of Object.entries(ACCUMULATORS)) {
+  const model = `g (float[batch, 1] x, float[?, 1] state, bool go) => (float[?, 1] y, float[?, 1] next)
+    <int64[1] columns = {1}, int64[1] zero = {0}> { ${nodes} y = Neg(next) }`;
+  const options = ["--state", "state=next"];
+  test(`state of unknown size that ${how} is refused with the flag that pins it`, () =>
+    assert.rejects(compile(model, { options }), /exited with 2.*the state "state".*--shape state=Nx1/s));
+  const inputs = { x: { shape: [1, 1], data: [2] }, go: [1] };
+  testGraph(`pinned state that ${how} starts as zeros`, model, {
+    options: [...options, "--shape", "state=1x1"],
+    backends: ["js"],
+    runs: [-2, -4].map((y) => ({ inputs, outputs: { y: { shape: [1, 1], data: [y] } } })),
+  });
+}
