@@ -21,8 +21,11 @@ export interface Call {
   changed: boolean;
 }
 
-/** Starts one dispatch. Its `work` is never zero. Inside a loop it is called many times in a run. */
-export type Launch = (call: Call) => void;
+/**
+ * Starts one dispatch. Its `work` is never zero. Inside a loop it is called many times in a run. It returns a
+ * promise only if the next step must wait for it.
+ */
+export type Launch = (call: Call) => void | Promise<void>;
 
 export interface Device {
   /** For `model.variant`. */

@@ -107,7 +107,7 @@ test("threads do every unit of a job exactly once, and share the work", async (t
   const source = `const { parentPort, workerData: { url, board, done, thread } } = require("node:worker_threads");
     import(url).then(({ follow }) => {
       parentPort.postMessage("");
-      follow(board, thread, [(${kernel})(done, thread)], undefined, () => {});
+      follow(board, thread, [(${kernel})(done, thread)], () => {});
     });`;
   const url = import.meta.resolve("../../runtime/src/pool/board.ts");
   const workers = [1, 2].map((thread) => new Worker(source, { eval: true, workerData: { url, board, done, thread } }));
@@ -116,7 +116,7 @@ test("threads do every unit of a job exactly once, and share the work", async (t
   const run = (work, pause) => {
     done.fill(0);
     const job = { kernel: 0, meta: pause, work, least: 1, most: 20, scratch: 0, scratchStride: 0 };
-    lead(board, 3, [kernel(done, 0)], job, 0, true);
+    lead(board, 3, [kernel(done, 0)], job, true);
     const counts = Array.from({ length: 1000 }, (_, unit) => done[unit] + done[1000 + unit] + done[2000 + unit]);
     assert.deepEqual(counts, Array(1000).fill(0).fill(1, 0, work));
   };

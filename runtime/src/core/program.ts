@@ -17,7 +17,7 @@ import type { Routines } from "../routines/index.ts";
 import type { Registers } from "./registers.ts";
 import type { Slots } from "./slots.ts";
 
-/** Returns a promise only when it must wait for a GPU. */
+/** Returns a promise only when it must wait, as for a GPU. */
 export type Action = () => void | Promise<void>;
 
 /** The model refused these inputs. */
@@ -197,8 +197,9 @@ export class Program {
       registersSeen = registers.version;
     };
     const start = () => {
-      launch(call);
+      const waiting = launch(call);
       call.changed = false;
+      return waiting;
     };
     return () => {
       if (registersSeen !== registers.version) evaluate();

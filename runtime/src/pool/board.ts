@@ -32,7 +32,6 @@ const SCRATCH = 5;
 const SCRATCH_STRIDE = 6;
 const FAILED = 7;
 const CLOSED = 8;
-const MEMORY_PAGES = 9;
 const UNFINISHED = LINE;
 /** For each thread: the units of its share that nobody has claimed, and then where the share ends. */
 const SHARES = 2 * LINE;
@@ -44,7 +43,7 @@ export const createBoard = (threads: number): Int32Array =>
   new Int32Array(new SharedArrayBuffer(4 * (SHARES + threads * LINE)));
 
 /** Does pieces of the current job until none is left to claim. Returns what a kernel threw, if one did. */
-function help(board: Int32Array, thread: number, kernels: WasmKernel[], beforeCall?: () => void): unknown {
+function help(board: Int32Array, thread: number, kernels: WasmKernel[]): unknown {
   const threads = (board.length - SHARES) / LINE;
   let failure: unknown;
   for (let turn = 0; turn < threads; turn++) {
@@ -54,7 +53,6 @@ function help(board: Int32Array, thread: number, kernels: WasmKernel[], beforeCa
       if (Atomics.compareExchange(board, share, left, left - units) !== left) continue;
       const begin = board[share + 1] - left;
       try {
-        beforeCall?.();
         kernels[board[KERNEL]](board[META], begin, begin + units, board[SCRATCH] + thread * board[SCRATCH_STRIDE]);
       } catch (error) {
         failure = error;
@@ -77,21 +75,13 @@ export function canSleep(board: Int32Array): boolean {
 }
 
 /** On the calling thread: shares a job among `threads`, takes part in it, and returns when it is done. */
-export function lead(
-  board: Int32Array,
-  threads: number,
-  kernels: WasmKernel[],
-  job: Job,
-  pages: number,
-  sleeps: boolean,
-): void {
+export function lead(board: Int32Array, threads: number, kernels: WasmKernel[], job: Job, sleeps: boolean): void {
   board[KERNEL] = job.kernel;
   board[META] = job.meta;
   board[LEAST] = job.least;
   board[MOST] = job.most;
   board[SCRATCH] = job.scratch;
   board[SCRATCH_STRIDE] = job.scratchStride;
-  board[MEMORY_PAGES] = pages;
   board[FAILED] = 0;
   Atomics.store(board, UNFINISHED, job.work);
   for (let thread = 0, begin = 0; thread < threads; thread++) {
@@ -113,22 +103,11 @@ export function lead(
 }
 
 /** On a worker: helps with every job until the board is closed. */
-export function follow(
-  board: Int32Array,
-  thread: number,
-  kernels: WasmKernel[],
-  memory: WebAssembly.Memory,
-  recover: () => void,
-): void {
-  let pages = 0;
-  // An engine may tell this thread only later that another has grown the memory, unless it is asked.
-  const noticeGrowth = () => {
-    if (pages < board[MEMORY_PAGES]) pages = memory.grow(0);
-  };
+export function follow(board: Int32Array, thread: number, kernels: WasmKernel[], recover: () => void): void {
   for (;;) {
     const seen = Atomics.load(board, POSTED);
     if (Atomics.load(board, CLOSED)) return;
-    if (help(board, thread, kernels, noticeGrowth)) recover();
+    if (help(board, thread, kernels)) recover();
     for (let spins = 0; Atomics.load(board, POSTED) === seen; spins++) {
       if (spins > SPINS) Atomics.wait(board, POSTED, seen);
     }

@@ -1,11 +1,14 @@
-/** The worker threads of the wasm and native backends. They live as long as the model, and sleep between runs. */
+/** The worker threads of the wasm and native backends. They sleep between runs, and end while the page is hidden. */
 
 import type { DeviceContext } from "../device.ts";
 import { messageOf } from "../platform.ts";
-import { PAGE_BYTES } from "../wasm/heap.ts";
+import type { Heap } from "../wasm/heap.ts";
 import type { KernelCode, WasmKernel } from "../wasm/instance.ts";
-import { startWorker, type WorkerHandle } from "../workers.ts";
+import { onPageTransition, startWorker, type WorkerHandle } from "../workers.ts";
 import { canSleep, closeBoard, createBoard, type Job, lead } from "./board.ts";
+import { STACK_BYTES } from "./memory.ts";
+
+export { createSharedMemory, enlarged } from "./memory.ts";
 
 const START_TIMEOUT_MS = 15_000;
 
@@ -19,12 +22,16 @@ export interface ThreadSetup {
 
 export interface Pool {
   /** Counting the caller. */
-  threads: number;
-  run(job: Job): void;
+  readonly threads: number;
+  /** Whether `start` has something to do. */
+  readonly isDue: boolean;
+  /** Starts the workers. It never rejects: those that cannot start are done without. */
+  start(code: KernelCode): Promise<void>;
+  run(kernels: WasmKernel[], job: Job): void;
+  /** Ends the workers, until the next `start`. */
+  stop(): void;
   dispose(): void;
 }
-
-export type StartPool = typeof startPool;
 
 /** Resolves to undefined, after saying why, if the thread cannot start. */
 async function startThread(context: DeviceContext, setup: ThreadSetup): Promise<WorkerHandle<ThreadSetup> | undefined> {
@@ -46,30 +53,51 @@ async function startThread(context: DeviceContext, setup: ThreadSetup): Promise<
   context.warn(`${context.descriptor.backend} runs on fewer threads, because a worker failed to start: ${refusal}`);
 }
 
-/** Starts a worker for each stack. */
-async function startPool(
-  context: DeviceContext,
-  code: KernelCode,
-  kernels: WasmKernel[],
-  stackTops: number[],
-): Promise<Pool | undefined> {
-  const shares = stackTops.length + 1;
-  const board = createBoard(shares);
-  const started = await Promise.all(
-    stackTops.map((stackTop, at) => startThread(context, { code, board, thread: at + 1, stackTop })),
-  );
-  const workers = started.filter((worker) => worker !== undefined);
-  if (!workers.length) return undefined;
+export function createPool(context: DeviceContext, heap: Heap): Pool {
+  const shares = context.probe.threads ?? 1;
+  const stackTops = Array.from({ length: shares - 1 }, () => heap.allocate(STACK_BYTES).address + STACK_BYTES);
+  let board = createBoard(shares);
   const sleeps = canSleep(board);
+  let workers: WorkerHandle<ThreadSetup>[] = [];
+  let isStarted = false;
+  let isWanted = true;
+
+  const stop = () => {
+    // A sleeping worker would not notice that it has been terminated for some seconds.
+    closeBoard(board);
+    for (const worker of workers.splice(0)) worker.terminate();
+    isStarted = false;
+  };
+  // Workers that wait on a page that has been left hold its memory, and Safari may never end them.
+  const stopListening = onPageTransition((type) => {
+    isWanted = type === "pageshow";
+    if (!isWanted) stop();
+  });
+
   return {
-    threads: workers.length + 1,
-    run: (job) => lead(board, shares, kernels, job, code.memory.buffer.byteLength / PAGE_BYTES, sleeps),
+    get threads() {
+      return workers.length + 1;
+    },
+    get isDue() {
+      return isWanted && !isStarted;
+    },
+    async start(code) {
+      if (!this.isDue) return;
+      board = createBoard(shares);
+      isStarted = true;
+      const started = await Promise.all(
+        stackTops.map((stackTop, at) => startThread(context, { code, board, thread: at + 1, stackTop })),
+      );
+      workers = started.filter((worker) => worker !== undefined);
+      // They were stopped as they started.
+      if (!isStarted) stop();
+    },
+    run: (kernels, job) => lead(board, shares, kernels, job, sleeps),
+    stop,
     dispose() {
-      // A sleeping worker would not notice that it has been terminated for some seconds.
-      closeBoard(board);
-      for (const worker of workers) worker.terminate();
+      isWanted = false;
+      stopListening();
+      stop();
     },
   };
 }
-
-export default startPool;

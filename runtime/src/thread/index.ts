@@ -16,7 +16,7 @@ listenToParent<string, ThreadSetup>(importDirectly, async (setup, parent) => {
     resetStack();
     parent.postMessage("");
     // Some browsers deliver that message only once this task has ended.
-    setTimeout(() => follow(board, thread, instance.kernels, code.memory, resetStack));
+    setTimeout(() => follow(board, thread, instance.kernels, resetStack));
   } catch (error) {
     parent.postMessage(messageOf(error));
   }

@@ -4,11 +4,12 @@ import { cpuTransfers } from "../cpu.ts";
 import type { Tensor } from "../descriptor.ts";
 import type { Call, Device, DeviceContext } from "../device.ts";
 import { ARRAY_TYPES, roundUp } from "../dtypes.ts";
-import type { Pool, StartPool } from "../pool/index.ts";
+import type * as Threading from "../pool/index.ts";
 import { type Block, Heap } from "./heap.ts";
-import type { KernelCode, KernelInstance } from "./instance.ts";
+import { instantiateModule, type KernelCode, type KernelInstance } from "./instance.ts";
+import { isShared } from "./memory.ts";
+import { wasmRole } from "./role.ts";
 
-const STACK_BYTES = 256 << 10;
 /** Arithmetic that takes about as long as handing it to another thread. */
 const THREAD_WORTHY_COST = 1e5;
 /**
@@ -19,19 +20,33 @@ const THREAD_WORTHY_COST = 1e5;
 const WARM_COST = 1e8;
 const COLD_CALL_COST = 2e5;
 
-/** `code` has been instantiated on this thread as `instance`. */
+/** `code` has been instantiated on this thread as `instance`. `threading` is the pool's piece, if there are threads. */
 export function createKernelDevice(
   context: DeviceContext,
   code: KernelCode,
   instance: KernelInstance,
   variant: string,
+  threading?: typeof Threading,
 ): Device {
   const { descriptor } = context;
-  const { memory, names } = code;
-  const { kernels, heapBase, resetStack } = instance;
-  const threads = context.probe.threads ?? 1;
+  const { names } = code;
+  let { memory } = code;
+  const threads = threading ? (context.probe.threads ?? 1) : 1;
 
-  const heap = new Heap(memory, heapBase);
+  const heap = new Heap(
+    {
+      get buffer() {
+        return memory.buffer;
+      },
+      grow(pages) {
+        // An addon sees its memory by address alone, so that can grow in place.
+        if (!threading || "addon" in code || !isShared(memory)) return memory.grow(pages);
+        memory = threading.enlarged(memory, pages, heap.usedBytes);
+        pool?.stop();
+      },
+    },
+    instance.heapBase,
+  );
   const weights = heap.allocate(context.weightBytes).address;
   const arena = heap.allocate(descriptor.arenaBytes).address;
   const slots = descriptor.slots.map(
@@ -41,13 +56,21 @@ export function createKernelDevice(
   let scratchStride = 0;
   const costSoFar = names.map((name): number => ("module" in code && name.startsWith("map") ? 0 : WARM_COST));
 
-  let pool: Pool | undefined;
-  let disposed = false;
-  const startPool = async () => {
-    const stackTops = Array.from({ length: threads - 1 }, () => heap.allocate(STACK_BYTES).address + STACK_BYTES);
-    const piece = await context.import<{ default: StartPool }>("pool");
-    pool = await piece?.default(context, code, kernels, stackTops);
-    if (disposed) pool?.dispose();
+  const pool = threading?.createPool(context, heap);
+
+  /** Follows a memory that has been replaced, and brings back the threads. */
+  const renew = async () => {
+    if ("module" in code && code.memory !== memory) {
+      let { module } = code;
+      if (!isShared(memory)) {
+        context.warn("wasm runs on one thread, because it could not have more shared memory");
+        pool?.dispose();
+        module = await WebAssembly.compile(await context.fetch(wasmRole({ ...context.probe, threads: 1 })));
+      }
+      instance = await instantiateModule(module, { ...code, memory });
+      code = { module, memory, names };
+    }
+    await pool?.start(code);
   };
 
   const addressOf = (tensor: Tensor): number =>
@@ -67,20 +90,19 @@ export function createKernelDevice(
     slots[slot] = undefined;
   };
 
-  const execute = (index: number, meta: number, { work, cost, scratch: scratchBytes }: Call) => {
-    if (scratchBytes > scratchStride) reserveScratch(scratchBytes);
+  const execute = (index: number, meta: number, { work, cost }: Call) => {
     const scratchAddress = scratch?.address ?? 0;
     const unitsCosting = (budget: number) => Math.min(work, Math.ceil((work * budget) / (cost || 1)));
     const most = costSoFar[index] < WARM_COST ? unitsCosting(COLD_CALL_COST) : work;
     costSoFar[index] += cost;
-    if (pool && work > 1 && cost >= 2 * THREAD_WORTHY_COST) {
+    if (pool && pool.threads > 1 && work > 1 && cost >= 2 * THREAD_WORTHY_COST) {
       // A template prepares a block's rows again in every call that shares the block, so pieces stay large.
       const least = Math.min(most, Math.max(unitsCosting(THREAD_WORTHY_COST), Math.floor(work / (4 * threads))));
-      pool.run({ kernel: index, meta, work, least, most, scratch: scratchAddress, scratchStride });
+      pool.run(instance.kernels, { kernel: index, meta, work, least, most, scratch: scratchAddress, scratchStride });
       return;
     }
     for (let begin = 0; begin < work; begin += most) {
-      kernels[index](meta, begin, Math.min(work, begin + most), scratchAddress);
+      instance.kernels[index](meta, begin, Math.min(work, begin + most), scratchAddress);
     }
   };
 
@@ -90,7 +112,7 @@ export function createKernelDevice(
     get threads() {
       return pool?.threads ?? 1;
     },
-    ready: threads > 1 ? startPool() : undefined,
+    ready: pool?.start(code),
     memoryBytes: () => memory.buffer.byteLength,
     weightMemory: (offset, bytes) => new Uint8Array(memory.buffer, weights + offset, bytes),
     allocate(slot, bytes, keep) {
@@ -119,14 +141,13 @@ export function createKernelDevice(
           for (let at = 0; at < operands.length; at++) buffer[at] = addressOf(operands[at]);
           buffer.set(call.meta, operands.length);
         }
-        execute(step.kernel, meta, call);
+        if (call.scratch > scratchStride) reserveScratch(call.scratch);
+        if (code.memory === memory && !pool?.isDue) return execute(step.kernel, meta, call);
+        return renew().then(() => execute(step.kernel, meta, call));
       };
     },
     // A kernel that trapped never gave its frame back.
-    begin: () => resetStack(),
-    dispose() {
-      disposed = true;
-      pool?.dispose();
-    },
+    begin: () => instance.resetStack(),
+    dispose: () => pool?.dispose(),
   };
 }

@@ -2,7 +2,7 @@ import { roundUp } from "../dtypes.ts";
 
 export const PAGE_BYTES = 1 << 16;
 export const MOST_PAGES = 1 << 16;
-const ALIGNMENT = 64;
+export const ALIGNMENT = 64;
 /** Kernels may read this far past the end of anything. */
 const OVERREAD_BYTES = 64;
 
@@ -11,18 +11,23 @@ export interface Block {
   bytes: number;
 }
 
+type Growable = Pick<WebAssembly.Memory, "buffer"> & { grow(pages: number): void };
+
 const mebibytes = (bytes: number) => Math.ceil(bytes / 2 ** 20);
 
 /** A first-fit allocator over wasm memory, which it grows by no more than is needed: that memory never shrinks. */
 export class Heap {
-  readonly #memory: WebAssembly.Memory;
+  readonly #memory: Growable;
+  /** No block has ever reached past this address. */
+  usedBytes: number;
   /** By rising address. No two touch, and none touches `#top`. */
   readonly #gaps: Block[] = [];
   #top: number;
 
-  constructor(memory: WebAssembly.Memory, base: number) {
+  constructor(memory: Growable, base: number) {
     this.#memory = memory;
     this.#top = roundUp(base, ALIGNMENT);
+    this.usedBytes = base;
   }
 
   allocate(wanted: number): Block {
@@ -31,6 +36,7 @@ export class Heap {
     if (at < 0) {
       this.#reach(this.#top + bytes + OVERREAD_BYTES);
       this.#top += bytes;
+      this.usedBytes = Math.max(this.usedBytes, this.#top);
       return { address: this.#top - bytes, bytes };
     }
     const gap = this.#gaps[at];

@@ -1,17 +1,34 @@
 /** The wasm backend. */
 
-import type { CreateDevice } from "../device.ts";
+import type { CreateDevice, Device, DeviceContext } from "../device.ts";
+import { messageOf } from "../platform.ts";
+import type * as Threading from "../pool/index.ts";
 import { createKernelDevice } from "./device.ts";
 import { instantiateModule } from "./instance.ts";
-import { createMemory } from "./memory.ts";
+import { pagesOf } from "./memory.ts";
 import { wasmRole } from "./role.ts";
 
-const createDevice: CreateDevice = async (context) => {
-  const { variant = "simd", threads = 1 } = context.probe;
-  const module = await WebAssembly.compile(await context.fetch(wasmRole(context.probe)));
+async function deviceWith(context: DeviceContext, threads: number): Promise<Device> {
+  const { variant = "simd" } = context.probe;
+  const module = await WebAssembly.compile(await context.fetch(wasmRole({ variant, threads })));
   const names = context.descriptor.kernels.map(({ name }) => name);
-  const code = { module, memory: createMemory(module, threads > 1), names };
-  return createKernelDevice(context, code, await instantiateModule(module, code), variant);
+  const threading = threads > 1 ? await context.import<typeof Threading>("pool") : undefined;
+  const memory =
+    threading?.createSharedMemory(module, context, threads) ?? new WebAssembly.Memory({ initial: pagesOf(module) });
+  const code = { module, memory, names };
+  return createKernelDevice(context, code, await instantiateModule(module, code), variant, threading);
+}
+
+const createDevice: CreateDevice = async (context) => {
+  const { threads = 1 } = context.probe;
+  if (threads === 1) return deviceWith(context, 1);
+  try {
+    return await deviceWith(context, threads);
+  } catch (refusal) {
+    const device = await deviceWith(context, 1);
+    context.warn(`wasm runs on one thread, because it could not have shared memory: ${messageOf(refusal)}`);
+    return device;
+  }
 };
 
 export default createDevice;
