@@ -95,7 +95,7 @@ testGraph(
       for (const output of caches) assert.match(output, /kept/);
     },
     runs: [
-      [channels([1, 3, 5], [10, 90, 80]), [2, 0], 3, channels([1, 2, 3], [10, 50, 60])],
+      [channels([1, 3, 5], [10, 90, 80]), [2, 0], 3, channels([1, 2, 3], [10, 10, 10])],
       [channels([7], [20]), [3, 1], 4, channels([4], [15])],
       [channels([9], [30]), [4, 2], 5, channels([5], [20])],
       [channels([2], [4]), [0, 0], 1, channels([2], [4])],

@@ -130,7 +130,10 @@ Results lower_bit_shift(Builder& b, const Call& call) {
   const Op shift = call.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? Op::ShiftLeft : Op::ShiftRight;
   return elementwise(b, call.input(0), call.input(1), [&](const Expr& x, const Expr& count) {
     const int width = bit_width(x.type());
-    return select(within(count, width), binary(shift, x, count & (width - 1)), number(x.type(), 0));
+    // A count out of range shifts every bit out, which leaves only copies of the sign.
+    const bool keeps_sign = shift == Op::ShiftRight && !is_unsigned(x.type());
+    const Expr emptied = keeps_sign ? x >> (width - 1) : number(x.type(), 0);
+    return select(within(count, width), binary(shift, x, count & (width - 1)), emptied);
   });
 }
 

@@ -10,14 +10,6 @@
 namespace webkiln {
 namespace {
 
-std::optional<Op> reduction_of(const Call& call) {
-  const std::string name = call.choice("reduction", {"none", "add", "mul", "min", "max"});
-  if (name == "none") return std::nullopt;
-  if (name == "add") return Op::Add;
-  if (name == "mul") return Op::Mul;
-  return name == "min" ? Op::Min : Op::Max;
-}
-
 /// Scatters runs of `width` elements to the runs of `data` that `targets` numbers.
 Value scatter_runs(Builder& b, Value data, Value targets, Value updates, const Dim& rows, const Dim& width,
                    std::optional<Op> combine) {
@@ -29,6 +21,31 @@ Value scatter_runs(Builder& b, Value data, Value targets, Value updates, const D
   const Value result = scatter_rows(b, reshape(b, data, {rows, width}), reshape(b, targets, {count}),
                                     reshape(b, updates, {count, width}), combine);
   return reshape(b, result, b.shape(data));
+}
+
+/// Each place's mean of its own element and its updates. Integers round down.
+Value scatter_mean(Builder& b, Value data, Value targets, Value updates, const Dim& rows, const Dim& width) {
+  const DType type = common_type(b, {data, updates});
+  if (type == DType::Bool) refuse("there is no mean of bool");
+  // Narrow integers would overflow in the sum.
+  const DType wide = is_float(type) || bit_width(type) > 32 ? type : DType::Int64;
+  const auto total = [&](Value start, Value terms) {
+    return scatter_runs(b, start, targets, terms, rows, width, Op::Add);
+  };
+  const auto ones = [&](Value like) { return filled(b, b.shape(like), number(wide, 1)); };
+  const Value sums = total(convert(b, data, wide), convert(b, updates, wide));
+  return elementwise(b, sums, total(ones(data), ones(updates)), [&](const Expr& sum, const Expr& count) {
+    return is_float(type) ? sum / count : cast(type, sum / count - cast(wide, less(sum % count, 0)));
+  });
+}
+
+/// `scatter_runs` by the call's "reduction".
+Value scatter_reduced(Builder& b, const Call& call, Value targets, Value updates, const Dim& rows, const Dim& width) {
+  const std::string name = call.choice("reduction", {"none", "add", "mul", "min", "max", "mean"});
+  if (name == "mean") return scatter_mean(b, call.input(0), targets, updates, rows, width);
+  const std::map<std::string, std::optional<Op>> combines{
+      {"none", std::nullopt}, {"add", Op::Add}, {"mul", Op::Mul}, {"min", Op::Min}, {"max", Op::Max}};
+  return scatter_runs(b, call.input(0), targets, updates, rows, width, combines.at(name));
 }
 
 Results lower_scatter_elements(Builder& b, const Call& call) {
@@ -48,7 +65,7 @@ Results lower_scatter_elements(Builder& b, const Call& call) {
     const Expr along = safe_index(b.load(indices, index), shape[axis]);
     return along * row_major_strides(shape)[axis] + flatten(replaced(index, axis, 0), shape);
   });
-  return scatter_runs(b, data, targets, updates, element_count(shape), 1, reduction_of(call));
+  return scatter_reduced(b, call, targets, updates, element_count(shape), 1);
 }
 
 Results lower_scatter_nd(Builder& b, const Call& call) {
@@ -70,7 +87,7 @@ Results lower_scatter_nd(Builder& b, const Call& call) {
       offset = offset * indexed[axis] + safe_index(b.load(indices, joined({entry, {axis}})), indexed[axis]);
     return offset;
   });
-  return scatter_runs(b, data, targets, updates, element_count(indexed), element_count(run), reduction_of(call));
+  return scatter_reduced(b, call, targets, updates, element_count(indexed), element_count(run));
 }
 
 Results lower_tensor_scatter(Builder& b, const Call& call) {
@@ -105,14 +122,11 @@ Results lower_max_unpool(Builder& b, const Call& call) {
     shape[axis] = (shape[axis] - 1) * slide.stride + slide.size - slide.pad_before - slide.pad_after;
     b.require(is_less(-1, shape[axis++]), "the pads are larger than the output");
   }
+  if (call.has_input(2)) shape = b.dims_of(shaped_input(b, call, 2, {b.rank(x)}, "output_shape"), {.low = 0});
   const Dim size = element_count(shape);
   require_indices(b, indices, size);
   const Value targets = elementwise(b, indices, [&](const Expr& index) { return safe_index(index, size); });
-  const Value spread = scatter_runs(b, filled(b, shape, number(b.type(x), 0)), targets, x, size, 1, std::nullopt);
-  if (!call.has_input(2)) return spread;
-  std::vector<Dim> after = b.dims_of(shaped_input(b, call, 2, {b.rank(x)}, "output_shape"), {.low = 0});
-  for (axis = 0; axis < shape.size(); ++axis) after[axis] = after[axis] - shape[axis];
-  return pad(b, spread, std::vector<Dim>(shape.size()), after);
+  return scatter_runs(b, filled(b, shape, number(b.type(x), 0)), targets, x, size, 1, std::nullopt);
 }
 
 /// Each pixel sums the taps that land on it, so nothing has to be scattered.

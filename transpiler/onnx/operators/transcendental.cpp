@@ -14,7 +14,10 @@ constexpr double kHuge = 1e9;
 Expr reciprocal(const Expr& x) { return 1.0 / x; }
 
 /// Near zero the difference would cancel, so it goes through tanh(x / 2) = (e^x - 1) / (e^x + 1).
-Expr exp_minus_one(const Expr& x) { return select(less(abs(x), 1.0), tanh(0.5 * x) * (exp(x) + 1.0), exp(x) - 1.0); }
+Expr exp_minus_one(const Expr& x) {
+  // A GPU's exponential need not pass NaN on.
+  return select(less(abs(x), 1.0), tanh(0.5 * x) * (exp(x) + 1.0), select(is_nan(x), x, exp(x) - 1.0));
+}
 
 Expr asinh(const Expr& x) {
   const Expr size = abs(x);
