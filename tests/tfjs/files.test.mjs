@@ -179,6 +179,11 @@ refuses(
   /node "pick" \(StridedSlice\): the index 20 lies outside an axis of extent 20/,
 );
 refuses(
+  "an attribute that no lowering reads",
+  withNodes((g) => g.node("Relu", ["bias"], { max_value: 6, T: { type: "DT_FLOAT" }, _class: "a note" }, "capped")),
+  /node "capped" \(Relu\): the attribute "max_value" is not supported/,
+);
+refuses(
   "a gather from a scalar",
   withNodes((g) => g.node("Gather", [g.scalar(1), 0], {}, "pick")),
   /node "pick" \(Gather\): input 0 has the shape \[\], but must have rank 1 or more/,

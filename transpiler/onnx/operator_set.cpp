@@ -3,6 +3,7 @@
 #include "transpiler/onnx/limits.h"
 #include "transpiler/onnx/node_error.h"
 #include "transpiler/onnx/operators/families.h"
+#include "transpiler/onnx/unread.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
@@ -106,6 +107,7 @@ std::vector<Operand> OperatorSet::lower(Builder& builder, Call call) const {
     if (row == rows_.end()) refuse("this operator is not supported; supply it as a custom operator with --ops");
     for (Operand& input : call.inputs) complete(builder, input, {});
     std::vector<Operand> results = row->second(builder, call).operands;
+    refuse_unread(call);
     for (Operand& result : results) complete(builder, result, call.inputs);
     builder.set_origin(outer);
     return results;

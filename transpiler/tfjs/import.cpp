@@ -9,6 +9,7 @@
 #include "transpiler/onnx/import_model.h"
 #include "transpiler/tfjs/graph_def.h"
 #include "transpiler/tfjs/nesting.h"
+#include "transpiler/tfjs/operators/annotations.h"
 #include "transpiler/tfjs/operators/families.h"
 
 namespace webkiln {
@@ -138,7 +139,7 @@ Graph import_graph_model(GraphModel source, ImportOptions options) {
   for (const auto family : {arithmetic_operators, control_operators, list_operators, movement_operators,
                             selection_operators, slicing_operators, window_operators}) {
     Operators rows = family();
-    for (Operator& row : rows) row.domain = kDomain;
+    for (Operator& row : rows) row = {row.type, ignoring_annotations(row.lower), kDomain};
     options.custom_operators.insert(options.custom_operators.begin(), rows.begin(), rows.end());
   }
   Graph graph = import_model(std::move(model), options);

@@ -96,7 +96,12 @@ Results lower_dropout(Builder& b, const Call& call) {
   const Expr trains = call.has_input(2) ? cast(DType::Bool, scalar_input(b, call, 2)) : number(DType::Bool, 0);
   // Before opset 10 the mask has the data's type.
   const DType mask_type = call.opset < 10 ? b.type(source) : DType::Bool;
-  if (same(trains, number(DType::Bool, 0))) return {source, filled(b, b.shape(source), number(mask_type, 1))};
+  if (same(trains, number(DType::Bool, 0))) {
+    // Nothing is dropped, so neither the ratio nor the seed matters.
+    call.ignore_inputs({1});
+    call.ignore({"seed"});
+    return {source, filled(b, b.shape(source), number(mask_type, 1))};
+  }
   const Expr ratio =
       select(trains, call.has_input(1) ? cast(DType::Float32, scalar_input(b, call, 1)) : Expr(0.5), 0.0);
   const Value mask =

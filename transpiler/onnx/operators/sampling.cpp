@@ -193,7 +193,7 @@ Results lower_deform_conv(Builder& b, const Call& call) {
   const Value image = image_input(b, call, 3, kMaxRank);
   const Value filter = ranked_input(b, call, 1, b.rank(image));
   const Shape& shape = b.shape(image);
-  const Shape sizes = part(b.shape(filter), 2);
+  const Shape sizes = filter_window(b, call, image, filter);
   const Slides slides = slides_over(b, call, part(shape, 2), sizes);
   const Shape windows = window_counts(slides);
   const std::int64_t axes = std::ssize(sizes);

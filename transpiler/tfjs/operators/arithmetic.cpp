@@ -58,9 +58,6 @@ Expr not_equal(const Expr& x, const Expr& y) { return ~equal(x, y); }
 Expr squared_difference(const Expr& x, const Expr& y) { return square(x - y); }
 Expr quotient_or_zero(const Expr& x, const Expr& y) { return select(equal(y, 0), y, x / y); }
 
-/// Near zero the difference would cancel, so it goes through tanh(x / 2) = (e^x - 1) / (e^x + 1).
-Expr exp_minus_one(const Expr& x) { return select(less(abs(x), 1.0), tanh(0.5 * x) * (exp(x) + 1.0), exp(x) - 1.0); }
-
 Expr floored_quotient(const Expr& x, const Expr& y) {
   if (is_float(x.type())) return floor(x / y);
   if (x.op() == Op::Index && y.op() == Op::Index) return floor_div(x->dim, y->dim);
@@ -128,6 +125,8 @@ Results lower_cumulative(Builder& b, const Call& call) {
 }  // namespace
 
 Value apply_fused_ops(Builder& b, const Call& call, Value source) {
+  // Every fused node has these, whether or not a batch norm or a leaky ReLU is among its operators.
+  if (call.has("fused_ops")) call.ignore({"epsilon", "leakyrelu_alpha"});
   std::size_t argument = 2;
   for (const std::string& op : call.strings("fused_ops")) {
     if (op == "BiasAdd" || op == "Add") {
@@ -169,7 +168,6 @@ Operators arithmetic_operators() {
       {"DivNoNan", lower_pairwise<quotient_or_zero>},
       {"Einsum", lower_einsum},
       {"Equal", promoting("Equal")},
-      {"Expm1", float_function<exp_minus_one>},
       {"FloorDiv", lower_division<floored_quotient>},
       {"FloorMod", promoting("Mod")},
       {"Greater", promoting("Greater")},
@@ -179,7 +177,6 @@ Operators arithmetic_operators() {
       {"LeakyRelu", lower_leaky_relu},
       {"Less", promoting("Less")},
       {"LessEqual", promoting("LessOrEqual")},
-      {"Log1p", float_function<log_one_plus>},
       {"LogicalAnd", same_as("And")},
       {"LogicalNot", same_as("Not")},
       {"LogicalOr", same_as("Or")},
@@ -205,9 +202,10 @@ Operators arithmetic_operators() {
       {"_FusedMatMul", lower_mat_mul},
   };
   for (const char* type :
-       {"Abs",     "Acos", "Acosh", "Asin",  "Asinh",   "Atan",       "Atanh",    "Ceil",       "Cos",  "Cosh",  "Elu",
-        "Erf",     "Exp",  "Floor", "IsInf", "Log",     "LogSoftmax", "Neg",      "Reciprocal", "Relu", "Round", "Selu",
-        "Sigmoid", "Sign", "Sin",   "Sinh",  "Softmax", "Softplus",   "Softsign", "Sqrt",       "Tan",  "Tanh"}) {
+       {"Abs",        "Acos",    "Acosh",      "Asin",     "Asinh", "Atan",  "Atanh",   "Ceil", "Cos",
+        "Cosh",       "Elu",     "Erf",        "Exp",      "Expm1", "Floor", "IsInf",   "Log",  "Log1p",
+        "LogSoftmax", "Neg",     "Reciprocal", "Relu",     "Round", "Selu",  "Sigmoid", "Sign", "Sin",
+        "Sinh",       "Softmax", "Softplus",   "Softsign", "Sqrt",  "Tan",   "Tanh"}) {
     rows.push_back({type, same_as(type)});
   }
   return rows;

@@ -37,12 +37,12 @@ Results lower_assert(Builder& b, const Call& call) {
 }
 
 Results lower_call(Builder& /*b*/, const Call& call) {
-  return function_of(call, "f", call.inputs.size()).build(call.inputs);
+  return function_of(call, "f", call.inputs.size()).build(call.operands());
 }
 
 Results lower_if(Builder& b, const Call& call) {
   const Value condition = as_condition(b, call.operand(0));
-  const Operands arguments(call.inputs.begin() + 1, call.inputs.end());
+  const Operands arguments = call.operands(1);
   Attributes branches;
   for (const char* side : {"then_branch", "else_branch"}) {
     const Subgraph& function = function_of(call, side, arguments.size());
@@ -57,7 +57,7 @@ class WhileLoop {
       : b_(b),
         condition_(function_of(call, "cond", call.inputs.size())),
         body_(function_of(call, "body", call.inputs.size())),
-        variables_(call.inputs) {
+        variables_(call.operands()) {
     if (condition_.output_count != 1 || body_.output_count != variables_.size()) {
       refuse("its cond must give one value, and its body as many as it takes");
     }

@@ -22,7 +22,9 @@ Operand new_list(Builder& b, const Dim& length, const std::optional<Integers>& i
 }
 
 Operand list_of(const Call& call) {
-  return call.operand(call.type.starts_with("TensorArray") ? call.inputs.size() - 1 : 0);
+  if (!call.type.starts_with("TensorArray")) return call.operand(0);
+  call.ignore_inputs({0});
+  return call.operand(call.inputs.size() - 1);
 }
 
 Value items_of(const Builder& b, const Operand& list) {
@@ -60,14 +62,22 @@ Results lower_reserve(Builder& b, const Call& call) {
   return new_list(b, integer_input(b, call, 1, {.low = 0}), item_shape, dtype_named(call.string("element_dtype")));
 }
 
-Results lower_all_items(Builder& b, const Call& call) { return items_of(b, call.operand(0)); }
+// An operator that reads a list is also told the shape of its items, which is known here from the items themselves.
+
+Results lower_all_items(Builder& b, const Call& call) {
+  call.ignore_inputs({1});
+  return items_of(b, call.operand(0));
+}
 
 Results lower_length(Builder& b, const Call& call) {
   const Operand list = list_of(call);
   return filled(b, {}, b.shape(is_blank_list(list) ? list.items[0].value : items_of(b, list))[0]);
 }
 
-Results lower_read(Builder& b, const Call& call) { return gather(b, items_of(b, list_of(call)), call.input(1), 0); }
+Results lower_read(Builder& b, const Call& call) {
+  call.ignore_inputs({2});
+  return gather(b, items_of(b, list_of(call)), call.input(1), 0);
+}
 
 Results lower_write(Builder& b, const Call& call) {
   const Value item = call.input(2);
