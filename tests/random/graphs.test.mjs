@@ -13,3 +13,10 @@ function compare(...options) {
 test("random graphs agree with ONNX Runtime on js", () => compare("--count", "8", "--backend", "js"));
 test("random graphs agree with ONNX Runtime on every backend", () =>
   compare("--seed", "8", "--count", "1", "--length", "8"));
+
+// Each graph runs on three bindings of its dynamic extents in turn.
+const TUNED = { convolutions: ["conv", "pool"], products: ["dense", "quantized", "norm"], attention: ["attention"] };
+for (const [name, steps] of Object.entries(TUNED)) {
+  test(`random ${name} agree with ONNX Runtime on the tuned kernels`, () =>
+    compare("--count", "3", "--length", "3", "--passes", "on", "--backend", "wasm,webgpu,webgl", "--only", ...steps));
+}
