@@ -53,6 +53,10 @@ bool is_imported_on_demand(std::string_view piece) {
 }
 
 /// The files that index.js may fetch. Adding one gives its entry in the manifest of `runtime/src/manifest.ts`.
+///
+/// A service worker cannot import a module when it turns out to need it. Every visitor pays for what index.js holds, so
+/// that has only the `essential` modules, with which a model runs there. index.service-worker.js has all that can be of
+/// use.
 class Fetchables {
  public:
   Json add(PackageFile file) {
@@ -61,36 +65,45 @@ class Fetchables {
     return entry;
   }
 
-  Json add_generated(const GeneratedFile& file) {
+  Json add_generated(const GeneratedFile& file, bool essential) {
     Json entry = add(named_by_content(file.name, pieces_of(file.contents)));
-    if (file.role == "kernels") linked_.add_kernels(entry["name"], file.contents);
-    if (file.role.starts_with("operator")) linked_.add_operator(entry["name"]);
+    for (LinkedModules* linked : holders(essential)) {
+      if (file.role == "kernels") linked->add_kernels(entry["name"], file.contents);
+      if (file.role.starts_with("operator")) linked->add_operator(entry["name"]);
+    }
     return entry;
   }
 
-  Json add_runtime_piece(const std::string& piece) {
+  Json add_runtime_piece(const std::string& piece, bool essential) {
     const std::string_view code = embedded_file(text("runtime/{}.js", piece));
     Json entry = add(named_by_content(text("runtime-{}.js", piece), pieces_of(code)));
-    if (!is_imported_on_demand(piece)) linked_.add_piece(entry["name"], code);
+    if (is_imported_on_demand(piece)) return entry;
+    for (LinkedModules* linked : holders(essential)) linked->add_piece(entry["name"], code);
     return entry;
   }
 
   [[nodiscard]] const std::vector<PackageFile>& files() const { return files_; }
-  [[nodiscard]] const LinkedModules& linked() const { return linked_; }
+  [[nodiscard]] const LinkedModules& essential() const { return essential_; }
+  [[nodiscard]] const LinkedModules& complete() const { return complete_; }
 
  private:
+  std::vector<LinkedModules*> holders(bool essential) {
+    return essential ? std::vector{&complete_, &essential_} : std::vector{&complete_};
+  }
+
   std::vector<PackageFile> files_;
-  LinkedModules linked_;
+  LinkedModules essential_;
+  LinkedModules complete_;
 };
 
-std::string index_script(const Json& manifest, const Fetchables& fetchables) {
+std::string entry_script(const Json& manifest, const Fetchables& fetchables, const LinkedModules& linked) {
   std::vector<std::string> urls;
   for (const PackageFile& file : fetchables.files()) {
     urls.push_back(text(R"(  "{0}": new URL("./{0}?no-inline", import.meta.url),)", file.name));
   }
   return fill_template("templates/bundle/index.js", {{"runtime", std::string(embedded_file("runtime/core.js"))},
-                                                     {"imports", fetchables.linked().imports()},
-                                                     {"linked", fetchables.linked().members()},
+                                                     {"imports", linked.imports()},
+                                                     {"linked", linked.members()},
                                                      {"manifest", inert_json(manifest)},
                                                      {"urls", join(urls, "\n")}});
 }
@@ -134,21 +147,22 @@ std::string package_json(const std::string& name, const std::vector<PackageFile>
 }
 
 /// Adds the backend's files to the bundle and the backend to the report, and gives its part of the manifest.
-Json add_backend(const BackendArtifacts& backend, Fetchables& fetchables, Report& report) {
+Json add_backend(const BackendArtifacts& backend, bool essential, Fetchables& fetchables, Report& report) {
   const Json descriptor = descriptor_of(backend);
   report.inputs = descriptor.at("inputs");
   report.outputs = descriptor.at("outputs");
 
   Json entries;
-  for (const GeneratedFile& file : backend.files) entries[file.role] = fetchables.add_generated(file);
+  for (const GeneratedFile& file : backend.files) entries[file.role] = fetchables.add_generated(file, essential);
   for (const auto& [role, piece] : runtime_pieces(backend, descriptor)) {
-    entries[role] = fetchables.add_runtime_piece(piece);
+    entries[role] = fetchables.add_runtime_piece(piece, essential);
   }
 
   BackendReport& described = report.backends.emplace_back(BackendReport{.artifacts = backend});
   described.artifacts.files.clear();
   for (const auto& [role, entry] : entries.items()) {
-    if (!fetchables.linked().is_pasted(entry["name"])) described.files.push_back({.role = role, .name = entry["name"]});
+    if (!fetchables.essential().is_pasted(entry["name"]))
+      described.files.push_back({.role = role, .name = entry["name"]});
   }
   return entries;
 }
@@ -166,17 +180,24 @@ void write_bundle(Destination& destination, const Graph& graph, const Artifacts&
   Json manifest{{"operations", artifacts.backends.front().operations}, {"weights", Json::array()}};
   for (PackageFile& shard : weight_shards(artifacts)) manifest["weights"].push_back(fetchables.add(std::move(shard)));
   report.shards = static_cast<std::int64_t>(manifest["weights"].size());
+  const auto runs_anywhere = [](const BackendArtifacts& it) {
+    return it.backend == Backend::Wasm || it.backend == Backend::Js;
+  };
   for (const BackendArtifacts& backend : artifacts.backends) {
-    manifest["backends"][name_of(backend.backend)] = add_backend(backend, fetchables, report);
+    const bool essential = runs_anywhere(backend) || std::ranges::none_of(artifacts.backends, runs_anywhere);
+    manifest["backends"][name_of(backend.backend)] = add_backend(backend, essential, fetchables, report);
   }
-  for (const char* piece : {"image", "remote", "worker"}) manifest[piece] = fetchables.add_runtime_piece(piece);
+  for (const char* piece : {"image", "remote", "worker"}) manifest[piece] = fetchables.add_runtime_piece(piece, false);
 
   std::vector<PackageFile> files = fetchables.files();
-  const std::string script = index_script(manifest, fetchables);
+  const std::string script = entry_script(manifest, fetchables, fetchables.essential());
+  const std::string complete_script = entry_script(manifest, fetchables, fetchables.complete());
   const std::string types = index_types(report);
   const std::string report_text = inert_json(report) + "\n";
   files.push_back({.name = "index.js", .pieces = pieces_of(script)});
   files.push_back({.name = "index.d.ts", .pieces = pieces_of(types)});
+  files.push_back({.name = "index.service-worker.js", .pieces = pieces_of(complete_script)});
+  files.push_back({.name = "index.service-worker.d.ts", .pieces = pieces_of("export * from \"./index.js\";\n")});
   files.push_back({.name = std::string(kReportName), .pieces = pieces_of(report_text)});
   const std::string name = package_name.empty() ? "webkiln-model-" + sha256(script).substr(0, 8) : package_name;
   const std::string package = package_json(name, files);

@@ -6,8 +6,8 @@
 
 namespace webkiln {
 
-/// The modules that index.js has at hand without `import()`, which a service worker forbids. Each is known by the name
-/// of its own file, from which a model's worker still imports it.
+/// The modules that an entry script has at hand without `import()`, which a service worker forbids. Each is known by
+/// the name of its own file, from which a model's worker still imports it.
 class LinkedModules {
  public:
   /// Pastes a piece of the runtime.
@@ -17,7 +17,7 @@ class LinkedModules {
   /// Imports a custom operator's module, since a user's text cannot be pasted without being parsed.
   void add_operator(const std::string& file);
 
-  /// Whether a page never fetches the file, as its text is in index.js.
+  /// Whether a page never fetches the file, as its text is in the script.
   [[nodiscard]] bool is_pasted(const std::string& file) const;
   [[nodiscard]] const std::string& imports() const { return imports_; }
   /// The members of `Bundle.linked` in runtime/src/manifest.ts.

@@ -37,6 +37,7 @@ bool has_stray_float(const Json& root) {
 
 bool is_generated_name(const std::string& name) {
   if (name == "index.js" || name == "index.d.ts" || name == "package.json" || name == kReportName) return true;
+  if (name == "index.service-worker.js" || name == "index.service-worker.d.ts") return true;
   const std::string hash = fs::path(name).stem().extension().string();
   return hash.size() == 1 + kNameDigits && hash.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
 }

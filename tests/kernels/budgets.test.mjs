@@ -35,8 +35,8 @@ test("activations take at most 1.5 times the largest set that is alive at once",
   assert.ok(named.wasm.activationBytes <= 1.5 * alive, `${named.wasm.activationBytes} bytes`);
 });
 
-test("besides weights, wasm fetches at most 60 KB and each GPU backend 40 KB", () => {
-  for (const [name, most] of Object.entries({ wasm: 60_000, webgpu: 40_000, webgl: 40_000 })) {
+test("besides weights, wasm fetches at most 38 KB and each GPU backend 35 KB", () => {
+  for (const [name, most] of Object.entries({ wasm: 38_000, webgpu: 35_000, webgl: 35_000 })) {
     assert.ok(named[name].codeGzipBytes <= most, `${name}: ${named[name].codeGzipBytes} bytes`);
   }
 });

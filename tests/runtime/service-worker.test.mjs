@@ -30,10 +30,11 @@ compileTo(
 );
 
 /** Runs in the service worker. */
-async function runOn(load, options) {
+async function runOn(load, options, hasPictures) {
   try {
     const model = await load(options);
-    const x = await model.image(new ImageData(Uint8ClampedArray.of(1, 2, 3, 255, 4, 5, 6, 255), 2), { scale: 1 });
+    const picture = new ImageData(Uint8ClampedArray.of(1, 2, 3, 255, 4, 5, 6, 255), 2);
+    const x = hasPictures ? await model.image(picture, { scale: 1 }) : Float32Array.of(1, 4, 2, 5, 3, 6);
     const { y, e } = await model.run({ x, d: 7 });
     model.dispose();
     return { backend: model.backend, threads: model.threads, values: [...y.data, ...e.data] };
@@ -45,12 +46,14 @@ async function runOn(load, options) {
 // The channels are [1, 4], [2, 5] and [3, 6]; times [2, 3]; summed so far; plus one.
 const ranOn = (backend) => ({ backend, threads: 1, values: [3, 13, 7, 28, 13, 46, -7] });
 
-writeFileSync(
-  join(root, "worker.js"),
-  `import { load } from "./model/index.js";
-  globalThis.runWith = (options) => (${runOn})(load, options);
-  onmessage = (event) => event.waitUntil(runWith(event.data).then((result) => event.source.postMessage(result)));`,
-);
+for (const [script, entry] of Object.entries({ "worker.js": "index.service-worker.js", "usual.js": "index.js" })) {
+  writeFileSync(
+    join(root, script),
+    `import { load } from "./model/${entry}";
+    globalThis.runWith = (options) => (${runOn})(load, options, ${entry !== "index.js"});
+    onmessage = (event) => event.waitUntil(runWith(event.data).then((result) => event.source.postMessage(result)));`,
+  );
+}
 
 async function askServiceWorker({ script, settings }) {
   const { installing: worker } = await navigator.serviceWorker.register(script, { type: "module" });
@@ -69,7 +72,16 @@ const newVisitor = await launchChromium();
 const POLICY = { ...ISOLATED, "Content-Security-Policy": "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'" };
 const EVERY_BACKEND = BACKENDS.map((backend) => ({ backend, threads: 2 }));
 
-test("a module service worker runs every backend", async (t) => {
+test("in a module service worker, index.js runs on the CPU, and says how to get a GPU", async (t) => {
+  const site = await Site.start(t, root, POLICY);
+  const settings = [{}, { backend: "js" }, { backend: ["webgpu", "wasm"] }, { backend: "webgpu" }];
+  const { value, error } = await site.run(await newVisitor(t), askServiceWorker, { script: "/usual.js", settings });
+  assert.ifError(error);
+  assert.match(value.pop(), /index\.service-worker\.js in place of its index\.js/);
+  assert.deepEqual(value, ["wasm", "js", "wasm"].map(ranOn));
+});
+
+test("with index.service-worker.js it runs every backend", async (t) => {
   const site = await Site.start(t, root, POLICY);
   const settings = [...EVERY_BACKEND, {}, { worker: true }];
   const { value, error } = await site.run(await newVisitor(t), askServiceWorker, { script: "/worker.js", settings });
@@ -105,5 +117,6 @@ test("a Manifest V3 extension's background runs every backend", async (t) => {
 });
 
 test("an extension whose policy is the default, which forbids wasm, gets js", async (t) => {
-  assert.deepEqual(await inExtension(t, {}, [{}]), [ranOn("js")]);
+  const background = { service_worker: "usual.js", type: "module" };
+  assert.deepEqual(await inExtension(t, { background }, [{}]), [ranOn("js")]);
 });

@@ -160,6 +160,8 @@ export class Files {
   async module<Module>(file: BundleFile): Promise<Module> {
     const linked = this.#bundle.linked?.[file.name];
     if (linked) return linked() as Module;
+    if ("ServiceWorkerGlobalScope" in globalThis)
+      throw new Error("in a service worker, this needs the bundle's index.service-worker.js in place of its index.js");
     return this.#retrying(file, async (again) => {
       try {
         // Browsers remember a failed import by its address, fragment included.
