@@ -4,6 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isGpu } from "../support/backends.mjs";
 import { SUITES } from "./cases.mjs";
+import { DRAW_COUNT } from "./draws.mjs";
 
 function table(titles, rows) {
   return [titles, titles.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
@@ -82,8 +83,8 @@ export function operatorsPage(operators, cases, results) {
 two suites from PyTorch that ONNX last shipped in 1.22.
 \`scripts/conformance --docs\` writes this page from the results and \`webkiln operators\`. Each case is compiled unchanged
 and compared at rtol 1e-3 and atol 1e-5, integers exactly. js and wasm run in Node, webgl in headless Chromium on
-SwiftShader, and webgpu either there or [on a real GPU](backends.md). A random case expects one generator's draws, so only
-its types and shapes are compared.
+SwiftShader, and webgpu either there or [on a real GPU](backends.md). A random case expects one generator's draws, so it
+is run ${DRAW_COUNT} times and judged by its distribution.
 
 ${totalsTable(cases, results)}
 
