@@ -11,7 +11,8 @@ SENTENCE = "A kiln fires soft clay into something hard, small and lasting."
 
 
 def _planar(images: list[Image.Image]) -> Floats:
-    return np.ascontiguousarray(np.stack(images).transpose(0, 3, 1, 2), dtype=np.float32) / np.float32(255)
+    pixels = np.stack([np.asarray(image) for image in images])
+    return np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), dtype=np.float32) / np.float32(255)
 
 
 def photographs(height: int, width: int) -> Floats:

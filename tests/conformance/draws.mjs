@@ -9,6 +9,8 @@ const allowance = (count) => Math.sqrt(Math.log(2e10) / (2 * count));
 /** For each element: its chance of a hit, and what it is on a hit. A miss is 0. */
 function expectations({ operators }, inputs) {
   const [first, ratio] = Object.values(inputs).map(({ data }) => Array.from(data, Number));
+  // ONNX expands Bernoulli as `draw > p`, against the operator's own definition, and that graph hits with 1 - p.
+  if (operators.includes("Greater")) return first.map((miss) => ({ chance: 1 - miss, hit: 1 }));
   if (!operators.includes("Dropout")) return first.map((chance) => ({ chance, hit: 1 }));
   return first.map((value) => ({ chance: 1 - ratio[0], hit: value / (1 - ratio[0]) }));
 }
