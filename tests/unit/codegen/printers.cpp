@@ -1,5 +1,6 @@
 // The structure of a Map's kernel in each language. tests/faults and tests/random check the values.
 
+#include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 

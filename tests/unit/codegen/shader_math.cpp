@@ -80,7 +80,7 @@ bool is_same(float a, float b) { return a == b || (std::isnan(a) && std::isnan(b
 TEST_CASE("the simulated compiler breaks a sum that counts on its order") {
   const Expr lost_in_adding = input(0) + input(1) - input(0) - input(1);
   REQUIRE(evaluate(lost_in_adding, 1e8F, 1) == -1);
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   int broken = 0;
   for (int i = 0; i < 8; ++i) broken += evaluate(with_fast_math(lost_in_adding, random), 1e8F, 1) != -1 ? 1 : 0;
   REQUIRE(broken > 0);
