@@ -4,9 +4,8 @@ channels:
 dependencies:
   - emscripten=4.0.9
   - libonnx=1.22
-  # Later releases of the Python package drop the conformance cases that the tests read.
-  - onnx=1.22
-  - onnxruntime=*=*cpu*
+  # For the virtual environment of the references, and for the lint's scripts.
+  - python
   - libprotobuf
   - eigen
   - fmt
