@@ -74,7 +74,7 @@ function product(a, b, depth) {
     {
       backends,
       constants: { table: { dtype: "float32", shape: [rows, width], data } },
-      inspect: (bundle) => assert.match(descriptorOf(bundle).kernels[0].source, /input\d_1: array/),
+      inspect: (bundle) => assert.match(descriptorOf(bundle).kernels.at(-1).source, /input\d_1: array/),
       inputs: { ids },
       outputs: { y: picked.flat() },
     },
