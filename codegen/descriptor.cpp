@@ -262,6 +262,12 @@ std::string write_descriptor(Backend backend, const Program& program, const std:
   DescriptorWriter writer(program, kernels.size());
   descriptor["inputs"] = writer.ports(program.inputs);
   descriptor["outputs"] = writer.ports(program.outputs);
+  for (const BoundPort& input : program.inputs) {
+    for (const Dim& extent : input.shape) {
+      if (const Atom* symbol = extent.as_atom())
+        descriptor["typical"].push_back(Json::array({symbol->name, symbol->typical}));
+    }
+  }
   descriptor["init"] = writer.steps(program.init);
   descriptor["prepare"] = writer.steps(program.prepare);
   descriptor["steps"] = writer.steps(program.steps);

@@ -67,4 +67,19 @@ std::vector<WeightReport> describe_weights(const Graph& graph) {
   return weights;
 }
 
+bool has_computed_extents(const Graph& graph) {
+  std::set<int> given;
+  bool found = false;
+  const auto visit = [&](const std::vector<Value>& values, const std::function<void(const Atom&)>& on_symbol) {
+    for (const Value value : values) {
+      for (const Dim& extent : graph[value].shape) for_each_variable(extent, on_symbol);
+    }
+  };
+  visit(graph.body.parameters, [&](const Atom& symbol) { given.insert(symbol.id); });
+  for_each_node(graph.body, [&](const Node& node) {
+    visit(node.outputs, [&](const Atom& symbol) { found = found || !given.contains(symbol.id); });
+  });
+  return found;
+}
+
 }  // namespace webkiln

@@ -12,5 +12,7 @@ std::vector<NodeReport> describe_model(const Graph& graph);
 std::vector<NodeReport> describe_nodes(const Graph& graph);
 /// The constants that the graph reads, largest first.
 std::vector<WeightReport> describe_weights(const Graph& graph);
+/// Whether the size of some value depends on data, on a branch or on a loop, and not on the inputs' shapes alone.
+bool has_computed_extents(const Graph& graph);
 
 }  // namespace webkiln

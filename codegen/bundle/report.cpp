@@ -80,7 +80,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendArtifacts, backend, sources, steps, tr
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendReport, artifacts, files)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StateReport, input, output)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Provenance, imported, weight_storage, precision, skipped_passes, states,
-                                                float_bits)
+                                                float_bits, typical, has_computed_extents)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, provenance, inputs, outputs, optimized, weights, weight_bytes, shards,
                                    backends)
 

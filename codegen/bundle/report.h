@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -76,6 +77,9 @@ struct Provenance {
   std::vector<StateReport> states;
   /// The significant bits of the model's own narrowest float.
   int float_bits = 24;
+  /// What the figures take each dynamic dimension at. A computed extent counts as `kTypicalExtent`.
+  std::map<std::string, std::int64_t> typical;
+  bool has_computed_extents = false;
 };
 
 struct Report {

@@ -193,6 +193,8 @@ export interface Descriptor {
   kernels: Kernel[];
   inputs: Port[];
   outputs: Port[];
+  /** The value that the kernels are tuned for, of each dynamic extent of the inputs, by its label. */
+  typical?: [label: string, extent: number][];
   /** Runs once, after the weights have arrived. The slots that it writes are never reused. */
   init: Step[];
   /** A run binds the inputs' shapes, runs `prepare`, writes the inputs, runs `steps` and reads the outputs. */

@@ -13,7 +13,7 @@ const { AFFINE, AFFINE_INPUT, dataFolder, npy, typesOf } = fixtures;
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const affine = await compile(AFFINE, { options: ["--dim", "batch=2"] });
 
-const BUILDING = `--backend --shape --dim --const --ops --output --state --weights --precision --native-arch
+const BUILDING = `--backend --shape --dim --typical --const --ops --output --state --weights --precision --native-arch
   --emit-source --dump-ir --skip-pass`;
 const RUNNING = "--backend --threads --browser";
 const OPTIONS = {

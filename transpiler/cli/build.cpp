@@ -89,8 +89,10 @@ void require_valid(const BuildArguments& arguments) {
 }
 
 Graph load_model(const ModelArguments& arguments) {
-  ImportOptions options{
-      .shapes = parse_shapes(arguments.shapes), .dims = parse_dims(arguments.dims), .outputs = arguments.outputs};
+  ImportOptions options{.shapes = parse_shapes(arguments.shapes),
+                        .dims = parse_dims(arguments.dims),
+                        .typical = parse_dims(arguments.typical, "--typical"),
+                        .outputs = arguments.outputs};
   for (const auto& [name, word] : parse_tensors("--const", arguments.constants)) {
     options.constants.emplace(name, read_tensor(word));
   }
@@ -105,7 +107,9 @@ void build_bundle(Graph graph, const BuildArguments& arguments, Destination& des
                         .weight_storage = arguments.weights,
                         .precision = arguments.precision,
                         .skipped_passes = skipped_passes(arguments.skipped_passes),
-                        .float_bits = float_bits_of(graph)};
+                        .float_bits = float_bits_of(graph),
+                        .typical = typical_values(graph),
+                        .has_computed_extents = has_computed_extents(graph)};
   const std::vector<StatePair> states = state_pairs(graph, arguments.states);
   for (const auto& [input, output] : states) provenance.states.push_back({.input = input, .output = output});
   keep_state(graph, states);

@@ -102,15 +102,17 @@ void check_budgets(const CheckArguments& arguments, const Report& report, const 
                    std::vector<Finding>& findings) {
   const Budgets& budgets = arguments.budgets;
   const std::string name(name_of(backend.artifacts.backend));
-  const auto hold = [&](const char* what, std::int64_t bytes, std::int64_t most) {
-    const std::string detail =
-        text("{} ({} bytes), and the budget is {}", describe_bytes(bytes), bytes, describe_bytes(most));
+  const auto hold = [&](const char* what, std::int64_t bytes, std::int64_t most, const std::string& assumed = "") {
+    const std::string detail = text("{} ({} bytes){}, and the budget is {}", describe_bytes(bytes), bytes,
+                                    assumed.empty() ? "" : " for " + assumed, describe_bytes(most));
     findings.push_back({.backend = name, .name = what, .passed = bytes <= most, .details = {detail}});
   };
   const auto code = [&] { return code_size(arguments.target.bundle, backend).gzip_bytes; };
   if (budgets.download) hold("download", code() + report.weight_bytes, *budgets.download);
   if (budgets.code) hold("code", code(), *budgets.code);
-  if (budgets.memory) hold("memory", backend.artifacts.activation_bytes + report.weight_bytes, *budgets.memory);
+  if (budgets.memory)
+    hold("memory", backend.artifacts.activation_bytes + report.weight_bytes, *budgets.memory,
+         describe_assumptions(report.provenance));
   if (budgets.no_cpu_fallback) {
     std::vector<std::string> details = describe_fallbacks(backend.artifacts);
     const bool passed = details.empty();

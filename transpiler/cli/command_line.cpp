@@ -53,6 +53,7 @@ void add_model_files(CLI::App& command, ModelArguments& model) {
 void add_build(CLI::App& command, BuildArguments& build) {
   add_backends(command, build.backends, "Of webgpu,webgl,wasm,js,native; default: all but native");
   add_sizes(command, build.model.shapes, build.model.dims);
+  add(command, "--typical", "NAME=N", build.model.typical, "Tune for this value of a dynamic dimension (repeatable)");
   add_model_files(command, build.model);
   add(command, "--output", "NAME", build.model.outputs, "Cut the graph at this value (repeatable)");
   add(command, "--state", "auto|INPUT=OUTPUT", build.states, "Keep a cache or other state between runs (repeatable)");

@@ -17,6 +17,7 @@ struct ModelArguments {
   std::string path;
   std::vector<std::string> shapes;
   std::vector<std::string> dims;
+  std::vector<std::string> typical;
   std::vector<std::string> constants;
   std::vector<std::string> outputs;
   std::string custom_operators;

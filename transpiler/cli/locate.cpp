@@ -44,6 +44,7 @@ Graph load_like_bundle(const CheckArguments& arguments, const Report& report) {
     for (const auto& extent : port.shape) extents.push_back(extent.index() == 0 ? std::to_string(get<0>(extent)) : "?");
     model.shapes.push_back(text("{}=[{}]", port.name, join(extents, ",")));
   }
+  for (const auto& [name, value] : report.provenance.typical) model.typical.push_back(text("{}={}", name, value));
   return load_model(model);
 }
 

@@ -78,8 +78,8 @@ std::map<std::string, std::vector<std::int64_t>> parse_shapes(const std::vector<
   return parse_each("--shape", words, parse_shape, "NAME=1x3x224x224, with whole numbers, or ? for an open extent");
 }
 
-std::map<std::string, std::int64_t> parse_dims(const std::vector<std::string>& words) {
-  return parse_each("--dim", words, parse_extent, "NAME=128, with a whole number that is not negative");
+std::map<std::string, std::int64_t> parse_dims(const std::vector<std::string>& words, const char* option) {
+  return parse_each(option, words, parse_extent, "NAME=128, with a whole number that is not negative");
 }
 
 std::optional<Tensor> parse_scalar(std::string_view word) {

@@ -6,6 +6,7 @@
 #include "codegen/bundle/sizes.h"
 #include "transpiler/cli/output.h"
 #include "transpiler/support/error.h"
+#include "transpiler/support/strings.h"
 
 namespace webkiln {
 
@@ -55,6 +56,13 @@ std::vector<std::string> describe_fallbacks(const BackendArtifacts& backend) {
   return lines;
 }
 
+std::string describe_assumptions(const Provenance& provenance) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : provenance.typical) parts.push_back(text("{} = {}", name, value));
+  if (provenance.has_computed_extents) parts.push_back(text("{} for each extent that a run computes", kTypicalExtent));
+  return join(parts, ", ");
+}
+
 void print_summary(const std::filesystem::path& folder, const Report& report) {
   std::vector<std::vector<std::string>> ports;
   for (const PortReport& port : report.inputs) ports.push_back({"input", port.name, describe_type(port)});
@@ -70,6 +78,8 @@ void print_summary(const std::filesystem::path& folder, const Report& report) {
                     describe_bytes(artifacts.activation_bytes)});
   }
   print_table(rows, "lrrrr");
+  if (const std::string assumed = describe_assumptions(report.provenance); !assumed.empty())
+    print_line(text("\n  the tuning and the figures assume {} (see --typical)", assumed));
   print_line(text("\n  weights: {} in {}, shared by all backends", describe_bytes(report.weight_bytes),
                   counted(report.shards, "file")));
 
@@ -87,6 +97,8 @@ Json summary_json(const std::filesystem::path& folder, const Report& report) {
   for (const BackendReport& backend : report.backends) backends.push_back(backend_json(folder, backend));
   return {{"inputs", report.inputs},
           {"outputs", report.outputs},
+          {"typical", report.provenance.typical},
+          {"assumptions", describe_assumptions(report.provenance)},
           {"weights", {{"bytes", report.weight_bytes}, {"fileCount", report.shards}}},
           {"backends", backends}};
 }

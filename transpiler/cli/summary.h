@@ -13,6 +13,9 @@ namespace webkiln {
 /// A line for each step that the backend leaves to the CPU: the nodes, and why.
 std::vector<std::string> describe_fallbacks(const BackendArtifacts& backend);
 
+/// The sizes that the figures for memory and arithmetic assume, as in "n = 128". Empty if they assume none.
+std::string describe_assumptions(const Provenance& provenance);
+
 void print_summary(const std::filesystem::path& folder, const Report& report);
 Json summary_json(const std::filesystem::path& folder, const Report& report);
 

@@ -102,10 +102,10 @@ Dim::Dim(std::int64_t constant, std::vector<Term> terms) : constant_(constant) {
   if (!merged.empty()) terms_ = std::make_shared<const std::vector<Term>>(std::move(merged));
 }
 
-Dim Dim::symbol(int id, std::string name, Interval range) {
+Dim Dim::symbol(int id, std::string name, Interval range, std::int64_t typical) {
   // Symbols reach kernels as Int32s. Knowing so lets "to the end" sentinels vanish from a slice's bounds.
   range = {.low = std::max<std::int64_t>(range.low, INT32_MIN), .high = std::min<std::int64_t>(range.high, INT32_MAX)};
-  return make_atom({.kind = Atom::Kind::Symbol, .id = id, .name = std::move(name), .range = range});
+  return make_atom({.kind = Atom::Kind::Symbol, .id = id, .name = std::move(name), .range = range, .typical = typical});
 }
 
 Dim Dim::axis(int id, const Dim& extent) {

@@ -22,6 +22,9 @@ struct Interval {
   std::int64_t high = kUnbounded;
 };
 
+/// What a symbol is tuned for when nothing more is known of it: a length, or the side of an image.
+inline constexpr std::int64_t kTypicalExtent = 128;
+
 /// A coefficient times a sorted, non-empty product of atoms.
 struct Term {
   std::int64_t coefficient = 0;
@@ -38,8 +41,8 @@ class Dim {
   Dim(std::int64_t value = 0) : constant_(value) {}  // NOLINT(google-explicit-constructor): numbers are Dims
   Dim(std::int64_t constant, std::vector<Term> terms);
 
-  /// A number that is bound at run time. `Graph::new_symbol` hands out the ids.
-  static Dim symbol(int id, std::string name, Interval range = {.low = 0});
+  /// A number that is bound at run time. `Graph::new_symbol` hands out the ids. The name is only for people.
+  static Dim symbol(int id, std::string name, Interval range = {.low = 0}, std::int64_t typical = kTypicalExtent);
   /// A loop variable in [0, extent). An extent of 1 gives the constant 0.
   static Dim axis(int id, const Dim& extent);
 
@@ -68,6 +71,8 @@ struct Atom {
   Dim left;          ///< The first operand, or an Axis's extent.
   Dim right;
   Interval range;
+  /// The value that `estimate` takes a variable at.
+  std::int64_t typical = kTypicalExtent;
   std::size_t hash = 0;
   bool has_axis = false;
 };

@@ -40,7 +40,9 @@ Value Graph::new_constant(Tensor data) {
   return value;
 }
 
-Dim Graph::new_symbol(std::string name, Interval range) { return Dim::symbol(symbol_count_++, std::move(name), range); }
+Dim Graph::new_symbol(std::string name, Interval range, std::int64_t typical) {
+  return Dim::symbol(symbol_count_++, std::move(name), range, typical);
+}
 
 Dim Graph::new_axis(const Dim& extent) { return Dim::axis(axis_count_++, extent); }
 
@@ -155,6 +157,16 @@ void for_each_node(const Region& region, const std::function<void(const Node&)>&
     visit(node);
     for (const Region* inner : regions_of(node)) for_each_node(*inner, visit);
   }
+}
+
+std::map<std::string, std::int64_t> typical_values(const Graph& graph) {
+  std::map<std::string, std::int64_t> values;
+  for (const Value parameter : graph.body.parameters) {
+    for (const Dim& extent : graph[parameter].shape) {
+      if (const Atom* symbol = extent.as_atom()) values.emplace(symbol->name, symbol->typical);
+    }
+  }
+  return values;
 }
 
 std::vector<int> count_readers(const Graph& graph) {

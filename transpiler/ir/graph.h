@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -50,7 +51,7 @@ class Graph {
 
   Value new_value(DType dtype, Shape shape);
   Value new_constant(Tensor data);
-  Dim new_symbol(std::string name, Interval range = {.low = 0});
+  Dim new_symbol(std::string name, Interval range = {.low = 0}, std::int64_t typical = kTypicalExtent);
   /// A reduction axis that no other expression uses.
   Dim new_axis(const Dim& extent);
 
@@ -88,6 +89,9 @@ void add_origins(Node& node, const std::vector<Origin>& origins);
 /// Visits inner regions before the region that holds them.
 void for_each_region(Region& region, const std::function<void(Region&)>& visit);
 void for_each_node(const Region& region, const std::function<void(const Node&)>& visit);
+
+/// By name, the typical value of each dynamic extent of the graph's parameters.
+std::map<std::string, std::int64_t> typical_values(const Graph& graph);
 
 /// For each value id, how many nodes read it. Being a region's result counts as a reader.
 std::vector<int> count_readers(const Graph& graph);

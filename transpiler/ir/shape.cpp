@@ -59,12 +59,8 @@ Index unflatten(const Dim& offset, const Shape& shape) {
 }
 
 double estimate(const Dim& dim) {
-  // Batches are mostly 1, and other dynamic extents are lengths and image sides.
   const auto typical = [](const Atom& variable) {
-    const std::string& name = variable.name;
-    // Paddle2ONNX numbers the dynamic axes, starting with the first input's batch.
-    const bool batch = name.find("atch") != std::string::npos || name == "N" || name.ends_with("DynamicDimension.0");
-    return std::clamp<std::int64_t>(batch ? 1 : 128, variable.range.low, variable.range.high);
+    return std::clamp(variable.typical, variable.range.low, variable.range.high);
   };
   auto sum = static_cast<double>(dim.constant());
   for (const Term& term : dim.terms()) {

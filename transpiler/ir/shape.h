@@ -31,7 +31,7 @@ std::vector<Dim> replaced(std::vector<Dim> dims, std::size_t position, const Dim
 std::vector<Dim> inserted(std::vector<Dim> dims, std::size_t position, const Dim& dim);
 std::vector<Dim> removed(std::vector<Dim> dims, std::size_t position);
 
-/// A size for choosing between plans, with every symbol taken at a typical value. Never a bound.
+/// A size for choosing between plans, with every symbol taken at its typical value. Never a bound.
 double estimate(const Dim& dim);
 
 std::string to_string(const Shape& shape);

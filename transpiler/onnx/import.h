@@ -17,6 +17,8 @@ struct ImportOptions {
   std::map<std::string, std::vector<std::int64_t>> shapes;
   /// Values of named dimensions.
   std::map<std::string, std::int64_t> dims;
+  /// What to tune for, by the names of dimensions that stay dynamic.
+  std::map<std::string, std::int64_t> typical;
   /// Inputs that become constants. The data is converted to the input's type.
   std::map<std::string, Tensor> constants;
   /// Values to cut the graph at. Empty keeps the model's outputs.

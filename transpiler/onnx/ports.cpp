@@ -13,7 +13,7 @@
 namespace webkiln {
 namespace {
 
-/// For an axis that the model leaves unnamed. `estimate` goes by the name: it takes a batch as 1, and others as large.
+/// For an axis that the model leaves unnamed.
 std::string axis_name(const std::string& input, std::size_t axis, std::size_t rank) {
   return axis == 0 && rank >= 3 ? input + "_batch" : text("{}_{}", input, axis);
 }
@@ -43,6 +43,7 @@ class InputShapes {
     // An extent that is pinned for one input holds for every input that shares its name.
     for (const Declaration& input : inputs) {
       if (pinned(input) != nullptr && input.shape) static_cast<void>(shape_for(input, false));
+      if (input.shape && input.shape->size() >= 2) batch_names_.insert(input.shape->front().name);
     }
   }
 
@@ -66,7 +67,8 @@ class InputShapes {
       } else if (options_.dims.contains(name) || options_.dims.contains(key.first)) {
         shape.emplace_back(options_.dims.at(options_.dims.contains(name) ? name : key.first));
       } else if (with_symbols) {
-        if (!extents_.contains(key)) extents_.emplace(key, graph_.new_symbol(key.second > 0 ? own_name : key.first));
+        const bool is_batch = (axis == 0 && declared.size() >= 2) || (key.second == 0 && batch_names_.contains(name));
+        if (!extents_.contains(key)) extents_.emplace(key, new_symbol(key.second > 0 ? own_name : key.first, is_batch));
         shape.push_back(extents_.at(key));
       }
     }
@@ -76,6 +78,12 @@ class InputShapes {
  private:
   /// A name, and how often it came before in the same input.
   using Key = std::pair<std::string, int>;
+
+  Dim new_symbol(const std::string& name, bool is_batch) {
+    const auto given = options_.typical.find(name);
+    const std::int64_t usual = is_batch ? 1 : kTypicalExtent;
+    return graph_.new_symbol(name, {.low = 0}, given == options_.typical.end() ? usual : given->second);
+  }
 
   [[nodiscard]] const Integers* pinned(const Declaration& input) const {
     if (const auto data = options_.constants.find(input.name); data != options_.constants.end()) {
@@ -104,6 +112,8 @@ class InputShapes {
   Graph& graph_;
   const ImportOptions& options_;
   std::map<Key, Dim> extents_;
+  /// Those that some input has on the first of its two or more axes.
+  std::set<std::string> batch_names_;
 };
 
 /// Converting would wrap or truncate a value that an integer input cannot hold.
@@ -124,6 +134,10 @@ Operand declare_input(Builder& b, const Declaration& input, InputShapes& shapes,
   const DType type = dtype_from_code(input.type_code);
   const Shape shape = shapes.shape_for(input);
   check_tensor_limits(shape);
+  const auto is_tuned = [&](const Dim& extent) { return options.typical.contains(to_string(extent)); };
+  if (std::ranges::any_of(shape, is_tuned) && estimate(element_count(shape)) > static_cast<double>(kMaxElements)) {
+    fail(Fault::Usage, "--typical: input \"{}\" would be past the limit of 2^31 - 1 elements", input.name);
+  }
   const auto data = options.constants.find(input.name);
   if (data == options.constants.end()) return {b.input({.name = input.name, .dtype = port_type(type)}, shape), type};
   require_fit(input.name, data->second, type);
@@ -140,8 +154,17 @@ bool is_placeholder(const std::string& name) {
 void check_pinned_names(const std::vector<Declaration>& inputs, const ImportOptions& options) {
   std::set<std::string> names;
   std::set<std::string> dims;
+  // An axis that repeats a name, or whose rank comes from --shape, is known by its input and position.
+  std::set<std::string> by_position;
   for (const Declaration& input : inputs) {
     names.insert(input.name);
+    const auto pins = options.shapes.find(input.name);
+    const std::size_t rank = input.shape ? input.shape->size() : pins == options.shapes.end() ? 0 : pins->second.size();
+    std::set<std::string> seen;
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      if (!input.shape || (!(*input.shape)[axis].value && !seen.insert((*input.shape)[axis].name).second))
+        by_position.insert(axis_name(input.name, axis, rank));
+    }
     for (std::size_t axis = 0; input.shape && axis < input.shape->size(); ++axis) {
       const DeclaredExtent& extent = (*input.shape)[axis];
       if (!extent.name.empty()) dims.insert(extent.name);
@@ -151,6 +174,12 @@ void check_pinned_names(const std::vector<Declaration>& inputs, const ImportOpti
   for (const auto& [name, shape] : options.shapes) require_known(name, names, "--shape", "input");
   for (const auto& [name, data] : options.constants) require_known(name, names, "--const", "input");
   for (const auto& [name, extent] : options.dims) require_known(name, dims, "--dim", "dynamic dimension");
+  dims.merge(by_position);
+  for (const auto& [name, value] : options.typical) {
+    require_known(name, dims, "--typical", "dynamic dimension");
+    if (options.dims.contains(name)) fail(Fault::Usage, "--typical: --dim has pinned {}; give one or the other", name);
+    if (value < 1) fail(Fault::Usage, "--typical: {} must be 1 or more, not {}", name, value);
+  }
 }
 
 std::vector<Operand> declare_inputs(Builder& b, const std::vector<Declaration>& inputs, ImportOptions options) {

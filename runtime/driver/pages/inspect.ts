@@ -14,7 +14,11 @@ interface Summary {
 
 const WEIGHTS_SHOWN = 6;
 
-const { title, summary, report }: { title: string; summary: { backends: Summary[] }; report: Report } = JSON.parse(
+const {
+  title,
+  summary,
+  report,
+}: { title: string; summary: { backends: Summary[]; assumptions: string }; report: Report } = JSON.parse(
   document.getElementById("data")?.textContent ?? "",
 );
 
@@ -23,11 +27,12 @@ const countNodes = (nodes: GraphNode[]) => nodes.filter(({ kind }) => kind !== "
 function tiles(artifacts: Artifacts, { codeGzipBytes, kernelCount }: Summary): HTMLElement {
   const tile = (label: string, value: string, note: string) =>
     html("section", {}, [span("faint", label), html("b", {}, [value]), span("faint", note)]);
+  const assuming = summary.assumptions && `, for ${summary.assumptions}`;
   return html("div", { class: "tiles" }, [
     tile("Code", scaled(codeGzipBytes, "B"), "gzipped, with the runtime"),
     tile("Weights", scaled(report.weight_bytes, "B"), "shared by all backends"),
-    tile("Activations", scaled(artifacts.activation_bytes, "B"), "planned, with reuse"),
-    tile("Arithmetic", scaled(artifacts.operations, "FLOP"), "a run"),
+    tile("Activations", scaled(artifacts.activation_bytes, "B"), `planned, with reuse${assuming}`),
+    tile("Arithmetic", scaled(artifacts.operations, "FLOP"), `a run${assuming}`),
     tile("Steps", String(artifacts.steps.length), `that share ${kernelCount} kernels`),
   ]);
 }

@@ -1,7 +1,7 @@
 /** Checks what a caller passes to `run`, before any of it touches a device. */
 
 import type { DType, ShapedInput } from "../api.ts";
-import type { Port } from "../descriptor.ts";
+import type { Descriptor, Port } from "../descriptor.ts";
 import { ARRAY_TYPES, type ArrayType, elementCount, type TypedArray } from "../dtypes.ts";
 import { classOf } from "../platform.ts";
 
@@ -129,24 +129,19 @@ export function bindInputs(ports: Port[], inputs: unknown): BoundInputs {
   return bound;
 }
 
-/** Inputs of zeros. An extent that `dims` leaves out is 1 on the first axis, where batches are, and modest elsewhere. */
+/** Inputs of zeros. An extent that `dims` leaves out has its typical value. */
 export function zeroInputs(
-  ports: Port[],
+  { inputs, typical }: Descriptor,
   dims: Readonly<Record<string, number | bigint>> = {},
 ): Record<string, ShapedInput> {
-  const extents = new Map(Object.entries(dims));
-  for (const name of extents.keys()) {
-    if (!ports.some((port) => port.labels.includes(name)))
-      throw new TypeError(`no input has a dimension ${quote(name)}`);
+  const extents = new Map(typical);
+  for (const [name, extent] of Object.entries(dims)) {
+    if (!extents.has(name)) throw new TypeError(`no input has a dimension ${quote(name)}`);
+    extents.set(name, toExtent(extent) ?? (extents.get(name) as number));
   }
   return Object.fromEntries(
-    ports.map((port) => {
-      const shape = port.labels.map((label, axis) => {
-        if (typeof label === "number") return label;
-        const extent = toExtent(extents.get(label)) ?? (axis ? 32 : 1);
-        extents.set(label, extent);
-        return extent;
-      });
+    inputs.map((port) => {
+      const shape = port.labels.map((label) => (typeof label === "number" ? label : (extents.get(label) as number)));
       return [port.name, { data: new (arrayTypeOf(port))(elementCount(shape)), shape }];
     }),
   );

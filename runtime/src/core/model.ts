@@ -42,7 +42,8 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
   if (seed !== undefined && seed !== Number(seed) >>> 0)
     throw new TypeError(`seed: expected a whole number from 0 to 2^32 - 1, got ${seed}`);
   let current: Selection | undefined = await selectBackend(bundle, options);
-  const { inputs: ports } = current.session.descriptor;
+  const { descriptor } = current.session;
+  const ports = descriptor.inputs;
   let queue: Promise<unknown> = Promise.resolve();
   let unfinished = 0;
   let disposed = false;
@@ -108,12 +109,12 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
       return current?.session.memoryBytes() ?? 0;
     },
     inputs: ports.map(describe),
-    outputs: current.session.descriptor.outputs.map(describeOutput),
+    outputs: descriptor.outputs.map(describeOutput),
     run: (async (inputs: unknown, settings?: { output?: unknown }) =>
       enqueue(inputs, { gpu: namesLeftOnGpu(model.outputs, settings?.output) })) as Model["run"],
     async warmup(dims) {
       try {
-        const zeros = zeroInputs(ports, dims);
+        const zeros = zeroInputs(descriptor, dims);
         reset = true;
         const done = enqueue(zeros);
         reset = true;
@@ -122,7 +123,7 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
         // Zeros are no real data, and may be what a model divides by.
         if (error instanceof GuardError) return;
         if (dims || !(error instanceof CheckError)) throw error;
-        warn(`warmup() needs this model's dimensions, as its guess was refused: ${error.message}`);
+        warn(`warmup() needs this model's dimensions, as the typical ones were refused: ${error.message}`);
       }
     },
     async profile(inputs) {
