@@ -37,6 +37,7 @@ For TensorFlow.js models, such as the group "human-suite", the peer is TensorFlo
   --firefox       use Firefox in place of Chromium
   --node          run in Node, with onnxruntime-node as the peer, as --backend native does
   --litert        make LiteRT.js the peer (image classifiers only)
+  --against FILE  make another build of webkiln the peer, with the first of --shapes
   --alone         leave the peer out
   --no-compile    use the bundles of the last run, in build/bundles
 
@@ -55,6 +56,7 @@ const { values: options, positionals } = parseArgs({
     firefox: { type: "boolean" },
     node: { type: "boolean" },
     litert: { type: "boolean" },
+    against: { type: "string" },
     alone: { type: "boolean" },
     "no-compile": { type: "boolean" },
     help: { type: "boolean" },
@@ -67,7 +69,8 @@ const runs = Number(options.runs ?? (options.cold ? 3 : 10));
 const shapes = options.shapes.split(",");
 const models = expandNames(positionals.length > 0 ? positionals : ["suite"]);
 const onnxPeer = options.litert ? "LiteRT.js" : `onnxruntime-${inNode ? "node" : "web"}`;
-const peer = models.every(isTensorFlow) ? "TensorFlow.js" : onnxPeer;
+const usualPeer = models.every(isTensorFlow) ? "TensorFlow.js" : onnxPeer;
+const peer = options.against ? "other build" : usualPeer;
 const labels = [...shapes.map((shape) => `webkiln ${shape}`), ...(options.alone ? [] : [peer])];
 const GEOMETRIC_MEAN = "geometric mean";
 /** A new browser is busy with its own start for about this long. */
@@ -85,17 +88,19 @@ function preparePeer(model: CachedModel): Contender {
 
 function prepare(model: CachedModel): { contenders: Contender[]; folders: Record<string, string> } {
   const folders: Record<string, string> = { model: model.folder };
-  const contenders = shapes.map((shape): Contender => {
+  const build = (label: string, shape: string, program?: string): Contender => {
     const flags = shapeOptions(model, (input) => shape === "pinned" && input.shape.length > 0);
     if (model.generation) flags.push("--state", "auto");
-    folders[shape] = bundleFolder(model, `${options.backend}-${shape}`);
-    if (!options["no-compile"]) compile(model, folders[shape], ["--backend", options.backend, ...flags]);
+    folders[label] = bundleFolder(model, `${options.backend}-${label}`);
+    if (!options["no-compile"]) compile(model, folders[label], ["--backend", options.backend, ...flags], program);
     const backend = options.backend as BackendName;
     const relaxedSimd = !options["plain-simd"];
-    const url = inNode ? pathToFileURL(join(folders[shape], "index.js")).href : `/${shape}/index.js`;
+    const url = inNode ? pathToFileURL(join(folders[label], "index.js")).href : `/${label}/index.js`;
     return { engine: "webkiln", url, options: { backend, threads, relaxedSimd } };
-  });
-  if (!options.alone) contenders.push(preparePeer(model));
+  };
+  const contenders = shapes.map((shape) => build(shape, shape));
+  if (options.alone) return { contenders, folders };
+  contenders.push(options.against ? build("other", shapes[0], options.against) : preparePeer(model));
   return { contenders, folders };
 }
 

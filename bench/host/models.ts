@@ -53,8 +53,12 @@ export function shapeOptions(model: CachedModel, isPinned: (input: StoredTensor)
   return model.sets[0].inputs.filter(isPinned).flatMap(({ name, shape }) => ["--shape", `${name}=${shape.join("x")}`]);
 }
 
-export function compile(model: CachedModel, bundle: string, options: string[]): void {
-  const program = process.env.WEBKILN ?? join(ROOT, "scripts/webkiln");
+export function compile(
+  model: CachedModel,
+  bundle: string,
+  options: string[],
+  program = process.env.WEBKILN ?? join(ROOT, "scripts/webkiln"),
+): void {
   const file = join(model.folder, isTensorFlow(model.name) ? "model.json" : "model.onnx");
   const ranks = options.includes("--shape") ? [] : shapeOptions(model, ({ name }) => !!model.unranked?.includes(name));
   mkdirSync(dirname(bundle), { recursive: true });
