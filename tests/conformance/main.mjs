@@ -15,7 +15,7 @@ const USAGE = `scripts/conformance [OPTIONS] [-- OPTIONS FOR COMPILE]
   --sample         only the sample that scripts/test runs
   --part K/N       only every Nth case, from the Kth: for several processes or machines
   --failed         only what has failed, or has not run, on each backend so far
-  --docs           run nothing, and write docs/operators.md from the results so far
+  --docs           run nothing, and write docs/operators.md from the results so far, native's among them
 Results add up in build/conformance, a file for each backend.`;
 
 const text = { type: "string" };
@@ -77,5 +77,5 @@ async function writeDocs(backends) {
 
 const backends = options.backend?.split(",") ?? BACKENDS;
 if (options.help) console.log(USAGE);
-else if (options.docs) await writeDocs(backends);
+else if (options.docs) await writeDocs([...BACKENDS, "native"]);
 else process.exitCode = (await sweep(backends).finally(closeBrowser)) ? 0 : 1;

@@ -82,7 +82,7 @@ export function operatorsPage(operators, cases, results) {
 \`scripts/conformance\` runs the cases of ONNX 1.24 whose inputs and outputs are ordinary numeric tensors, with the
 two suites from PyTorch that ONNX last shipped in 1.22.
 \`scripts/conformance --docs\` writes this page from the results and \`webkiln operators\`. Each case is compiled unchanged
-and compared at rtol 1e-3 and atol 1e-5, integers exactly. js and wasm run in Node, webgl in headless Chromium on
+and compared at rtol 1e-3 and atol 1e-5, integers exactly. js, wasm and native run in Node, webgl in headless Chromium on
 SwiftShader, and webgpu either there or [on a real GPU](backends.md). A random case expects one generator's draws, so it
 is run ${DRAW_COUNT} times and judged by its distribution.
 
