@@ -37,7 +37,8 @@ For TensorFlow.js models, such as the group "human-suite", the peer is TensorFlo
   --firefox       use Firefox in place of Chromium
   --node          run in Node, with onnxruntime-node as the peer, as --backend native does
   --litert        make LiteRT.js the peer (image classifiers only)
-  --against FILE  make another build of webkiln the peer, with the first of --shapes
+  --against FILE  make another build of webkiln the peer, with the first of --shapes; the ratio is then the median
+                  over turns, which resolves a few percent on a noisy machine
   --alone         leave the peer out
   --no-compile    use the bundles of the last run, in build/bundles
 
@@ -131,6 +132,11 @@ function figureOf(model: CachedModel, measurement: Measurement): { cost: number;
   return { cost, text: tokens ? `${((1000 * tokens) / cost).toFixed(1)} tokens/s` : `${cost.toFixed(1)} ms` };
 }
 
+function medianRatio(ours: Measurement, theirs: Measurement): number {
+  const ratios = ours.runMs.map((ms, turn) => theirs.runMs[turn] / ms).sort((a, b) => a - b);
+  return ratios[ratios.length >> 1];
+}
+
 function ratioText(ratio: number): string {
   return `${ratio.toFixed(2)}x`;
 }
@@ -149,7 +155,12 @@ async function main(names: string[]): Promise<boolean> {
       const model = options.cold ? { ...opened, generation: null } : opened;
       const measurements = await measure(model);
       const figures = measurements.map((measurement) => figureOf(model, measurement));
-      const ratios = compared.map((_, index) => figures[figures.length - 1].cost / figures[index].cost);
+      const last = figures.length - 1;
+      const ratios = compared.map((_, index) =>
+        options.against && !options.cold && !options.memory
+          ? medianRatio(measurements[index], measurements[last])
+          : figures[last].cost / figures[index].cost,
+      );
       const errors = measurements.map(({ error }) => error.toExponential(0)).join(" ");
       printRow(name, [...figures.map(({ text }) => text), ...ratios.map(ratioText), errors]);
       for (const [index, measurement] of measurements.entries()) {
