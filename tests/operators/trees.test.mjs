@@ -1,6 +1,6 @@
 import { testGraph } from "../support/graphs.mjs";
 
-// By hand: ONNX Runtime 1.26 takes these weights for margins, and so disagrees with scikit-learn.
+// The probabilities are the sums of the weights, by hand.
 testGraph(
   "a random forest of two classes votes with the probability of the second",
   `<ir_version: 10, opset_import: ["" : 21, "ai.onnx.ml" : 3]>
