@@ -67,8 +67,8 @@ BufferId StepWriter::in_slot(Value value) {
   if (!graph_[value].constant) return homes_.at(value);
   const Shape& shape = graph_[value].shape;
   const Value copy = graph_.new_value(compute_type(graph_[value].dtype), shape);
-  add_kernels({Map{graph_.load(value, axes_of(shape))}, {}, {copy}, {{graph_[value].name, "Constant"}}},
-              needs_host(value) ? std::optional<std::string>("GPUs have no float64") : std::nullopt);
+  const Node copying{Map{graph_.load(value, axes_of(shape))}, {}, {copy}, {{graph_[value].name, "Constant"}}};
+  add_kernels(copying, target_.refusal(graph_, copying));
   return homes_.at(copy);
 }
 

@@ -270,3 +270,25 @@ testGraph(
   }`,
   { inputs: { x: [MOST, LEAST] }, outputs: { under: [1, 1], over: [1, 1] } },
 );
+
+testGraph(
+  "a constant past 32 bits is an output as it is",
+  "g (int64[1] x) => (int64[2] y) <int64[2] c = {5000000000, 1}> { y = Identity(c) }",
+  { inputs: { x: [1] }, outputs: { y: [5e9, 1] } },
+);
+
+testGraph(
+  "a constant past 32 bits is never cut short on its way through a branch or a loop",
+  `g (bool large, int64 n) => (int64 y) {
+    first = If(large) <
+      then_branch = a () => (int64 p) { p = Constant<value = int64 {5000000000}>() },
+      else_branch = b () => (int64 q) { q = Constant<value = int64 {7}>() }>
+    y = Loop(n, "", first) <body = pass (int64 i, bool go, int64 s) => (bool on, int64 t) { on = Identity(go) t = Identity(s) }>
+  }`,
+  {
+    runs: [
+      { inputs: { large: [1], n: [2] }, outputs: { y: [5e9] }, error: /5000000000 does not fit in a GPU's 32 bits/ },
+      { inputs: { large: [0], n: [2] }, outputs: { y: [7] } },
+    ],
+  },
+);
