@@ -54,7 +54,14 @@ const backend = {
   cpuFallbacks: [],
   files: [{ name: string, role: string, bytes: number, gzipBytes: number }],
 };
-const summary = { inputs: [port], outputs: [port], weights: { bytes: number, fileCount: number }, backends: [backend] };
+const summary = {
+  inputs: [port],
+  outputs: [port],
+  typical: {},
+  assumptions: string,
+  weights: { bytes: number, fileCount: number },
+  backends: [backend],
+};
 
 function assertFields(printed, expected) {
   assert.deepEqual(typesOf(printed), expected);

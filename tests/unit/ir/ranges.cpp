@@ -1,7 +1,7 @@
 #include "transpiler/ir/ranges.h"
 
-#include <array>
 #include <algorithm>
+#include <array>
 #include <catch2/catch_test_macros.hpp>
 #include <random>
 
