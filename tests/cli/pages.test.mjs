@@ -10,8 +10,9 @@ import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { launchChromium } from "../../runtime/driver/browsers.ts";
 import { BACKENDS, closeBrowser, runOn } from "../support/backends.mjs";
-import { execute, newFolder, ROOT, webkiln, webkilnJson, writeModel } from "../support/program.mjs";
+import { execute, newFolder, webkiln, webkilnJson, writeModel } from "../support/program.mjs";
 import { tensor } from "../support/tensors.mjs";
+import { typeCheck } from "../support/types.mjs";
 import { assertFails, dataFolder, serve } from "./fixtures.mjs";
 
 const NAMES = [
@@ -108,18 +109,7 @@ test("index.d.ts gives TypeScript the model's own names and types", async () => 
     // @ts-expect-error: an input is missing.
     await model.run({ ${b}: input });`,
   );
-  const words = [
-    "--strict",
-    "--noEmit",
-    "--module",
-    "nodenext",
-    "--target",
-    "es2022",
-    "--lib",
-    "es2022,dom",
-    "use.mts",
-  ];
-  assert.deepEqual(await execute(join(ROOT, "node_modules/.bin/tsc"), words, { cwd }), {
+  assert.deepEqual(await typeCheck("use.mts", cwd), {
     status: 0,
     stdout: "",
     stderr: "",

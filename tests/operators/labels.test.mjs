@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { BACKENDS, closeBrowser, runOn } from "../support/backends.mjs";
-import { compile, execute, newFile, newFolder, ROOT, webkiln, webkilnJson } from "../support/program.mjs";
+import { compile, newFile, newFolder, webkiln, webkilnJson } from "../support/program.mjs";
 import { tensor, toNpy } from "../support/tensors.mjs";
+import { typeCheck } from "../support/types.mjs";
 
 after(closeBrowser);
 
@@ -51,8 +52,7 @@ test("index.d.ts types the labels", async () => {
     // @ts-expect-error: there is no such label
     label.data[0] === "emu";`,
   );
-  const flags = "--noEmit --strict --skipLibCheck --target es2022 --module nodenext --lib es2022,dom".split(" ");
-  const { status, stdout } = await execute(join(ROOT, "node_modules/.bin/tsc"), [...flags, program], { cwd: folder });
+  const { status, stdout } = await typeCheck(program, folder);
   assert.equal(status, 0, stdout);
 });
 

@@ -8,7 +8,7 @@ import { syncBuiltinESMExports } from "node:module";
 import { basename, join, relative } from "node:path";
 import { describe, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { execute, ROOT } from "../support/program.mjs";
+import { typeCheck } from "../support/types.mjs";
 import { compileDense, compileTo, denseInput, denseOutput, importBundle, scratch } from "./support/models.mjs";
 
 const denseFolder = compileDense("dense", { backends: "native,wasm,js" });
@@ -207,18 +207,7 @@ test("index.d.ts allows scalars and bigint shapes where they work", async () => 
     // @ts-expect-error: this is no flag.
     await model.run({ ...inputs, sr: true });`,
   );
-  const words = [
-    "--strict",
-    "--noEmit",
-    "--module",
-    "nodenext",
-    "--target",
-    "es2022",
-    "--lib",
-    "es2022,dom",
-    "use.mts",
-  ];
-  const { status, stdout } = await execute(join(ROOT, "node_modules/.bin/tsc"), words, { cwd: scratch });
+  const { status, stdout } = await typeCheck("use.mts", scratch);
   assert.equal(status, 0, stdout);
 });
 
