@@ -44,10 +44,10 @@ webkiln_layer(tfjs transpiler/tfjs webkiln_onnx nlohmann_json::nlohmann_json)
 webkiln_layer(custom transpiler/custom webkiln_onnx nlohmann_json::nlohmann_json)
 webkiln_layer(passes passes webkiln_interpreter)
 webkiln_layer(codegen codegen webkiln_ir nlohmann_json::nlohmann_json ZLIB::ZLIB)
-webkiln_layer(cli transpiler/cli webkiln_tfjs webkiln_custom webkiln_passes webkiln_codegen CLI11::CLI11)
-set_property(SOURCE transpiler/cli/command_line.cpp PROPERTY COMPILE_DEFINITIONS WEBKILN_VERSION="${PROJECT_VERSION}")
+webkiln_layer(cli cli webkiln_tfjs webkiln_custom webkiln_passes webkiln_codegen CLI11::CLI11)
+set_property(SOURCE cli/command_line.cpp PROPERTY COMPILE_DEFINITIONS WEBKILN_VERSION="${PROJECT_VERSION}")
 
-add_executable(webkiln transpiler/cli/main.cpp)
+add_executable(webkiln cli/main.cpp)
 target_link_libraries(webkiln PRIVATE webkiln_cli)
 include(cmake/install.cmake)
 

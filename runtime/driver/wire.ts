@@ -1,6 +1,6 @@
 /**
  * How tasks and outcomes travel between the program, Node and a page: one line of JSON, then the contents of its byte
- * arrays, each of which the JSON gives as `{"span": [offset, length]}`. `transpiler/cli/driver.cpp` is the other end.
+ * arrays, each of which the JSON gives as `{"span": [offset, length]}`. `cli/driver.cpp` is the other end.
  */
 
 export function pack(message: unknown): Uint8Array<ArrayBuffer> {

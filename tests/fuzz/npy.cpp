@@ -1,6 +1,6 @@
 // .npy files. Whatever is read must also survive being written and read again.
 
-#include "transpiler/cli/npy.h"
+#include "cli/npy.h"
 
 #include "tests/fuzz/harness.h"
 #include "transpiler/support/error.h"

@@ -1,4 +1,4 @@
-"""What transpiler/cli/record.cpp asks for, and how to refuse it with the program's exit codes."""
+"""What cli/record.cpp asks for, and how to refuse it with the program's exit codes."""
 
 import sys
 from dataclasses import dataclass

@@ -1,0 +1,19 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "transpiler/onnx/operator_set.h"
+
+namespace webkiln {
+
+Verdict operators_command(Format format) {
+  Json operators = Json::array();
+  for (const auto& [domain, type] : OperatorSet().names()) {
+    operators.push_back({{"domain", domain}, {"name", type}});
+    if (format == Format::Text) print_line(domain.empty() ? type : domain + "::" + type);
+  }
+  if (format == Format::Json) print_json({{"operators", operators}});
+  return Verdict::Done;
+}
+
+}  // namespace webkiln

@@ -1,0 +1,154 @@
+#include "passes/weights/compress_weights.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "passes/analysis.h"
+#include "passes/weights/round_weights.h"
+#include "transpiler/ir/expr_walk.h"
+
+namespace webkiln {
+namespace {
+
+/// Biases and norms' scales are a sliver of the download and the most sensitive to rounding.
+constexpr std::int64_t kSmallestCompressed = 4096;
+constexpr std::int64_t kInt4Block = 32;
+constexpr double kLargestHalf = 65504;
+
+/// The `count` weights, `step` apart, that share a scale. They repeat `channels` input channels, tap after tap.
+struct Block {
+  std::int64_t first;
+  std::int64_t count;
+  std::int64_t step;
+  std::int64_t channels;
+};
+
+/// Rounds a block to codes, and stores its scale as element `index` of `scales`.
+void quantize_block(std::span<const float> data, const Block& block, Tensor& codes, Tensor& scales,
+                    std::int64_t index) {
+  const auto [first, count, step, channels] = block;
+  const double lowest_code = codes.dtype() == DType::Int4 ? -8 : -127;
+  const double highest_code = codes.dtype() == DType::Int4 ? 7 : 127;
+  double extreme = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (std::fabs(data[first + i * step]) > std::fabs(extreme)) extreme = data[first + i * step];
+  }
+  // The extreme value takes the lowest code whatever its sign, so that Int4 uses all sixteen.
+  scales.set_float(index, extreme / lowest_code);
+  const double scale = scales.float_at(index);
+  if (scale == 0) return;
+  std::vector<double> exact(count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    exact[i] = std::clamp(data[first + i * step] / scale, lowest_code, highest_code);
+  }
+  const std::vector<double> rounded = round_keeping_sums(exact, channels);
+  for (std::int64_t i = 0; i < count; ++i) codes.set_integer(first + i * step, static_cast<std::int64_t>(rounded[i]));
+}
+
+/// Returns what the element at each index of `value` now decodes from. Scales are shared along `axis`.
+Expr compress(Graph& graph, Value value, const Tensor& data, DType storage, std::size_t axis, std::int64_t channels) {
+  const Index at = axes_of(graph[value].shape);
+  const std::span<const float> floats = data.elements<float>();
+  Tensor codes(storage, data.shape());
+  if (storage == DType::Float16) {
+    for (std::int64_t i = 0; i < data.size(); ++i) codes.set_float(i, floats[i]);
+    return graph.load(graph.new_constant(codes), at);
+  }
+  const std::int64_t length = data.shape()[axis];
+  const std::int64_t block = storage == DType::Int4 ? kInt4Block : length;
+  const std::int64_t step = row_major_strides(graph[value].shape)[axis].constant();
+  std::vector<std::int64_t> scale_shape = data.shape();
+  const std::int64_t blocks = scale_shape[axis] = (length + block - 1) / block;
+  // Half a float for 32 codes keeps Int4 at 4.5 bits a weight; bfloat16 has the range that tiny scales need.
+  Tensor scales(storage == DType::Int4 ? DType::BFloat16 : DType::Float32, scale_shape);
+  for (std::int64_t i = 0; i < scales.size(); ++i) {
+    const std::int64_t start = i / step % blocks * block;
+    const std::int64_t first = (i / step / blocks * length + start) * step + i % step;
+    const std::int64_t count = std::min(block, length - start);
+    quantize_block(floats, {.first = first, .count = count, .step = step, .channels = channels}, codes, scales, i);
+  }
+  Index scale_at = at;
+  scale_at[axis] = floor_div(at[axis], block);
+  return cast(DType::Float32, graph.load(graph.new_constant(codes), at)) *
+         graph.load(graph.new_constant(scales), scale_at);
+}
+
+bool can_compress(const Tensor& data) {
+  return data.dtype() == DType::Float32 && data.size() >= kSmallestCompressed && data.shape().size() >= 2 &&
+         std::ranges::all_of(data.elements<float>(), [](float x) { return std::fabs(x) <= kLargestHalf; });
+}
+
+/// The smallest weights, up to a fiftieth of all. Rounding a small layer harms as much as rounding a large one.
+std::set<Value> cheap_to_spare(const Graph& graph) {
+  constexpr std::int64_t kShare = 50;
+  std::set<std::pair<std::int64_t, Value>> by_size;
+  for_each_node(graph.body, [&](const Node& node) {
+    for (const Value source : values_read(node)) {
+      const std::optional<Tensor>& data = graph[source].constant;
+      if (data && data->size() >= kSmallestCompressed) by_size.emplace(data->size(), source);
+    }
+  });
+  std::int64_t room = 0;
+  for (const auto& [size, value] : by_size) room += size;
+  std::set<Value> spared;
+  for (const auto& [size, value] : by_size) {
+    room -= kShare * size;
+    if (room >= 0) spared.insert(value);
+  }
+  return spared;
+}
+
+/// The type for a weight whose scales would be shared along an axis of this length.
+DType storage_for(DType wanted, std::int64_t length, bool is_spared) {
+  if (length < 8) return DType::Float16;
+  // Four bits ruin a short sum, such as a network's first convolution, and save nothing there.
+  if (wanted == DType::Int4) return is_spared || length < 256 ? DType::Int8 : wanted;
+  return is_spared ? DType::Float16 : wanted;
+}
+
+}  // namespace
+
+void compress_weights(Graph& graph, DType storage) {
+  std::map<Value, std::int64_t> channels_of_panels;
+  std::set<Value> read_whole;
+  for_each_node(graph.body, [&](const Node& node) {
+    if (const auto* gemm = node.as<Gemm>(); gemm != nullptr && gemm->packed && graph[*gemm->packed].constant) {
+      channels_of_panels.emplace(*gemm->packed, (gemm->patches ? gemm->patches->channels : gemm->depth).constant());
+    }
+    read_whole.insert(node.inputs.begin(), node.inputs.end());
+  });
+  const std::set<Value> spared = cheap_to_spare(graph);
+  std::map<Value, Expr> decodings;
+  for_each_region(graph.body, [&](Region& region) {
+    for (Node& node : region.nodes) {
+      for (const Value source : values_read(node)) {
+        const std::optional<Tensor>& data = graph[source].constant;
+        if (!data || read_whole.contains(source) || values_read(node).size() >= kMostKernelInputs) continue;
+        if (!decodings.contains(source)) {
+          if (!can_compress(*data)) continue;
+          const bool packed = channels_of_panels.contains(source);
+          const std::size_t axis = data->shape().size() - (packed ? 2 : 1);
+          const std::int64_t length = data->shape()[axis];
+          const std::int64_t channels = packed ? channels_of_panels.at(source) : length;
+          const DType width = storage_for(storage, length, spared.contains(source));
+          decodings.emplace(source, compress(graph, source, *data, width, axis, channels));
+        }
+        for (Expr* expr : exprs_of(node)) *expr = inline_map(*expr, source, decodings.at(source));
+        if (auto* gemm = node.as<Gemm>(); gemm != nullptr && gemm->packed == source) gemm->packed.reset();
+      }
+    }
+  });
+}
+
+void widen_weights(Graph& graph) {
+  for (int id = 0; id < graph.value_count(); ++id) {
+    ValueInfo& info = graph[Value{id}];
+    if (!info.constant || (info.dtype != DType::Float16 && info.dtype != DType::BFloat16)) continue;
+    Tensor wide(DType::Float32, info.constant->shape());
+    for (std::int64_t i = 0; i < wide.size(); ++i) wide.set_float(i, info.constant->float_at(i));
+    info.constant = wide;
+    info.dtype = DType::Float32;
+  }
+}
+
+}  // namespace webkiln
