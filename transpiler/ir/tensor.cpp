@@ -1,6 +1,7 @@
 #include "transpiler/ir/tensor.h"
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -11,6 +12,8 @@ namespace webkiln {
 namespace {
 
 constexpr std::int64_t kMostElements = std::int64_t{1} << 31;
+constexpr std::int64_t kFirstComparedBytes = 1 << 12;
+constexpr std::int64_t kMostComparedBytes = 1 << 24;
 
 std::int64_t checked_size(const std::vector<std::int64_t>& shape) {
   double size = 1;
@@ -24,11 +27,37 @@ std::int64_t checked_size(const std::vector<std::int64_t>& shape) {
 
 }  // namespace
 
-Tensor::Tensor(DType dtype, std::vector<std::int64_t> shape)
-    : dtype_(dtype),
-      shape_(std::move(shape)),
-      size_(checked_size(shape_)),
-      bytes_(std::make_shared<std::vector<std::byte>>(byte_size(dtype, size_))) {}
+Tensor::Tensor(DType dtype, std::vector<std::int64_t> shape, Recipe recipe)
+    : dtype_(dtype), shape_(std::move(shape)), size_(checked_size(shape_)), storage_(std::make_shared<Storage>()) {
+  storage_->recipe = std::move(recipe);
+}
+
+Tensor::Tensor(DType dtype, std::vector<std::int64_t> shape) : Tensor(dtype, std::move(shape), nullptr) {
+  storage_->bytes.resize(byte_count());
+}
+
+Tensor Tensor::deferred(DType dtype, std::vector<std::int64_t> shape, Recipe recipe) {
+  return {dtype, std::move(shape), std::move(recipe)};
+}
+
+void Tensor::read(std::int64_t offset, std::span<std::byte> into) const {
+  expect(offset >= 0 && offset + std::ssize(into) <= byte_count(), "a read runs past the end of a tensor");
+  if (into.empty()) return;
+  if (is_deferred()) {
+    storage_->recipe(offset, into);
+  } else {
+    std::memcpy(into.data(), storage_->bytes.data() + offset, into.size());
+  }
+}
+
+Tensor Tensor::loaded() const {
+  if (!is_deferred()) return *this;
+  Tensor copy(dtype_, shape_);
+  read(0, copy.bytes());
+  return copy;
+}
+
+void Tensor::keep_in_memory() const { *storage_ = std::move(*loaded().storage_); }
 
 Tensor Tensor::of_integers(DType dtype, std::vector<std::int64_t> shape, const std::vector<std::int64_t>& values) {
   Tensor tensor(dtype, std::move(shape));
@@ -103,7 +132,19 @@ Tensor Tensor::reshaped(std::vector<std::int64_t> shape) const {
 
 bool Tensor::operator==(const Tensor& other) const {
   if (dtype_ != other.dtype_ || shape_ != other.shape_) return false;
-  return bytes_ == other.bytes_ || size_ == 0 || std::memcmp(bytes_->data(), other.bytes_->data(), bytes_->size()) == 0;
+  if (storage_ == other.storage_) return true;
+  if (!is_deferred() && !other.is_deferred()) return storage_->bytes == other.storage_->bytes;
+  // Most weights that differ do so at once, so the pieces start small.
+  std::vector<std::byte> ours;
+  std::vector<std::byte> theirs;
+  for (std::int64_t done = 0; done < byte_count(); done += std::ssize(ours)) {
+    ours.resize(std::min(std::clamp(3 * done, kFirstComparedBytes, kMostComparedBytes), byte_count() - done));
+    theirs.resize(ours.size());
+    read(done, ours);
+    other.read(done, theirs);
+    if (ours != theirs) return false;
+  }
+  return true;
 }
 
 }  // namespace webkiln
