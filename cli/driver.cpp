@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// A message in the form of `runtime/driver/wire.ts`.
+/// A message in the form of `runtime/commands/wire.ts`.
 class Job {
  public:
   Json add(const NamedTensor& tensor) {
@@ -37,8 +37,8 @@ class Job {
     const auto node = find_program("node");
     if (!node)
       fail(Fault::Tool, "Node.js is not on PATH, and webkiln runs bundles with it\n  install Node 22 or later");
-    write_file(folder / "main.mjs", embedded_file("runtime/driver/main.js"));
-    write_file(folder / "page.js", embedded_file("runtime/driver/pages/task.js"));
+    write_file(folder / "main.mjs", embedded_file("runtime/commands/main.js"));
+    write_file(folder / "page.js", embedded_file("runtime/commands/pages/task.js"));
     OutputFile file(folder / "job");
     file.write(pieces_of(inert_json(message) + "\n").front());
     for (const auto piece : contents_) file.write(piece);

@@ -11,7 +11,7 @@
 #include "codegen/bundle/report.h"
 #include "transpiler/onnx/import.h"
 
-// Runs bundles through `runtime/driver/`, in Node or in headless Chromium. `task.ts` there mirrors these types.
+// Runs bundles through `runtime/commands/`, in Node or in headless Chromium. `task.ts` there mirrors these types.
 
 namespace webkiln {
 

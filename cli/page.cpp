@@ -12,7 +12,7 @@ std::string render_page(std::string_view script, const std::filesystem::path& su
   data["title"] = std::filesystem::weakly_canonical(subject).filename().string();
   return fill_template("templates/pages/page.html",
                        {{"style", std::string(embedded_file("templates/pages/page.css"))},
-                        {"script", std::string(embedded_file(text("runtime/driver/pages/{}.js", script)))},
+                        {"script", std::string(embedded_file(text("runtime/commands/pages/{}.js", script)))},
                         {"data", inert_json(data)}});
 }
 

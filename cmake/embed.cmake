@@ -42,28 +42,28 @@ function(webkiln_embed target)
     VERBATIM)
 
   # The driver runs bundles for the program's commands: main.js in Node, and the others in a page.
-  file(GLOB_RECURSE driver_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/driver/*.ts)
+  file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/commands/*.ts)
   set(pages pages/task.ts pages/serve.ts pages/inspect.ts)
-  list(TRANSFORM pages REPLACE "(.+)\\.ts" "${to}/driver/\\1.js" OUTPUT_VARIABLE driver)
-  list(APPEND driver ${to}/driver/main.js)
+  list(TRANSFORM pages REPLACE "(.+)\\.ts" "${to}/commands/\\1.js" OUTPUT_VARIABLE commands)
+  list(APPEND commands ${to}/commands/main.js)
   add_custom_command(
-    OUTPUT ${driver}
-    COMMAND ${esbuild} ${pages} --format=esm --external:node:* --outbase=. --outdir=${to}/driver
+    OUTPUT ${commands}
+    COMMAND ${esbuild} ${pages} --format=esm --external:node:* --outbase=. --outdir=${to}/commands
     # An alias is looked up from the working folder. The externals are for Firefox and for downloading browsers.
     COMMAND ${CMAKE_COMMAND} -E chdir ${packages}
-            ${esbuild} ${PROJECT_SOURCE_DIR}/runtime/driver/main.ts --format=esm --platform=node
+            ${esbuild} ${PROJECT_SOURCE_DIR}/runtime/commands/main.ts --format=esm --platform=node
             --alias:puppeteer-core=puppeteer-core --external:*/bidi.js --external:yargs --external:modern-tar
-            --external:proxy-agent --outfile=${to}/driver/main.js
+            --external:proxy-agent --outfile=${to}/commands/main.js
             "--banner:js=const require = process.getBuiltinModule('node:module').createRequire(import.meta.url)"
-    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/runtime/driver
-    DEPENDS ${driver_sources} ${sources} ${installed}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/runtime/commands
+    DEPENDS ${command_sources} ${sources} ${installed}
     COMMENT "Bundling the driver"
     VERBATIM)
 
   file(GLOB_RECURSE templates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/templates/*)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/write_embedded.cmake)
   set(generated ${PROJECT_BINARY_DIR}/embedded.cpp)
-  set(built ${pieces} ${driver} ${to}/api.d.ts)
+  set(built ${pieces} ${commands} ${to}/api.d.ts)
   add_custom_command(
     OUTPUT ${generated}
     COMMAND ${CMAKE_COMMAND} -DOUTPUT=${generated} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} "-DSOURCE_FILES=${templates}"

@@ -7,8 +7,8 @@ import { EventEmitter, once } from "node:events";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
-import { listen, send, sendFile } from "../../runtime/driver/server.ts";
-import { pack, unpack } from "../../runtime/driver/wire.ts";
+import { listen, send, sendFile } from "../../runtime/commands/server.ts";
+import { pack, unpack } from "../../runtime/commands/wire.ts";
 import { newFile } from "../support/program.mjs";
 
 const PAGE = '<!doctype html><script type="module" src="/agent.mjs"></script>';

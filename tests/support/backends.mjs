@@ -2,7 +2,7 @@
 
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { Host } from "../../runtime/driver/host.ts";
+import { Host } from "../../runtime/commands/host.ts";
 import { ROOT } from "./program.mjs";
 import { bytesOf, fromBytes } from "./tensors.mjs";
 
@@ -17,7 +17,7 @@ const needsBrowser = (backend) => isGpu(backend) && !(backend === "webgpu" && na
 // SwiftShader takes seconds to compile the clearing of workgroup memory, which no shader of ours may rely on.
 process.env.WEBKILN_CHROMIUM_FLAGS ??= "--enable-dawn-features=disable_workgroup_init";
 
-const pageSource = join(ROOT, "runtime/driver/pages/task.ts");
+const pageSource = join(ROOT, "runtime/commands/pages/task.ts");
 const host = new Host(() => execFileSync("esbuild", ["--bundle", "--format=esm", pageSource], { encoding: "utf8" }));
 
 /** The process does not end while Chromium runs. */
