@@ -114,7 +114,7 @@ std::vector<Kernel> KernelTable::kernels(const std::function<std::string(int, in
                                          : (*number < 0 ? text("({})", *number) : text("{}", *number));
     }
     const std::string name =
-        group.kind + "_" + sha256(text("{}{}", group.operand_count, group.source)).substr(0, kHashDigits);
+        group.kind + "_" + content_hash(text("{}{}", group.operand_count, group.source)).substr(0, kHashDigits);
     holes[std::string(kKernelName)] = name;
     holes[std::string(kMetaCount)] = std::to_string(slots);
     const auto fill = [&](std::string_view tag) {

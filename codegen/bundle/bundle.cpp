@@ -199,7 +199,7 @@ void write_bundle(Destination& destination, const Graph& graph, const Artifacts&
   files.push_back({.name = "index.service-worker.js", .pieces = pieces_of(complete_script)});
   files.push_back({.name = "index.service-worker.d.ts", .pieces = pieces_of("export * from \"./index.js\";\n")});
   files.push_back({.name = std::string(kReportName), .pieces = pieces_of(report_text)});
-  const std::string name = package_name.empty() ? "webkiln-model-" + sha256(script).substr(0, 8) : package_name;
+  const std::string name = package_name.empty() ? "webkiln-model-" + content_hash(script).substr(0, 8) : package_name;
   const std::string package = package_json(name, files);
   files.push_back({.name = "package.json", .pieces = pieces_of(package)});
   destination.install(files);

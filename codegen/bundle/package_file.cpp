@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cstring>
 
 #include "transpiler/support/error.h"
 #include "transpiler/support/hash.h"
@@ -13,44 +11,6 @@ namespace webkiln {
 namespace {
 
 constexpr std::int64_t kShardBytes = 8 << 20;
-
-/// Takes bytes in pieces of any length, and mixes them in stripes of four words.
-class Checksum {
- public:
-  void add(std::span<const std::byte> bytes) {
-    while (!bytes.empty()) {
-      if (filled_ == 0 && bytes.size() >= kStripeBytes) {
-        mix(bytes.data());
-        bytes = bytes.subspan(kStripeBytes);
-        continue;
-      }
-      stripe_.at(filled_) = bytes.front();
-      bytes = bytes.subspan(1);
-      filled_ = (filled_ + 1) % kStripeBytes;
-      if (filled_ == 0) mix(stripe_.data());
-    }
-  }
-
-  std::string finish() {
-    while (filled_ != 0) add(std::array{std::byte{0}});
-    return text("{:08x}{:08x}{:08x}{:08x}", lanes_[0], lanes_[1], lanes_[2], lanes_[3]);
-  }
-
- private:
-  static constexpr std::size_t kStripeBytes = 16;
-
-  void mix(const std::byte* stripe) {
-    std::array<std::uint32_t, 4> words{};
-    std::memcpy(words.data(), stripe, kStripeBytes);
-    for (std::size_t i = 0; i < words.size(); ++i) {
-      lanes_[i] = std::rotl(lanes_[i] + words[i] * 0x85ebca77U, 13) * 0x9e3779b1U;
-    }
-  }
-
-  std::array<std::uint32_t, 4> lanes_{1, 2, 3, 4};
-  std::array<std::byte, kStripeBytes> stripe_{};
-  std::size_t filled_ = 0;
-};
 
 /// Deals a stream of bytes out to shards.
 class ShardCutter {
@@ -95,15 +55,9 @@ std::int64_t size_of(const Pieces& pieces) {
 
 PackageFile named_by_content(std::string_view name, Pieces pieces) {
   const std::size_t extension = std::min(name.rfind('.'), name.size());
-  const std::string hash = sha256(pieces).substr(0, kNameDigits);
+  const std::string hash = content_hash(pieces).substr(0, kNameDigits);
   return {.name = text("{}.{}{}", name.substr(0, extension), hash, name.substr(extension)),
           .pieces = std::move(pieces)};
-}
-
-std::string download_checksum(const Pieces& pieces) {
-  Checksum checksum;
-  for (const auto piece : pieces) checksum.add(piece);
-  return checksum.finish();
 }
 
 std::vector<PackageFile> weight_shards(const Artifacts& artifacts) {

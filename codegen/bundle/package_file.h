@@ -29,9 +29,6 @@ inline constexpr std::size_t kNameDigits = 16;
 /// Turns "wasm.json" into "wasm.HASH.json", so that a cache never pairs files of different builds.
 PackageFile named_by_content(std::string_view name, Pieces pieces);
 
-/// The checksum that `runtime/src/core/hash.ts` tests after a download.
-std::string download_checksum(const Pieces& pieces);
-
 /// The weights, end to end, in files that download in parallel and fit every common host's limit of 25 MiB.
 std::vector<PackageFile> weight_shards(const Artifacts& artifacts);
 

@@ -73,7 +73,7 @@ std::vector<std::string> build_kernels(const std::string& source, const std::vec
         fs::weakly_canonical(compiler.program).string() + library_text + join(compiler.arguments, " ");
     Command link = with_arguments(variants[variant].link, {"-o", binary(variant), compile("kernels.cpp")});
     for (const std::string& name : library) {
-      const fs::path cached = cache_folder() / "objects" / (sha256(identity + name) + ".o");
+      const fs::path cached = cache_folder() / "objects" / (content_hash(identity + name) + ".o");
       std::error_code ignored;
       link.arguments.push_back(fs::exists(cached, ignored) ? cached
                                                            : new_objects.emplace_back(compile(name), cached).first);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,15 +9,21 @@
 
 namespace webkiln {
 
-/// SHA-256, as 64 lower-case hexadecimal digits.
-std::string sha256(std::string_view contents);
+/// At least 32 lower-case hexadecimal digits, by which to name a file or a kernel after its contents.
+std::string content_hash(std::string_view contents);
 /// The same, of pieces laid end to end.
-std::string sha256(const std::vector<std::span<const std::byte>>& pieces);
+std::string content_hash(const std::vector<std::span<const std::byte>>& pieces);
+
+/// The checksum that `runtime/src/core/hash.ts` defines, and tests after a download. Visitors' browsers keep weights
+/// under it, so it must never change.
+std::string download_checksum(const std::vector<std::span<const std::byte>>& pieces);
 
 /// Reads only the length and the first bytes, which tell nearly all weights apart. Compare those that it does not.
 std::size_t sampled_hash(std::span<const std::byte> bytes);
 
 /// With the standard alphabet, and padded.
 std::string base64(std::string_view contents);
+/// The padding may be left out. Gives nothing for a text that is not in base64.
+std::optional<std::string> from_base64(std::string_view letters);
 
 }  // namespace webkiln

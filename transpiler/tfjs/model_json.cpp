@@ -1,5 +1,3 @@
-#include <openssl/evp.h>
-
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -10,6 +8,7 @@
 #include "transpiler/onnx/node_error.h"
 #include "transpiler/onnx/text_file.h"
 #include "transpiler/support/files.h"
+#include "transpiler/support/hash.h"
 #include "transpiler/tfjs/graph_def.h"
 #include "transpiler/tfjs/weights.h"
 
@@ -82,13 +81,9 @@ std::string bytes_of(const Json& json) {
     for (const Json& byte : json) bytes.push_back(static_cast<char>(integer_of(byte)));
     return bytes;
   }
-  auto encoded = json.get<std::string>();
-  encoded.resize((encoded.size() + 3) / 4 * 4, '=');
-  bytes.resize(encoded.size());
-  const int length = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                     reinterpret_cast<const unsigned char*>(encoded.data()), std::ssize(encoded));
-  if (length < 0) refuse("the string \"{}\" is not in base64", json.get<std::string>());
-  bytes.resize(length);
+  const std::optional<std::string> decoded = from_base64(json.get<std::string>());
+  if (!decoded) refuse("the string \"{}\" is not in base64", json.get<std::string>());
+  bytes = *decoded;
   bytes.erase(bytes.find_last_not_of('\0') + 1);
   return bytes;
 }
