@@ -8,7 +8,7 @@ function(webkiln_embed target)
   file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${from} ${from}/*/index.ts)
   list(TRANSFORM entries REPLACE "(.+)/index\\.ts" "${to}/\\1.js" OUTPUT_VARIABLE pieces)
   set(workers thread/index.ts worker/index.ts)
-  list(REMOVE_ITEM entries core/index.ts ${workers})
+  list(REMOVE_ITEM entries ${workers})
 
   set(esbuild ${WEBKILN_ESBUILD} --bundle --minify --target=es2022 --log-level=warning)
   add_custom_command(
@@ -17,8 +17,6 @@ function(webkiln_embed target)
     # A banner keeps its comments, which minified code loses.
     COMMAND ${esbuild} ${workers} --format=esm --outbase=. --entry-names=[dir] --outdir=${to}
             "--banner:js=function importDirectly(url){return import(/* @vite-ignore */ url)}"
-    # The core is pasted into a bundle's index.js, which saves a round trip.
-    COMMAND ${esbuild} core/index.ts --format=iife --global-name=runtime --outfile=${to}/core.js
     COMMAND ${CMAKE_COMMAND} -E copy api.ts ${to}/api.d.ts
     WORKING_DIRECTORY ${from}
     DEPENDS ${sources}

@@ -60,7 +60,9 @@ bool is_imported_on_demand(std::string_view piece) {
 class Fetchables {
  public:
   Json add(PackageFile file) {
-    Json entry{{"name", file.name}, {"bytes", size_of(file.pieces)}, {"hash", download_checksum(file.pieces)}};
+    Json entry{{"name", file.name}};
+    if (!file.name.ends_with(".js"))
+      entry.update(Json{{"bytes", size_of(file.pieces)}, {"hash", download_checksum(file.pieces)}});
     if (std::ranges::find(files_, file.name, &PackageFile::name) == files_.end()) files_.push_back(std::move(file));
     return entry;
   }
@@ -101,7 +103,7 @@ std::string entry_script(const Json& manifest, const Fetchables& fetchables, con
   for (const PackageFile& file : fetchables.files()) {
     urls.push_back(text(R"(  "{0}": new URL("./{0}?no-inline", import.meta.url),)", file.name));
   }
-  return fill_template("templates/bundle/index.js", {{"runtime", std::string(embedded_file("runtime/core.js"))},
+  return fill_template("templates/bundle/index.js", {{"runtime", as_function_body(embedded_file("runtime/core.js"))},
                                                      {"imports", linked.imports()},
                                                      {"linked", linked.members()},
                                                      {"manifest", inert_json(manifest)},

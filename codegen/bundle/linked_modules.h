@@ -6,6 +6,9 @@
 
 namespace webkiln {
 
+/// Restates a piece of the runtime as the body of a function that returns its exports.
+std::string as_function_body(std::string_view module);
+
 /// The modules that an entry script has at hand without `import()`, which a service worker forbids. Each is known by
 /// the name of its own file, from which a model's worker still imports it.
 class LinkedModules {
@@ -26,7 +29,9 @@ class LinkedModules {
  private:
   std::string imports_;
   /// By file, the body of a function that gives the module's exports.
-  std::map<std::string, std::string> bodies_;
+  std::map<std::string, std::string> pieces_;
+  /// The same, for kernels and custom operators.
+  std::map<std::string, std::string> generated_;
 };
 
 }  // namespace webkiln

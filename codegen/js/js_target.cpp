@@ -2,6 +2,7 @@
 
 #include "codegen/cpu_loops.h"
 #include "codegen/js/js_dialect.h"
+#include "codegen/js/used_declarations.h"
 #include "codegen/legalize.h"
 #include "transpiler/ir/decompose.h"
 #include "transpiler/support/embedded.h"
@@ -94,7 +95,8 @@ class JsTarget final : public Target {
   [[nodiscard]] std::string meta_slot(int slot, int /*operand_count*/) const override { return text("meta[{}]", slot); }
 
   void assemble(const std::vector<Kernel>& kernels, BackendArtifacts& artifacts) const override {
-    std::string module(embedded_file("templates/js/math.js"));
+    const std::string math(embedded_file("templates/js/math.js"));
+    std::string module;
     std::vector<std::string> names;
     std::string bodies;
     for (const Kernel& kernel : kernels) {
@@ -105,8 +107,8 @@ class JsTarget final : public Target {
       module += text("\n{}", embedded_file("templates/js/gemm.js"));
     module += text("{}\nexport default {{ {} }};\n", bodies, join(names, ", "));
     const std::string name = text("{}-kernels.js", name_of(owner_));
-    artifacts.files.push_back({"kernels", name, compact_source(module)});
-    artifacts.sources.push_back({"", name, module});
+    artifacts.files.push_back({"kernels", name, compact_source(with_used_declarations(math, module))});
+    artifacts.sources.push_back({"", name, math + module});
   }
 
  private:

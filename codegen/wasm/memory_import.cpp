@@ -11,8 +11,7 @@ constexpr std::size_t kHeaderBytes = 8;
 constexpr char kCustomSection = 0;
 constexpr std::uint32_t kImportSection = 2;
 constexpr std::uint32_t kMemoryImport = 2;
-constexpr char kSharedWithMaximum = 3;
-constexpr std::uint32_t kMostPages = 1U << 16U;
+constexpr std::uint32_t kPagesInTwoBytes = 1U << 14U;
 
 std::uint32_t read_number(const std::string& bytes, std::size_t& at) {
   std::uint32_t number = 0;
@@ -39,9 +38,8 @@ struct MemoryImport {
   std::size_t section_size = 0;
   std::size_t section_begin = 0;
   std::size_t section_end = 0;
-  std::size_t flags = 0;
-  /// Where a maximum would follow the least size.
-  std::size_t end = 0;
+  std::size_t pages_begin = 0;
+  std::size_t pages_end = 0;
   std::uint32_t pages = 0;
 };
 
@@ -57,12 +55,12 @@ MemoryImport find_memory_import(const std::string& module) {
     skip_sized(module, at);
     skip_sized(module, at);
     const bool is_memory = read_number(module, at) == kMemoryImport;
-    found.flags = at;
     // A function's type, or the memory's flags.
     read_number(module, at);
     if (!is_memory) continue;
+    found.pages_begin = at;
     found.pages = read_number(module, at);
-    found.end = at;
+    found.pages_end = at;
     return found;
   }
   bug("the wasm module imports no memory");
@@ -72,16 +70,15 @@ std::string sized(const std::string& bytes) { return encoded(bytes.size()) + byt
 
 }  // namespace
 
-std::string with_page_count(const std::string& module) {
-  return module + kCustomSection + sized(sized("pages") + std::to_string(find_memory_import(module).pages));
-}
-
-std::string with_shared_memory(const std::string& module) {
+std::string with_shareable_memory(const std::string& module) {
   const MemoryImport memory = find_memory_import(module);
-  std::string imports = module.substr(memory.section_begin, memory.section_end - memory.section_begin);
-  imports[memory.flags - memory.section_begin] = kSharedWithMaximum;
-  imports.insert(memory.end - memory.section_begin, encoded(kMostPages));
-  return module.substr(0, memory.section_size) + sized(imports) + module.substr(memory.section_end);
+  expect(memory.pages < kPagesInTwoBytes, "a wasm module's own data takes a gibibyte");
+  // The format lets a number have leading zeros, up to five bytes in all.
+  const std::string padded_pages = encoded(memory.pages + kPagesInTwoBytes).substr(0, 2) + "\x80\x80" + '\0';
+  const std::string imports = module.substr(memory.section_begin, memory.pages_begin - memory.section_begin) +
+                              padded_pages + module.substr(memory.pages_end, memory.section_end - memory.pages_end);
+  return module.substr(0, memory.section_size) + sized(imports) + module.substr(memory.section_end) + kCustomSection +
+         sized(sized("pages") + std::to_string(memory.pages));
 }
 
 }  // namespace webkiln

@@ -39,8 +39,8 @@ Variant variant(const fs::path& llvm, bool relaxed) {
                        // Strength reduction hides the constant offsets that wasm's loads take for free.
                        "-mllvm", "-disable-lsr"}},
           .link = {llvm / "wasm-ld",
-                   {"--no-entry", "--import-memory", "--strip-all", "--export=__stack_pointer", "--export=__heap_base",
-                    "-z", "stack-size=65536"}}};
+                   {"--no-entry", "--import-memory", "--strip-all", "--compress-relocations",
+                    "--export=__stack_pointer", "--export=__heap_base", "-z", "stack-size=65536"}}};
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ Variant variant(const fs::path& llvm, bool relaxed) {
 WasmModules build_wasm(const std::string& source, const std::vector<std::string>& library) {
   const fs::path llvm = find_llvm();
   const std::vector<std::string> modules = build_kernels(source, library, {variant(llvm, false), variant(llvm, true)});
-  return {.simd = with_page_count(modules[0]), .relaxed = with_page_count(modules[1])};
+  return {.simd = with_shareable_memory(modules[0]), .relaxed = with_shareable_memory(modules[1])};
 }
 
 }  // namespace webkiln

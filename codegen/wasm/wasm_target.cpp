@@ -2,7 +2,6 @@
 
 #include "codegen/cpp/cpp_target.h"
 #include "codegen/cpp/library.h"
-#include "codegen/wasm/memory_import.h"
 #include "codegen/wasm/toolchain.h"
 
 namespace webkiln {
@@ -17,8 +16,6 @@ class WasmTarget final : public CppTarget {
     const WasmModules modules = build_wasm(source, library_sources_for(kernels));
     artifacts.files.push_back({"simd", "simd.wasm", modules.simd});
     artifacts.files.push_back({"relaxed", "relaxed.wasm", modules.relaxed});
-    artifacts.files.push_back({"simdShared", "simd-threads.wasm", with_shared_memory(modules.simd)});
-    artifacts.files.push_back({"relaxedShared", "relaxed-threads.wasm", with_shared_memory(modules.relaxed)});
     artifacts.sources.push_back({"", "kernels.cpp", source});
     for (GeneratedFile& file : cpu_library()) artifacts.sources.push_back(std::move(file));
   }

@@ -3,9 +3,14 @@
 import type { BackendName } from "./api.ts";
 import type { GuestRole, OperatorRole } from "./descriptor.ts";
 
-export interface BundleFile {
+/** A JavaScript file. `import()` fetches it, so the runtime never sees its bytes. */
+export interface ModuleFile {
   /** Its path inside the bundle. */
   name: string;
+}
+
+/** A file that the runtime downloads and verifies. */
+export interface BundleFile extends ModuleFile {
   bytes: number;
   /** As `core/hash.ts` computes it. */
   hash: string;
@@ -15,27 +20,25 @@ export interface BundleFile {
 export interface BackendFiles {
   descriptor: BundleFile;
   /** The runtime piece that is named after the backend. */
-  device: BundleFile;
+  device: ModuleFile;
   /** The `js` piece, if this is a GPU backend whose descriptor uses CPU memory. */
-  host?: BundleFile;
+  host?: ModuleFile;
   /** The `routines` piece, if the descriptor calls one. */
-  routines?: BundleFile;
+  routines?: ModuleFile;
   /** The generated JavaScript kernels. */
-  kernels?: BundleFile;
+  kernels?: ModuleFile;
   /** The `pool` and `thread` pieces, for wasm and native. */
-  pool?: BundleFile;
-  thread?: BundleFile;
+  pool?: ModuleFile;
+  thread?: ModuleFile;
   /** The modules of custom operators that run on the CPU. */
-  [operator: OperatorRole]: BundleFile | undefined;
+  [operator: OperatorRole]: ModuleFile | undefined;
   /** For custom operators that have only shaders: the `guests` piece, the GPU backends' pieces, and descriptors. */
-  guests?: BundleFile;
-  webgpu?: BundleFile;
-  webgl?: BundleFile;
+  guests?: ModuleFile;
+  webgpu?: ModuleFile;
+  webgl?: ModuleFile;
   [guest: GuestRole]: BundleFile | undefined;
   simd?: BundleFile;
   relaxed?: BundleFile;
-  simdShared?: BundleFile;
-  relaxedShared?: BundleFile;
   /** Node addons, whose names start with `${process.platform}-${process.arch}-`. */
   avx2?: BundleFile;
   avx512?: BundleFile;
@@ -49,9 +52,9 @@ export interface Manifest {
   /** The weights, end to end. Every file but the last is a multiple of 64 bytes long. */
   weights: BundleFile[];
   /** Runtime pieces that are used only on request. */
-  image: BundleFile;
-  remote: BundleFile;
-  worker: BundleFile;
+  image: ModuleFile;
+  remote: ModuleFile;
+  worker: ModuleFile;
 }
 
 /** `import()`, written where bundlers have been told to leave it alone. */

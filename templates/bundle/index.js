@@ -1,6 +1,6 @@
 // A model compiled by webkiln. index.d.ts describes what this module exports.
 @imports@
-@runtime@
+const runtime = (() => {@runtime@})();
 // A service worker cannot import() these when they are needed.
 const linked = {
 @linked@

@@ -1,6 +1,6 @@
 /** Fetches a bundle's files, verifies them, and tries again after a failure that may pass. */
 
-import type { Bundle, BundleFile } from "../manifest.ts";
+import type { Bundle, BundleFile, ModuleFile } from "../manifest.ts";
 import { isNode, messageOf } from "../platform.ts";
 import { ContentHash } from "./hash.ts";
 
@@ -138,7 +138,7 @@ export class Files {
     this.#signal = signal;
   }
 
-  url(file: BundleFile): string {
+  url(file: ModuleFile): string {
     return `${this.#bundle.urls[file.name]}`;
   }
 
@@ -157,7 +157,7 @@ export class Files {
     return data;
   }
 
-  async module<Module>(file: BundleFile): Promise<Module> {
+  async module<Module>(file: ModuleFile): Promise<Module> {
     const linked = this.#bundle.linked?.[file.name];
     if (linked) return linked() as Module;
     if ("ServiceWorkerGlobalScope" in globalThis)
@@ -196,7 +196,7 @@ export class Files {
     }
   }
 
-  async #retrying<Result>(file: BundleFile, attempt: (again: boolean) => Promise<Result>): Promise<Result> {
+  async #retrying<Result>(file: ModuleFile, attempt: (again: boolean) => Promise<Result>): Promise<Result> {
     for (let failures = 0; ; failures++) {
       this.#signal?.throwIfAborted();
       try {

@@ -4,10 +4,9 @@ import type { BackendName, LoadOptions } from "../api.ts";
 import { type Descriptor, FORMAT, type OperatorRole } from "../descriptor.ts";
 import type { CreateDevice, Device, DeviceContext, Probe } from "../device.ts";
 import type { GuestContext } from "../guests/index.ts";
-import type { BackendFiles, Bundle } from "../manifest.ts";
+import type { BackendFiles, Bundle, BundleFile } from "../manifest.ts";
 import type { CustomKernel } from "../routines/custom.ts";
 import type { Routines } from "../routines/index.ts";
-import { wasmRole } from "../wasm/role.ts";
 import { Files } from "./files.ts";
 import { warn } from "./log.ts";
 import { probe, releaseProbe } from "./probe.ts";
@@ -50,12 +49,12 @@ function requestFiles(files: Files, roles: BackendFiles, found: Probe) {
   };
   const access: Pick<DeviceContext, "fetch" | "import" | "url"> = {
     url: (role) => files.url(fileOf(role)),
-    fetch: (role) => once(role, () => files.bytes(fileOf(role))),
+    fetch: (role) => once(role, () => files.bytes(fileOf(role) as BundleFile)),
     import: (role) => once(role, async () => (roles[role] ? files.module(fileOf(role)) : undefined)),
   };
   access.fetch("descriptor");
   for (const role of ["device", "host", "kernels"] as const) access.import(role);
-  if (found.variant) access.fetch(wasmRole(found));
+  if (found.variant) access.fetch(found.variant);
   if ((found.threads ?? 1) > 1) access.import("pool");
   return access;
 }

@@ -69,7 +69,7 @@ function probeWasm(manifest: Manifest, options: LoadOptions): Probe {
     );
     threads = 1;
   }
-  return { variant, threads: isWorthThreads(manifest, options) && files?.[`${variant}Shared`] ? threads : 1 };
+  return { variant, threads: isWorthThreads(manifest, options) ? threads : 1 };
 }
 
 function webGpu(): GPU {

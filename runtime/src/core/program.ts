@@ -68,7 +68,7 @@ async function timeByWallClock(device: Device, start: Action): Promise<number> {
 export class Program {
   /** While this is set, steps add their times to it, by id. */
   times: Map<number, StepTime> | undefined;
-  /** Whether this run has begun to overwrite the model's state. */
+  /** Whether this run has begun to overwrite the model's state. The session clears it before a run. */
   overwroteState = false;
   /** Each asks the GPU for the word of a guard that this run has passed unchecked. */
   readonly #deferred: (() => Promise<void>)[] = [];
@@ -86,12 +86,6 @@ export class Program {
 
   compile(steps: Step[]): Action {
     return sequence(steps.map((step) => this.#compileStep(step)));
-  }
-
-  /** Call before each run. */
-  begin(): void {
-    this.overwroteState = false;
-    this.#deferred.length = 0;
   }
 
   /** Checks the deferred guards. Their words share a round trip with whatever else is read at this moment. */

@@ -89,7 +89,7 @@ export class Session {
   async #compute({ inputs, gpu, times }: RunRequest): Promise<Outputs> {
     const { outputs, prepare } = this.descriptor;
     this.#program.times = times;
-    this.#program.begin();
+    this.#program.overwroteState = false;
     if (this.#setInputSymbols([...inputs.symbols.values()])) {
       for (const step of prepare) if (step.op === "allocate" && !step.keep) this.#slots.release(step.slot);
     }

@@ -8,7 +8,7 @@ import { onPageTransition, startWorker, type WorkerHandle } from "../workers.ts"
 import { canSleep, closeBoard, createBoard, type Job, lead } from "./board.ts";
 import { STACK_BYTES } from "./memory.ts";
 
-export { createSharedMemory, enlarged } from "./memory.ts";
+export { createSharedMemory, enlarged, withSharedMemory } from "./memory.ts";
 
 const START_TIMEOUT_MS = 15_000;
 

@@ -13,6 +13,22 @@ import { pagesOf } from "../wasm/memory.ts";
 export const STACK_BYTES = 256 << 10;
 const LEAST_SPARE_PAGES = 128;
 
+/** The name and the kind of a module's import of memory. Only its types come before that, and cannot spell this. */
+const MEMORY_IMPORT = [...new TextEncoder().encode("memory"), 2];
+const SHARED_WITH_MAXIMUM = 3;
+/** MOST_PAGES, as a module writes it. */
+const MAXIMUM = [0x80, 0x80, 4];
+
+/** A copy of a wasm file that imports a shared memory. `codegen/wasm/memory_import.h` has left the room for that. */
+export function withSharedMemory(binary: Uint8Array): Uint8Array<ArrayBuffer> {
+  const name = binary.findIndex((_, at) => MEMORY_IMPORT.every((byte, offset) => binary[at + offset] === byte));
+  const limits = name + MEMORY_IMPORT.length;
+  const copy = binary.slice();
+  // The least size now ends with its second byte.
+  copy.set([SHARED_WITH_MAXIMUM, binary[limits + 1], binary[limits + 2] & 0x7f, ...MAXIMUM], limits);
+  return copy;
+}
+
 /** Spare room makes replacements rare, and costs only addresses until it is written. */
 function sharedMemory(pages: number, withSpare: boolean): WebAssembly.Memory {
   const size = withSpare ? Math.min(pages + Math.max(pages >> 1, LEAST_SPARE_PAGES), MOST_PAGES) : pages;

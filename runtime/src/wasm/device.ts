@@ -8,7 +8,6 @@ import type * as Threading from "../pool/index.ts";
 import { type Block, Heap } from "./heap.ts";
 import { instantiateModule, type KernelCode, type KernelInstance } from "./instance.ts";
 import { isShared } from "./memory.ts";
-import { wasmRole } from "./role.ts";
 
 /** Arithmetic that takes about as long as handing it to another thread. */
 const THREAD_WORTHY_COST = 1e5;
@@ -65,7 +64,7 @@ export function createKernelDevice(
       if (!isShared(memory)) {
         context.warn("wasm runs on one thread, because it could not have more shared memory");
         pool?.dispose();
-        module = await WebAssembly.compile(await context.fetch(wasmRole({ ...context.probe, threads: 1 })));
+        module = await WebAssembly.compile(await context.fetch(context.probe.variant ?? "simd"));
       }
       instance = await instantiateModule(module, { ...code, memory });
       code = { module, memory, names };

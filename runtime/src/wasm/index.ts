@@ -6,13 +6,13 @@ import type * as Threading from "../pool/index.ts";
 import { createKernelDevice } from "./device.ts";
 import { instantiateModule } from "./instance.ts";
 import { pagesOf } from "./memory.ts";
-import { wasmRole } from "./role.ts";
 
 async function deviceWith(context: DeviceContext, threads: number): Promise<Device> {
   const { variant = "simd" } = context.probe;
-  const module = await WebAssembly.compile(await context.fetch(wasmRole({ variant, threads })));
+  const binary = await context.fetch(variant);
   const names = context.descriptor.kernels.map(({ name }) => name);
   const threading = threads > 1 ? await context.import<typeof Threading>("pool") : undefined;
+  const module = await WebAssembly.compile(threading?.withSharedMemory(binary) ?? binary);
   const memory =
     threading?.createSharedMemory(module, context, threads) ?? new WebAssembly.Memory({ initial: pagesOf(module) });
   const code = { module, memory, names };
