@@ -3,7 +3,7 @@
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { launchChromium, launchFirefox } from "../../runtime/commands/browsers.ts";
+import { launchChromium, launchFirefox } from "../../runtime/commands/host/browsers.ts";
 import type { Measurement, Task } from "../protocol.ts";
 import { serveTask } from "./server.ts";
 

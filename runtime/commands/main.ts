@@ -6,10 +6,10 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../src/platform.ts";
-import { Host } from "./host.ts";
+import { Host } from "./host/host.ts";
 import { type CodeCheck, findMistakes } from "./mistakes.ts";
 import { type ServeJob, serve } from "./serve.ts";
-import type { Outcome, Task } from "./task.ts";
+import type { Outcome, Task } from "./task/task.ts";
 import { pack, unpack } from "./wire.ts";
 
 const [command, workFolder = ""] = process.argv.slice(2);

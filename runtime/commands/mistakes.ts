@@ -1,7 +1,7 @@
 /** Finds the mistakes in users' kernels, without running them. */
 
 import { spawnSync } from "node:child_process";
-import type { Host } from "./host.ts";
+import type { Host } from "./host/host.ts";
 import type { Mistake, ShaderCheck } from "./pages/shaders.ts";
 
 export type CodeCheck = ShaderCheck | { language: "js"; source: string };

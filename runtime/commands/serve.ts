@@ -1,7 +1,7 @@
 /** `webkiln serve`. */
 
 import { contentsPage, findContents, linkTo } from "./contents.ts";
-import { listen, redirect, resolveInside, type Server, send, sendFile } from "./server.ts";
+import { listen, redirect, resolveInside, type Server, send, sendFile } from "./host/server.ts";
 
 export interface ServeJob {
   folder: string;

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { findChromium } from "../../runtime/commands/browsers.ts";
+import { findChromium } from "../../runtime/commands/host/browsers.ts";
 import { closeBrowser, runOn } from "../support/backends.mjs";
 import { compile, newFile, newFolder, webkilnJson } from "../support/program.mjs";
 import { tensor } from "../support/tensors.mjs";

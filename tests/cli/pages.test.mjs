@@ -8,7 +8,7 @@ import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { launchChromium } from "../../runtime/commands/browsers.ts";
+import { launchChromium } from "../../runtime/commands/host/browsers.ts";
 import { BACKENDS, closeBrowser, runOn } from "../support/backends.mjs";
 import { execute, newFolder, webkiln, webkilnJson, writeModel } from "../support/program.mjs";
 import { tensor } from "../support/tensors.mjs";

@@ -1,6 +1,6 @@
 // Runs in the engine under test, as a page or as Node's main module: takes tasks from `RemoteEngine` and answers them.
 
-import { perform } from "../../runtime/commands/task.ts";
+import { perform } from "../../runtime/commands/task/task.ts";
 import { pack, unpack } from "../../runtime/commands/wire.ts";
 
 /** A page keeps every module that it has imported, so it starts over after this many tasks. */

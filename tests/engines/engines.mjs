@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { launchFirefox } from "../../runtime/commands/browsers.ts";
+import { launchFirefox } from "../../runtime/commands/host/browsers.ts";
 import { newFolder } from "../support/program.mjs";
 
 function startProgram(program, words, { env, log = "ignore" } = {}) {

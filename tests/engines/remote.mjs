@@ -7,7 +7,7 @@ import { EventEmitter, once } from "node:events";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
-import { listen, send, sendFile } from "../../runtime/commands/server.ts";
+import { listen, send, sendFile } from "../../runtime/commands/host/server.ts";
 import { pack, unpack } from "../../runtime/commands/wire.ts";
 import { newFile } from "../support/program.mjs";
 

@@ -2,7 +2,7 @@
 
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { Host } from "../../runtime/commands/host.ts";
+import { Host } from "../../runtime/commands/host/host.ts";
 import { ROOT } from "./program.mjs";
 import { bytesOf, fromBytes } from "./tensors.mjs";
 

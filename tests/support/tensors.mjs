@@ -1,6 +1,6 @@
 // A tensor here is `{ dtype, shape, data }`, as in a bundle's API.
 
-import { arrayOf } from "../../runtime/commands/bundle.ts";
+import { arrayOf } from "../../runtime/commands/task/bundle.ts";
 import { elementCount } from "../../runtime/src/dtypes.ts";
 
 export function tensor(dtype, shape, values) {

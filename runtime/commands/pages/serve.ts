@@ -2,9 +2,9 @@
 
 import type { BackendName, Capabilities, Model } from "../../src/api.ts";
 import { messageOf } from "../../src/platform.ts";
-import { loadBundle } from "../bundle.ts";
-import { completeFeeds } from "../sample-inputs.ts";
-import { timeRuns } from "../timing.ts";
+import { loadBundle } from "../task/bundle.ts";
+import { completeFeeds } from "../task/sample-inputs.ts";
+import { timeRuns } from "../task/timing.ts";
 import { bar, type Child, card, heading, html, portsCard, scaled, show, span, table } from "./dom.ts";
 import type { Report } from "./report.ts";
 

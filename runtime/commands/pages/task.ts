@@ -1,6 +1,6 @@
 /** Runs inside Chromium, for `Host`. */
 
-import { perform, type Task } from "../task.ts";
+import { perform, type Task } from "../task/task.ts";
 import { pack, unpack } from "../wire.ts";
 
 export { checkShader } from "./shaders.ts";

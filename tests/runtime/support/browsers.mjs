@@ -2,7 +2,7 @@
 
 import { after } from "node:test";
 import { chromium } from "playwright-core";
-import { findChromium, launchFirefox } from "../../../runtime/commands/browsers.ts";
+import { findChromium, launchFirefox } from "../../../runtime/commands/host/browsers.ts";
 
 const settingsWith = (flags) => ({
   executablePath: findChromium(),

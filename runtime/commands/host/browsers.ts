@@ -5,7 +5,7 @@ import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Browser, LaunchOptions } from "puppeteer-core";
-import { messageOf } from "../src/platform.ts";
+import { messageOf } from "../../src/platform.ts";
 
 const CHROMIUM_NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"];
 const MAC_PROGRAM = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";

@@ -3,8 +3,8 @@
  * so the driver must do without whatever the API has gained since the first.
  */
 
-import type { DType, LoadOptions, Model, ShapedInput } from "../src/api.ts";
-import { ARRAY_TYPES, type ArrayType } from "../src/dtypes.ts";
+import type { DType, LoadOptions, Model, ShapedInput } from "../../src/api.ts";
+import { ARRAY_TYPES, type ArrayType } from "../../src/dtypes.ts";
 
 export type Feeds = Record<string, Omit<ShapedInput, "shape"> & { shape: readonly number[] }>;
 

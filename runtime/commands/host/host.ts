@@ -5,12 +5,12 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import type { Browser, Page } from "puppeteer-core";
-import { messageOf } from "../src/platform.ts";
+import { messageOf } from "../../src/platform.ts";
+import type { Mistake, ShaderCheck } from "../pages/shaders.ts";
+import { type Outcome, perform, type Task } from "../task/task.ts";
+import { pack, unpack } from "../wire.ts";
 import { launchChromium } from "./browsers.ts";
-import type { Mistake, ShaderCheck } from "./pages/shaders.ts";
 import { type Handler, listen, type Server, send, sendFile } from "./server.ts";
-import { type Outcome, perform, type Task } from "./task.ts";
-import { pack, unpack } from "./wire.ts";
 
 /** A page keeps every module that it has imported, so it is replaced after this many tasks. */
 const TASKS_A_TAB = 100;

@@ -1,7 +1,7 @@
 /** What the driver does with a bundle. The same code runs in Node and in a page. */
 
-import type { BackendName, DType, Model, PortInfo, StepTime, StringTensor, Tensor } from "../src/api.ts";
-import { messageOf } from "../src/platform.ts";
+import type { BackendName, DType, Model, PortInfo, StepTime, StringTensor, Tensor } from "../../src/api.ts";
+import { messageOf } from "../../src/platform.ts";
 import { arrayOf, type Feeds, loadBundle } from "./bundle.ts";
 import { measurePeak } from "./peak.ts";
 import { completeFeeds, type Sizes } from "./sample-inputs.ts";

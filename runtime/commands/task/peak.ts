@@ -1,7 +1,7 @@
 /** The speed of a loop of nothing but independent multiply-adds: what no kernel on that backend can pass. */
 
-import type { BackendName } from "../src/api.ts";
-import { requestAdapter } from "../src/platform.ts";
+import type { BackendName } from "../../src/api.ts";
+import { requestAdapter } from "../../src/platform.ts";
 
 /** Enough sums to hide a multiply-add's latency, and few enough to stay in x86's 16 vector registers. */
 const SUMS = 12;

@@ -1,4 +1,4 @@
-import type { Model, StepTime } from "../src/api.ts";
+import type { Model, StepTime } from "../../src/api.ts";
 import type { Feeds } from "./bundle.ts";
 
 /** How long to measure: for `seconds`, or exactly `runs` times if that is given. */

@@ -1,8 +1,8 @@
 /** Made-up inputs, for timing a model or comparing two when the user has given no data. */
 
-import type { Model, PortInfo } from "../src/api.ts";
-import { elementCount } from "../src/dtypes.ts";
-import { messageOf } from "../src/platform.ts";
+import type { Model, PortInfo } from "../../src/api.ts";
+import { elementCount } from "../../src/dtypes.ts";
+import { messageOf } from "../../src/platform.ts";
 import { arrayOf, type Feeds } from "./bundle.ts";
 
 /** Sizes that the user chose: whole shapes by input name, where a negative extent is open, and dimensions by name. */
