@@ -166,13 +166,16 @@ std::vector<const BackendReport*> chosen_backends(const Report& report, const st
 }
 
 Task task_for(const TargetArguments& target, const BackendReport& report) {
-  // Node has no GPU for the shaders of custom operators.
-  const bool has_guests = std::ranges::count(report.files, "guests", &FileReport::role) > 0;
+  // Node has no GPU for a custom operator that has only shaders. The role of its descriptor is a GPU backend's name and
+  // a number, in the bundles of every release.
+  const bool needs_gpu = std::ranges::any_of(report.files, [](const FileReport& file) {
+    return file.role.starts_with("webgpu") || file.role.starts_with("webgl");
+  });
   const Backend backend = report.artifacts.backend;
   return {.bundle = target.bundle,
           .backends = {backend},
           .threads = target.threads,
-          .browser = (target.browser || has_guests) && backend != Backend::Native};
+          .browser = (target.browser || needs_gpu) && backend != Backend::Native};
 }
 
 std::vector<TaskResult> perform(const std::vector<Task>& tasks) {

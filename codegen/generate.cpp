@@ -72,10 +72,10 @@ BackendArtifacts generate_for(Backend backend, const Target& target, const Graph
       ++artifacts.transfers;
     }
   });
-  shared.operators.attach(program, artifacts, [&](const Graph& alone, Backend guest) -> Guest {
-    const std::unique_ptr<Target> gpu = target_for(guest, alone, {});
+  shared.operators.attach(program, artifacts, [&](const Graph& alone, Backend other) -> GpuProgram {
+    const std::unique_ptr<Target> gpu = target_for(other, alone, {});
     if (auto refusal = gpu->refusal(alone, alone.body.nodes.front())) return {.refusal = std::move(refusal)};
-    return {.descriptor = generate_for(guest, *gpu, alone, shared).files.front().contents};
+    return {.descriptor = generate_for(other, *gpu, alone, shared).files.front().contents};
   });
   std::ranges::move(user_code_of(program, kernels, backend), std::back_inserter(shared.user_code));
   artifacts.files.push_back({"descriptor", text("{}.json", name_of(backend)),

@@ -36,8 +36,8 @@ std::map<std::string, std::string> runtime_pieces(const BackendArtifacts& backen
   if (has_member(descriptor, "host", true)) pieces["host"] = "js";
   if (has_member(descriptor, "op", "routine")) pieces["routines"] = "routines";
   for (const GeneratedFile& file : backend.files) {
-    for (const std::string guest : {"webgpu", "webgl"}) {
-      if (file.role.starts_with(guest)) pieces.insert({{"guests", "guests"}, {guest, guest}});
+    for (const std::string gpu : {"webgpu", "webgl"}) {
+      if (file.role.starts_with(gpu)) pieces.insert({{"gpuOperators", "gpu-operators"}, {gpu, gpu}});
     }
   }
   if (backend.backend == Backend::Wasm || backend.backend == Backend::Native) {

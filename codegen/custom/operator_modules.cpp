@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "codegen/custom/cpp_operator.h"
-#include "codegen/custom/guest_graph.h"
+#include "codegen/custom/operator_graph.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
@@ -25,16 +25,17 @@ std::optional<Language> shader_language(Backend backend) {
 
 using Descriptors = std::map<Backend, std::string>;
 
-Descriptors compile_guests(const Step& step, const std::vector<Origin>& origins, const CompileGuest& compile_guest) {
-  const Graph graph = guest_graph(step, origins);
+Descriptors gpu_descriptors(const Step& step, const std::vector<Origin>& origins,
+                            const CompileForGpu& compile_for_gpu) {
+  const Graph graph = operator_graph(step, origins);
   Descriptors descriptors;
   std::vector<std::string> refusals;
   for (const Backend backend : {Backend::WebGpu, Backend::WebGl}) {
-    Guest guest = compile_guest(graph, backend);
-    if (guest.refusal) {
-      refusals.push_back(text("on {}, {}", name_of(backend), guest.refusal.value()));
+    GpuProgram compiled = compile_for_gpu(graph, backend);
+    if (compiled.refusal) {
+      refusals.push_back(text("on {}, {}", name_of(backend), compiled.refusal.value()));
     } else {
-      descriptors.emplace(backend, std::move(guest.descriptor));
+      descriptors.emplace(backend, std::move(compiled.descriptor));
     }
   }
   if (descriptors.empty()) {
@@ -44,17 +45,18 @@ Descriptors compile_guests(const Step& step, const std::vector<Origin>& origins,
   return descriptors;
 }
 
-/// `known` holds the guests that the backend has so far.
-void attach_guest(Step& step, BackendArtifacts& artifacts, std::vector<Descriptors>& known,
-                  const CompileGuest& compile_guest) {
+/// `known` holds the descriptors of such operators that the backend has so far.
+void attach_gpu_operator(Step& step, BackendArtifacts& artifacts, std::vector<Descriptors>& known,
+                         const CompileForGpu& compile_for_gpu) {
   StepReport& report = artifacts.steps[step.report];
-  const Descriptors descriptors = compile_guests(step, report.origins, compile_guest);
+  const Descriptors descriptors = gpu_descriptors(step, report.origins, compile_for_gpu);
   const std::size_t index = std::ranges::find(known, descriptors) - known.begin();
   step.custom.value().module = text("shader{}", index);
   std::vector<std::string> names;
   for (const auto& [backend, descriptor] : descriptors) {
     names.emplace_back(name_of(backend));
-    if (index == known.size()) artifacts.files.push_back({text("{}{}", names.back(), index), "guest.json", descriptor});
+    if (index == known.size())
+      artifacts.files.push_back({text("{}{}", names.back(), index), "operator.json", descriptor});
   }
   if (index == known.size()) known.push_back(descriptors);
   report.kind += " via " + join(names, " or ");
@@ -63,15 +65,15 @@ void attach_guest(Step& step, BackendArtifacts& artifacts, std::vector<Descripto
 
 }  // namespace
 
-void OperatorModules::attach(Program& program, BackendArtifacts& artifacts, const CompileGuest& compile_guest) {
+void OperatorModules::attach(Program& program, BackendArtifacts& artifacts, const CompileForGpu& compile_for_gpu) {
   std::vector<std::string> sources;
-  std::vector<Descriptors> guests;
+  std::vector<Descriptors> gpu_operators;
   for_each_step(program.steps, [&](Step& step) {
     if (step.kind != Step::Kind::Routine || !step.custom) return;
     const CustomCall& call = *step.custom->call;
     const std::optional<Language> language = cpu_language(call, artifacts.backend);
     if (!language) {
-      attach_guest(step, artifacts, guests, compile_guest);
+      attach_gpu_operator(step, artifacts, gpu_operators, compile_for_gpu);
       return;
     }
     const bool is_cpp = language == Language::Cpp;
@@ -94,7 +96,7 @@ std::vector<UserCode> user_code_of(const Program& program, const std::vector<Ker
     const CustomCall& call = *step.custom->call;
     const bool is_shader = step.kind == Step::Kind::Dispatch;
     const std::optional<Language> language = is_shader ? shader_language(backend) : cpu_language(call, backend);
-    // A guest has its own program, and the C++ compiler has had its say already.
+    // An operator that has only shaders has its own program, and the C++ compiler has had its say already.
     if (!language || language == Language::Cpp) return;
     const KernelFile& file = *call.kernel(*language);
     code.push_back({.language = *language, .file = file, .whole = is_shader ? kernels[step.kernel].source : file.text});

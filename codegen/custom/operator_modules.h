@@ -11,19 +11,19 @@
 namespace webkiln {
 
 /// A GPU backend's descriptor for a graph of one node, or else why it cannot run that.
-struct Guest {
+struct GpuProgram {
   std::string descriptor;
   std::optional<std::string> refusal;
 };
-using CompileGuest = std::function<Guest(const Graph&, Backend)>;
+using CompileForGpu = std::function<GpuProgram(const Graph&, Backend)>;
 
 /// The JavaScript modules that run custom operators on the CPU. Backends share them, so C++ is compiled once.
 class OperatorModules {
  public:
   /// Gives each step that calls a custom operator its module, and adds the modules to the backend's files.
-  /// An operator that has only shaders gets a descriptor for each GPU backend that can run it as a guest. It is a model
-  /// Error if none can.
-  void attach(Program& program, BackendArtifacts& artifacts, const CompileGuest& compile_guest);
+  /// An operator that has only shaders gets a descriptor for each GPU backend that can run it. It is a model Error if
+  /// none can.
+  void attach(Program& program, BackendArtifacts& artifacts, const CompileForGpu& compile_for_gpu);
 
  private:
   /// By their C++ source.

@@ -85,7 +85,7 @@ export interface Dispatch {
 export type OperatorRole = `operator${number}`;
 /** A custom operator that has only shaders, and the role of its descriptor for one GPU backend. */
 export type ShaderName = `shader${number}`;
-export type GuestRole = `${"webgpu" | "webgl"}${number}`;
+export type GpuOperatorRole = `${"webgpu" | "webgl"}${number}`;
 
 /** Runs a routine of `transpiler/ir/operations.h`, or a custom operator. Its operands are in CPU memory. */
 export interface RoutineCall {

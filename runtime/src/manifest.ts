@@ -1,7 +1,7 @@
 /** What a bundle's index.js knows before it fetches anything. `codegen/bundle/` writes it. */
 
 import type { BackendName } from "./api.ts";
-import type { GuestRole, OperatorRole } from "./descriptor.ts";
+import type { GpuOperatorRole, OperatorRole } from "./descriptor.ts";
 
 /** A JavaScript file. `import()` fetches it, so the runtime never sees its bytes. */
 export interface ModuleFile {
@@ -32,11 +32,11 @@ export interface BackendFiles {
   thread?: ModuleFile;
   /** The modules of custom operators that run on the CPU. */
   [operator: OperatorRole]: ModuleFile | undefined;
-  /** For custom operators that have only shaders: the `guests` piece, the GPU backends' pieces, and descriptors. */
-  guests?: ModuleFile;
+  /** For custom operators that have only shaders: the `gpu-operators` piece, the GPU backends' pieces, and descriptors. */
+  gpuOperators?: ModuleFile;
   webgpu?: ModuleFile;
   webgl?: ModuleFile;
-  [guest: GuestRole]: BundleFile | undefined;
+  [descriptor: GpuOperatorRole]: BundleFile | undefined;
   simd?: BundleFile;
   relaxed?: BundleFile;
   /** Node addons, whose names start with `${process.platform}-${process.arch}-`. */

@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { testGraph } from "../support/graphs.mjs";
-import { compile, newFolder, webkiln, writeModel } from "../support/program.mjs";
+import { compile, newFolder, webkiln, webkilnJson, writeModel } from "../support/program.mjs";
 import { operator, ops, withDomain } from "./manifests.mjs";
 
 // wide repeats each element `times` times, times the scale, plus the column's bias. facts describes the operands.
@@ -155,6 +155,13 @@ testGraph("where an operator's only shader cannot run, the load says so", ONE_NO
   backends: ["js"],
   options: ops(...ONLY_GLSL),
   error: /node "only" \(Op\) has only a webgl kernel, which cannot run here: WebGL2 is not available/,
+});
+
+test("run takes a model on a CPU backend to Chromium if an operator has only a shader", async () => {
+  const model = withDomain("g (float[1] x) => (float[1] y) { y = my.Op(x) }");
+  const { folder } = await compile(model, { options: ops(...ONLY_GLSL) });
+  const { backend, outputs } = await webkilnJson(["run", folder, "--input", "x=3"]);
+  assert.deepEqual([backend, outputs[0].data], ["js", [3]]);
 });
 
 test("a node that none of its kernels can take is refused at compile time", async () => {

@@ -4,7 +4,6 @@ import type { LoadOptions, Model } from "../api.ts";
 import type { ImageToInput } from "../image/index.ts";
 import type { Bundle } from "../manifest.ts";
 import { canStartWorkers } from "../platform.ts";
-import type { LoadRemote } from "../remote/index.ts";
 import { Files } from "./files.ts";
 import { locate } from "./locate.ts";
 import { loadHere } from "./model.ts";
@@ -23,7 +22,9 @@ export async function load(unlocated: Bundle, options: LoadOptions = {}): Promis
   const worker = options.worker ?? (!options.device && headsForNative(bundle, options));
   if (worker && !canStartWorkers()) throw new TypeError("worker: there is no Worker here, as in a service worker");
   const { remote, image } = bundle.manifest;
-  const loader = worker ? (await new Files(bundle, signal).module<{ default: LoadRemote }>(remote)).default : loadHere;
+  const loader = worker
+    ? (await new Files(bundle, signal).module<{ default: typeof loadHere }>(remote)).default
+    : loadHere;
   const model = await loader(bundle, options);
   let piece: { default: ImageToInput } | undefined;
   const helper: Pick<Model, "image"> = {

@@ -1,12 +1,12 @@
 /** Brings one backend up: its files, its devices, the weights and the descriptor's `init`. */
 
 import type { BackendName, LoadOptions } from "../api.ts";
-import { type Descriptor, FORMAT, type OperatorRole } from "../descriptor.ts";
+import { type Descriptor, FORMAT, type OperatorRole, type Step } from "../descriptor.ts";
 import type { CreateDevice, Device, DeviceContext, Probe } from "../device.ts";
-import type { GuestContext } from "../guests/index.ts";
 import type { BackendFiles, Bundle, BundleFile } from "../manifest.ts";
 import type { CustomKernel } from "../routines/custom.ts";
-import type { Routines } from "../routines/index.ts";
+import type * as RoutinesPiece from "../routines/index.ts";
+import type { Routine, Routines } from "../routines/index.ts";
 import { Files } from "./files.ts";
 import { warn } from "./log.ts";
 import { probe, releaseProbe } from "./probe.ts";
@@ -21,6 +21,20 @@ export interface OpenBackend {
   lost: AbortSignal;
   close(): void;
 }
+
+/** The backend that is being opened, as the `gpu-operators` piece sees it. */
+export interface Opening {
+  steps: Step[];
+  roles: BackendFiles;
+  bundle: Bundle;
+  options: LoadOptions;
+  progress: Progress;
+  closed: AbortController;
+  lost: AbortController;
+  openBackend: typeof openBackend;
+}
+
+export type OpenGpuOperators = (opening: Opening) => Promise<Record<string, Routine>>;
 
 /** Settles as `work` does, or rejects as soon as `signal` is aborted. */
 export function unlessAborted<Result>(signal: AbortSignal, work: Promise<Result>): Promise<Result> {
@@ -63,7 +77,7 @@ function requestFiles(files: Files, roles: BackendFiles, found: Probe) {
 async function importRoutines(access: Pick<DeviceContext, "import">, roles: BackendFiles) {
   const operators = Object.keys(roles).filter((role): role is OperatorRole => role.startsWith("operator"));
   const [piece, ...modules] = await Promise.all([
-    access.import<typeof import("../routines/index.ts")>("routines"),
+    access.import<typeof RoutinesPiece>("routines"),
     ...operators.map((role) => access.import<{ default: CustomKernel }>(role)),
   ]);
   if (!piece) return undefined;
@@ -105,20 +119,10 @@ export async function openBackend(
   // Its failure is heard when the session is made.
   routines.catch(() => {});
 
-  const openGuest: GuestContext["open"] = async (name, own) => {
-    const alone = { ...bundle, manifest: { ...manifest, weights: [], backends: { [name]: own } } };
-    const guest = await openBackend(
-      alone,
-      name,
-      { backend: name, device: options.device, signal: closed.signal },
-      progress,
-    );
-    closed.signal.addEventListener("abort", guest.close);
-    guest.lost.addEventListener("abort", () => lost.abort(guest.lost.reason));
-    return guest;
+  const openGpuOperators = async ({ steps }: Descriptor) => {
+    const piece = await access.import<{ default: OpenGpuOperators }>("gpuOperators");
+    return piece?.default({ steps, roles, bundle, options, progress, closed, lost, openBackend });
   };
-  const openGuests = async ({ steps }: Descriptor) =>
-    (await access.import<typeof import("../guests/index.ts")>("guests"))?.default({ steps, roles, open: openGuest });
 
   const makeDevices = async () => {
     const descriptor = parseDescriptor(await access.fetch("descriptor"));
@@ -142,8 +146,8 @@ export async function openBackend(
       if (piece) devices.push(await piece.default(context));
     }
     const [device, host = device] = devices;
-    const session = Promise.all([routines, openGuests(descriptor), device?.ready, host?.ready]).then(
-      ([routines, guests]) => new Session(descriptor, device, host, routines && { ...routines, ...guests }),
+    const session = Promise.all([routines, openGpuOperators(descriptor), device?.ready, host?.ready]).then(
+      ([routines, onGpu]) => new Session(descriptor, device, host, routines && { ...routines, ...onGpu }),
     );
     return { session };
   };

@@ -2,16 +2,16 @@
 
 import type { CreateDevice } from "../device.ts";
 import { nodeProcess } from "../platform.ts";
-import type * as Threading from "../pool/index.ts";
 import { createKernelDevice } from "../wasm/device.ts";
 import { MOST_PAGES } from "../wasm/heap.ts";
 import { instantiateAddon } from "../wasm/instance.ts";
+import { importThreading } from "../wasm/threading.ts";
 
 const createDevice: CreateDevice = async (context) => {
   const { fileURLToPath } = await context.importModule<{ fileURLToPath(url: string): string }>("node:url");
   const memory = new WebAssembly.Memory({ initial: 1, maximum: MOST_PAGES, shared: true });
   const names = context.descriptor.kernels.map(({ name }) => name);
-  const threading = (context.probe.threads ?? 1) > 1 ? await context.import<typeof Threading>("pool") : undefined;
+  const threading = await importThreading(context, context.probe.threads);
   const widestFirst = nodeProcess().arch === "x64" ? (["avx512", "avx2"] as const) : (["neon"] as const);
   for (const variant of widestFirst) {
     const url = context.url(variant);

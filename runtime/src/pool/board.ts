@@ -7,18 +7,7 @@
  */
 
 import type { WasmKernel } from "../wasm/instance.ts";
-
-export interface Job {
-  kernel: number;
-  meta: number;
-  work: number;
-  /** Bounds on the units in one call. */
-  least: number;
-  most: number;
-  /** Thread n's scratch is at `scratch + n * scratchStride`. */
-  scratch: number;
-  scratchStride: number;
-}
+import type { Job } from "../wasm/threading.ts";
 
 /** Words that different threads write lie in different cache lines. */
 const LINE = 32;

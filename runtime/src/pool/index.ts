@@ -3,12 +3,11 @@
 import type { DeviceContext } from "../device.ts";
 import { messageOf } from "../platform.ts";
 import type { Heap } from "../wasm/heap.ts";
-import type { KernelCode, WasmKernel } from "../wasm/instance.ts";
+import type { KernelCode } from "../wasm/instance.ts";
+import type { Pool, Threading } from "../wasm/threading.ts";
 import { onPageTransition, startWorker, type WorkerHandle } from "../workers.ts";
-import { canSleep, closeBoard, createBoard, type Job, lead } from "./board.ts";
-import { STACK_BYTES } from "./memory.ts";
-
-export { createSharedMemory, enlarged, withSharedMemory } from "./memory.ts";
+import { canSleep, closeBoard, createBoard, lead } from "./board.ts";
+import { createSharedMemory, enlarged, STACK_BYTES, withSharedMemory } from "./memory.ts";
 
 const START_TIMEOUT_MS = 15_000;
 
@@ -18,19 +17,6 @@ export interface ThreadSetup {
   board: Int32Array;
   thread: number;
   stackTop: number;
-}
-
-export interface Pool {
-  /** Counting the caller. */
-  readonly threads: number;
-  /** Whether `start` has something to do. */
-  readonly isDue: boolean;
-  /** Starts the workers. It never rejects: those that cannot start are done without. */
-  start(code: KernelCode): Promise<void>;
-  run(kernels: WasmKernel[], job: Job): void;
-  /** Ends the workers, until the next `start`. */
-  stop(): void;
-  dispose(): void;
 }
 
 /** Resolves to undefined, after saying why, if the thread cannot start. */
@@ -53,7 +39,7 @@ async function startThread(context: DeviceContext, setup: ThreadSetup): Promise<
   context.warn(`${context.descriptor.backend} runs on fewer threads, because a worker failed to start: ${refusal}`);
 }
 
-export function createPool(context: DeviceContext, heap: Heap): Pool {
+function createPool(context: DeviceContext, heap: Heap): Pool {
   const shares = context.probe.threads ?? 1;
   const stackTops = Array.from({ length: shares - 1 }, () => heap.allocate(STACK_BYTES).address + STACK_BYTES);
   let board = createBoard(shares);
@@ -101,3 +87,5 @@ export function createPool(context: DeviceContext, heap: Heap): Pool {
     },
   };
 }
+
+export default { createPool, createSharedMemory, enlarged, withSharedMemory } satisfies Threading;

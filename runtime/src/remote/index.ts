@@ -1,13 +1,11 @@
 /** The page's side of `load({ worker: true })`: a model whose methods are messages to `worker/index.ts`. */
 
 import type { LoadOptions } from "../api.ts";
-import type { LocalModel } from "../core/model.ts";
+import type { LocalModel, loadHere } from "../core/model.ts";
 import type { Bundle } from "../manifest.ts";
 import { onPageTransition, startWorker } from "../workers.ts";
 import { fromPlain } from "./errors.ts";
 import type { RemoteMethod, Reply, Request } from "./messages.ts";
-
-export type LoadRemote = typeof loadRemote;
 
 async function loadRemote({ importModule, manifest, urls }: Bundle, settings: LoadOptions): Promise<LocalModel> {
   const { signal, onProgress, device, baseUrl: _, ...options } = settings;
@@ -78,4 +76,4 @@ async function loadRemote({ importModule, manifest, urls }: Bundle, settings: Lo
   }
 }
 
-export default loadRemote;
+export default loadRemote satisfies typeof loadHere;

@@ -4,10 +4,10 @@ import { cpuTransfers } from "../cpu.ts";
 import type { Tensor } from "../descriptor.ts";
 import type { Call, Device, DeviceContext } from "../device.ts";
 import { ARRAY_TYPES, roundUp } from "../dtypes.ts";
-import type * as Threading from "../pool/index.ts";
 import { type Block, Heap } from "./heap.ts";
 import { instantiateModule, type KernelCode, type KernelInstance } from "./instance.ts";
 import { isShared } from "./memory.ts";
+import type { Threading } from "./threading.ts";
 
 /** Arithmetic that takes about as long as handing it to another thread. */
 const THREAD_WORTHY_COST = 1e5;
@@ -25,7 +25,7 @@ export function createKernelDevice(
   code: KernelCode,
   instance: KernelInstance,
   variant: string,
-  threading?: typeof Threading,
+  threading?: Threading,
 ): Device {
   const { descriptor } = context;
   const { names } = code;

@@ -2,16 +2,16 @@
 
 import type { CreateDevice, Device, DeviceContext } from "../device.ts";
 import { messageOf } from "../platform.ts";
-import type * as Threading from "../pool/index.ts";
 import { createKernelDevice } from "./device.ts";
 import { instantiateModule } from "./instance.ts";
 import { pagesOf } from "./memory.ts";
+import { importThreading } from "./threading.ts";
 
 async function deviceWith(context: DeviceContext, threads: number): Promise<Device> {
   const { variant = "simd" } = context.probe;
   const binary = await context.fetch(variant);
   const names = context.descriptor.kernels.map(({ name }) => name);
-  const threading = threads > 1 ? await context.import<typeof Threading>("pool") : undefined;
+  const threading = await importThreading(context, threads);
   const module = await WebAssembly.compile(threading?.withSharedMemory(binary) ?? binary);
   const memory =
     threading?.createSharedMemory(module, context, threads) ?? new WebAssembly.Memory({ initial: pagesOf(module) });

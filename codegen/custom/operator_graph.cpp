@@ -1,10 +1,10 @@
-#include "codegen/custom/guest_graph.h"
+#include "codegen/custom/operator_graph.h"
 
 #include "transpiler/support/error.h"
 
 namespace webkiln {
 
-Graph guest_graph(const Step& step, const std::vector<Origin>& origins) {
+Graph operator_graph(const Step& step, const std::vector<Origin>& origins) {
   Graph graph;
   const CustomStep& custom = step.custom.value();
   const auto add_input = [&](DType type, const Shape& shape) {
