@@ -85,6 +85,40 @@ test("the lint names a wrong-way include and a leak of protobuf", async () => {
   });
 });
 
+test("the lint names each import of TypeScript or JavaScript that runs up a layer", async () => {
+  const wrong = {
+    "runtime/src/shared.ts": "./core/open.ts",
+    "runtime/src/wasm/up.ts": "../pool/index.ts",
+    "runtime/src/new-part/up.ts": "../core/open.ts",
+    "runtime/src/pool/up.ts": "../thread/index.ts",
+    "runtime/src/core/up.ts": "../remote/index.ts",
+    "runtime/src/worker/up.ts": "../../commands/main.ts",
+    "runtime/commands/pages/up.ts": "../../../bench/protocol.ts",
+    "bench/page/up.ts": "../../tests/support/tensors.mjs",
+    "tests/support/up.mjs": "../cli/fixtures.mjs",
+  };
+  const right = {
+    "runtime/src/other.ts": "./api.ts",
+    "runtime/src/wasm/down.ts": "../device.ts",
+    "runtime/src/pool/down.ts": "../wasm/heap.ts",
+    "runtime/src/worker/down.ts": "../core/model.ts",
+    "runtime/commands/down.ts": "../src/api.ts",
+    "bench/down.ts": "../runtime/commands/browsers.ts",
+    "tests/support/down.mjs": "../../runtime/src/dtypes.ts",
+    "tests/real/down.mjs": "../../bench/protocol.ts",
+  };
+  const sources = Object.entries({ ...wrong, ...right }).map(([file, target]) => [
+    file,
+    `import ${file.endsWith(".ts") ? "type " : ""}{ A } from "${target}";`,
+  ]);
+  const root = project("imports", { ...Object.fromEntries(sources), ".gitignore": "scripts" });
+  cpSync(join(ROOT, "biome.json"), join(root, "biome.json"));
+  const words = ["lint", "--only=style/noRestrictedImports", "--reporter=github"];
+  const { status, stdout, stderr } = await run(join(ROOT, "node_modules/.bin/biome"), words, { cwd: root });
+  const named = Array.from(stdout.matchAll(/^::error .*?file=([^,]+)/gm), ([, file]) => file.replace(`${root}/`, ""));
+  assert.deepEqual([status, named.sort()], [1, Object.keys(wrong).sort()], stderr);
+});
+
 test("the closing count misses no failure", async () => {
   const root = project("reports", {
     "mixed/node.xml": "<testsuites><testcase/><testcase><failure/></testcase></testsuites>",
