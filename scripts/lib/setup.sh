@@ -43,7 +43,8 @@ install_with_rattler() {
   if ! have python3 || ! python3 -m pip --version >/dev/null 2>&1; then
     fail "install micromamba, mamba or conda (or Python 3 with pip), then run this again"
   fi
-  python3 -m pip install --quiet --disable-pip-version-check --upgrade --target "$library" 'py-rattler>=0.15,<1' &&
+  python3 -m pip install --quiet --disable-pip-version-check --upgrade --target "$library" \
+    'py-rattler>=0.15,<1' 'PyYAML>=6,<7' &&
     PYTHONPATH=$library python3 "$root/scripts/lib/create_environment.py" "$1" "$2"
 }
 
