@@ -3,7 +3,7 @@
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { launchChromium, launchFirefox } from "../../runtime/commands/host/browsers.ts";
+import { launchChromium, launchFirefox, UNATTACHED } from "../../runtime/commands/host/browsers.ts";
 import type { Measurement, Task } from "../protocol.ts";
 import { serveTask } from "./server.ts";
 
@@ -25,7 +25,7 @@ async function visit(browser: BrowserName, url: string): Promise<Visitor> {
   if (browser === "chromium") {
     // SwiftShader takes seconds to compile the clearing of workgroup memory, which no shader of ours relies on.
     const args = ["--enable-dawn-features=disable_workgroup_init", url];
-    return launchChromium({ args, targetFilter: (target) => target.type() === "browser", waitForInitialPage: false });
+    return launchChromium({ ...UNATTACHED, args });
   }
   const main = join(import.meta.dirname, "../page/main.ts");
   const child = spawn(programOf(browser), [main, url], { stdio: ["ignore", "ignore", "inherit"] });

@@ -21,6 +21,12 @@ const CHROMIUM_FLAGS = [
   "--no-proxy-server",
 ];
 
+/** Options for `launchChromium`, with which Puppeteer attaches to no page. */
+export const UNATTACHED: LaunchOptions = {
+  targetFilter: (target) => target.type() === "browser",
+  waitForInitialPage: false,
+};
+
 export function findChromium(): string {
   const { WEBKILN_CHROMIUM: chosen, PATH: folders = "" } = process.env;
   if (chosen?.includes("/")) {

@@ -1,4 +1,4 @@
-/** A static file server on the loopback interface, whose pages are cross-origin isolated. */
+/** The HTTP server of the commands, the benchmarks and the tests. It listens on the loopback interface alone. */
 
 import { once } from "node:events";
 import { createReadStream } from "node:fs";
@@ -8,9 +8,11 @@ import type { AddressInfo } from "node:net";
 import { extname, join, relative, sep } from "node:path";
 import { pipeline } from "node:stream/promises";
 
-const HEADERS = {
-  "Cross-Origin-Opener-Policy": "same-origin",
-  "Cross-Origin-Embedder-Policy": "require-corp",
+/** The headers that make a page cross-origin isolated, which threads need. */
+export const ISOLATED = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
+
+const DEFAULT_HEADERS = {
+  ...ISOLATED,
   "Cross-Origin-Resource-Policy": "same-origin",
   "X-Content-Type-Options": "nosniff",
   "Cache-Control": "no-cache",
@@ -43,7 +45,7 @@ export interface Server {
 
 function writeHead(response: ServerResponse, status: number, name: string, length: number): void {
   const type = MEDIA_TYPES.get(extname(name).toLowerCase()) ?? "application/octet-stream";
-  response.writeHead(status, { ...HEADERS, "Content-Type": type, "Content-Length": length });
+  response.writeHead(status, { "Content-Type": type, "Content-Length": length });
 }
 
 /** Sends `contents` with the media type of a file called `name`. */
@@ -53,10 +55,10 @@ export function send(response: ServerResponse, name: string, contents: string | 
 }
 
 export function redirect(response: ServerResponse, link: string): void {
-  response.writeHead(302, { ...HEADERS, Location: link }).end();
+  response.writeHead(302, { Location: link }).end();
 }
 
-function refuse(response: ServerResponse, status: number, reason: string): void {
+export function refuse(response: ServerResponse, status: number, reason: string): void {
   send(response, "refusal.txt", `${reason}\n`, status);
 }
 
@@ -87,9 +89,14 @@ export async function sendFile(folder: string, path: string, request: IncomingMe
   else await pipeline(createReadStream(file), response);
 }
 
-/** Port 0 takes any free one. */
-export async function listen(port: number, handle: Handler): Promise<Server> {
+/** Port 0 takes any free one. Every answer has the `headers`. */
+export async function listen(
+  port: number,
+  handle: Handler,
+  headers: Record<string, string> = DEFAULT_HEADERS,
+): Promise<Server> {
   const server = createServer(async (request, response) => {
+    response.setHeaders(new Map(Object.entries(headers)));
     // A site that points its own name at 127.0.0.1 would otherwise read the folder through the user's browser.
     if (!/^(127\.0\.0\.1|\[::1\]|([\w-]+\.)*localhost)(:\d+)?$/i.test(request.headers.host ?? "localhost")) {
       return refuse(response, 403, "This server answers only to localhost.");
@@ -101,6 +108,8 @@ export async function listen(port: number, handle: Handler): Promise<Server> {
       else refuse(response, error instanceof URIError ? 400 : 500, "Cannot answer this request.");
     }
   });
+  // Node would answer on a connection that timed out while a long run kept it from noticing.
+  server.keepAliveTimeout = 0;
   await once(server.listen(port, "127.0.0.1"), "listening");
   return {
     origin: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,

@@ -2,26 +2,25 @@
 
 import { after } from "node:test";
 import { chromium } from "playwright-core";
-import { findChromium, launchFirefox } from "../../../runtime/commands/host/browsers.ts";
+import * as browsers from "../../../runtime/commands/host/browsers.ts";
 
-const settingsWith = (flags) => ({
-  executablePath: findChromium(),
-  chromiumSandbox: process.getuid?.() !== 0,
-  args: ["--enable-unsafe-webgpu", "--enable-unsafe-swiftshader", ...flags],
-});
+/** Starts Chromium as the commands do, and hands it to Playwright. `later` takes the function that closes it. */
+async function connect(later, options) {
+  const started = await browsers.launchChromium({ ...browsers.UNATTACHED, pipe: false, ...options });
+  later(() => started.close());
+  return chromium.connectOverCDP(started.wsEndpoint());
+}
 
 /** Starts a Chromium that has the extension in `folder`, and resolves to the extension's service worker. */
 export async function launchExtension(test, folder) {
-  const flags = [`--disable-extensions-except=${folder}`, `--load-extension=${folder}`];
-  const context = await chromium.launchPersistentContext("", settingsWith(flags));
-  test.after(() => context.close());
+  const args = [`--disable-extensions-except=${folder}`, `--load-extension=${folder}`];
+  const [context] = (await connect((close) => test.after(close), { args, enableExtensions: true })).contexts();
   return context.serviceWorkers()[0] ?? context.waitForEvent("serviceworker");
 }
 
 /** One Chromium for the calling test file. `newVisitor` gives a profile with empty storage. */
 export async function launchChromium(flags = []) {
-  const browser = await chromium.launch(settingsWith(flags));
-  after(() => browser.close());
+  const browser = await connect(after, { args: flags });
   return async function newVisitor(test) {
     const context = await browser.newContext();
     test.after(() => context.close());
@@ -38,7 +37,7 @@ export async function launchChromium(flags = []) {
 
 export const firefox = {
   async visit(url) {
-    const browser = await launchFirefox({ args: [url] });
+    const browser = await browsers.launchFirefox({ args: [url] });
     return () => browser.close();
   },
 };

@@ -2,19 +2,12 @@
 
 import { EventEmitter, once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { extname, join } from "node:path";
 import { text } from "node:stream/consumers";
+import { ISOLATED, listen, send } from "../../../runtime/commands/host/server.ts";
 import { denseInput } from "./models.mjs";
 
-export const ISOLATED = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
-
-const TYPES = {
-  ".html": "text/html",
-  ".js": "text/javascript",
-  ".wasm": "application/wasm",
-  ".json": "application/json",
-};
+export { ISOLATED };
 
 /** Runs in the page. */
 async function report(scenario, argument) {
@@ -41,13 +34,10 @@ export class Site {
   /** Serves `folder` until the test ends. */
   static async start(test, folder, headers = {}) {
     const site = new Site();
-    const server = createServer((request, response) => {
-      response.setHeaders(new Map(Object.entries({ "Cache-Control": "no-store", ...headers })));
-      site.#answer(folder, request, response);
-    });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    test.after(() => server.close().closeAllConnections());
-    site.origin = `http://127.0.0.1:${server.address().port}`;
+    const answer = (path, request, response) => site.#answer(folder, path, request, response);
+    const server = await listen(0, answer, { "Cache-Control": "no-store", ...headers });
+    test.after(server.close);
+    site.origin = server.origin;
     return site;
   }
 
@@ -63,19 +53,17 @@ export class Site {
     }
   }
 
-  async #answer(folder, request, response) {
-    const path = new URL(request.url, this.origin).pathname;
-    const send = (contents) =>
-      response.writeHead(200, { "Content-Type": TYPES[extname(path)] ?? "application/octet-stream" }).end(contents);
-    if (path === "/scenario.html") return send('<!doctype html><script type="module" src="/scenario.js"></script>');
-    if (path === "/scenario.js") return send(this.#script);
+  async #answer(folder, path, request, response) {
+    const give = (contents) => send(response, path, contents);
+    if (path === "/scenario.html") return give('<!doctype html><script type="module" src="/scenario.js"></script>');
+    if (path === "/scenario.js") return give(this.#script);
     if (path === "/outcome") {
       this.#events.emit("outcome", JSON.parse(await text(request)));
-      return send("");
+      return give("");
     }
     if (!extname(path) || !existsSync(join(folder, path))) return response.writeHead(404).end();
     this.requests.push(path);
     const contents = readFileSync(join(folder, path));
-    if (!this.interfere(path, contents, response)) send(contents);
+    if (!this.interfere(path, contents, response)) give(contents);
   }
 }
