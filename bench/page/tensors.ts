@@ -1,5 +1,6 @@
 /** Reads recorded tensors and compares results with them. */
 
+import { compare, largestMagnitude } from "../../runtime/commands/tensors/comparison.ts";
 import type { Tensor } from "../../runtime/src/api.ts";
 import type { StoredTensor } from "../protocol.ts";
 import { askHost } from "./host.ts";
@@ -29,19 +30,12 @@ export const fetchTensors = (stored: StoredTensor[]): Promise<Tensors> =>
 
 function relativeError(name: string, actual: Tensor | undefined, expected: Tensor): number {
   if (!actual) throw new Error(`there is no output "${name}"`);
-  if (String(actual.shape) !== String(expected.shape)) {
-    throw new Error(`"${name}" has the shape [${actual.shape}], not [${expected.shape}]`);
-  }
-  let largest = 0;
-  let worst = 0;
-  for (let i = 0; i < expected.data.length; i++) {
-    const value = Number(actual.data[i]);
-    if (!Number.isFinite(value)) throw new Error(`element ${i} of "${name}" is ${value}`);
-    if (!Number.isFinite(Number(expected.data[i]))) throw new Error(`the recorded "${name}" is not finite`);
-    largest = Math.max(largest, Math.abs(Number(expected.data[i])));
-    worst = Math.max(worst, Math.abs(value - Number(expected.data[i])));
-  }
-  return worst / (largest || 1);
+  if (!expected.data.every((value) => Number.isFinite(Number(value))))
+    throw new Error(`the recorded "${name}" is not finite`);
+  // Engines may differ in the type that they give for the same values.
+  const { largestError, mismatch } = compare({ ...actual, dtype: expected.dtype }, expected);
+  if (!Number.isFinite(largestError)) throw new Error(`"${name}": ${mismatch}`);
+  return largestError / (largestMagnitude(expected) || 1);
 }
 
 /** The worst error of any output, as a share of that output's largest magnitude. */

@@ -5,11 +5,13 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
+import { largestMagnitude } from "../../runtime/commands/tensors/comparison.ts";
 import { startServer } from "../examples/readme.mjs";
 import { launchChromium } from "../runtime/support/browsers.mjs";
 import { folderOf, readJson } from "../support/catalogue.mjs";
 import { readTensor } from "../support/onnx_files.mjs";
 import { execute, newFolder, PROGRAM, ROOT, webkilnJson } from "../support/program.mjs";
+import { mismatch, tensor } from "../support/tensors.mjs";
 
 const newVisitor = await launchChromium();
 
@@ -59,9 +61,8 @@ for (const name of ["resnet18", "minilm"]) {
   test(`${name}, compiled with the defaults and served, is right on relaxed SIMD`, async (t) => {
     const { variant, values, expected } = await runServed(t, name, await compile(name));
     assert.equal(variant, "relaxed");
-    assert.equal(values.length, expected.length);
-    const largest = expected.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
-    assert.ok(values.every((value, i) => Math.abs(value - expected[i]) <= 1e-4 * largest));
+    const [actual, wanted] = [values, expected].map((all) => tensor("float32", [all.length], all));
+    assert.equal(mismatch(actual, wanted, { rtol: 0, atol: 1e-4 * largestMagnitude(wanted) }), undefined);
   });
 }
 

@@ -1,6 +1,7 @@
 // A tensor here is `{ dtype, shape, data }`, as in a bundle's API.
 
-import { arrayOf } from "../../runtime/commands/task/bundle.ts";
+import { compare } from "../../runtime/commands/tensors/comparison.ts";
+import { arrayFrom, arrayOf, bytesOf } from "../../runtime/commands/tensors/tensor.ts";
 import { elementCount } from "../../runtime/src/dtypes.ts";
 
 export function tensor(dtype, shape, values) {
@@ -22,24 +23,18 @@ export function noise(count, seed = 1) {
   });
 }
 
-export const bytesOf = ({ data }) => new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+export { bytesOf };
 
-export function fromBytes(dtype, shape, bytes) {
-  return { dtype, shape, data: new (arrayOf(dtype))(new Uint8Array(bytes).buffer) };
-}
+export const fromBytes = (dtype, shape, bytes) => ({ dtype, shape, data: arrayFrom(dtype, bytes) });
 
-/** Says how `actual` differs, or gives undefined. Integers, NaNs and infinities must be equal at any tolerance. */
+/**
+ * Says how `actual` differs, or gives undefined. Integers, NaNs and infinities must be equal at any tolerance.
+ * It compares as `webkiln check` does, so the tests of that command state their verdicts by hand instead.
+ */
 export function mismatch(actual, expected, { rtol = 1e-4, atol = 1e-4 } = {}) {
   const [type, wanted] = [actual, expected].map(({ dtype, shape, data }) => `${dtype} [${shape}] of ${data.length}`);
   if (type !== wanted) return `got ${type}, expected ${wanted}`;
-  const isFloat = expected.dtype.startsWith("float");
-  for (let i = 0; i < expected.data.length; i++) {
-    const [a, b] = [actual.data[i], expected.data[i]];
-    if (a === b || Object.is(a, b)) continue;
-    if (isFloat && Number.isFinite(b) && Math.abs(a - b) <= atol + rtol * Math.abs(b)) continue;
-    return `element ${i} is ${a}, expected ${b}`;
-  }
-  return undefined;
+  return compare(actual, expected, { relative: rtol, absolute: atol }).mismatch;
 }
 
 /** A .npy file around `body`, with each part of the header as given. */
