@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "transpiler/ir/dim_atoms.h"
+#include "transpiler/ir/op_traits.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
@@ -89,7 +90,7 @@ void Printer::speak(const Dialect& dialect, const std::function<void()>& body) {
 
 bool Printer::suits_wide_lanes(const Expr& expr) const {
   // Long formulas for several registers at once would spill.
-  return narrow_.has_wide_registers() || !any_of(expr, [](const Expr& x) { return x.op() > Op::Sqrt; });
+  return narrow_.has_wide_registers() || !any_of(expr, [](const Expr& x) { return traits_of(x.op()).is_long_formula; });
 }
 
 bool Printer::stays_in_vectors(const Expr& expr) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "transpiler/ir/expr_walk.h"
+#include "transpiler/ir/op_traits.h"
 
 namespace webkiln {
 namespace {
@@ -47,7 +48,7 @@ bool is_view(const Expr& body) {
   if (variables > kMostVariables) return false;
   if (is_scaled_load(body)) return true;
   return !any_of(body, [](const Expr& expr) {
-    return expr.op() == Op::Load || expr.op() == Op::Reduce || expr.op() == Op::Pow || expr.op() > Op::Sqrt;
+    return expr.op() == Op::Load || expr.op() == Op::Reduce || traits_of(expr.op()).is_costly;
   });
 }
 

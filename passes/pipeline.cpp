@@ -13,7 +13,7 @@
 #include "passes/fusion/merge_projections.h"
 #include "passes/fusion/recognize_attention.h"
 #include "passes/selection/assign_axis_order.h"
-#include "passes/selection/find_codes.h"
+#include "passes/selection/find_quantized_inputs.h"
 #include "passes/selection/select_templates.h"
 #include "passes/selection/widen_convolutions.h"
 #include "passes/weights/compress_weights.h"
@@ -36,7 +36,7 @@ constexpr std::array kPasses = {
     Pass{"assign-axis-order", assign_axis_order},
     Pass{"merge-duplicates", merge_duplicates},
     Pass{"select-templates", select_templates},
-    Pass{"find-codes", find_codes},
+    Pass{"find-codes", find_quantized_inputs},
     // Each template takes its own bias and batch norm before a residual sum can claim them.
     Pass{"fuse-epilogues", fuse_epilogues},
     Pass{"fold-batch-norm", fold_batch_norm},

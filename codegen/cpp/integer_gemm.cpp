@@ -47,7 +47,7 @@ std::int64_t block_rows(const Gemm& gemm) {
 
 std::optional<Launch> cpp_integer_gemm(const CppDialect& dialect, const Graph& graph, const Node& node) {
   const Gemm& gemm = *node.as<Gemm>();
-  if (!gemm.input_is_codes || !gemm.depth.is_constant() || gemm.depth.constant() > kDeepest) return std::nullopt;
+  if (!gemm.input_is_quantized || !gemm.depth.is_constant() || gemm.depth.constant() > kDeepest) return std::nullopt;
   const FactoredWeights weights = factor(gemm.weights);
   const std::optional<Value> panels = panels_of(graph, gemm, weights.codes);
   if (!panels) return std::nullopt;

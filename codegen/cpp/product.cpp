@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "transpiler/ir/decompose.h"
+#include "transpiler/ir/op_traits.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -44,7 +45,7 @@ bool can_skip_zeros(const CppDialect& dialect, const Graph& graph, const Gemm& g
                                [&](std::int64_t at) { return std::isfinite(data->float_at(at)); });
   };
   const auto may_be_infinite = [](const Expr& x) {
-    return x.op() == Op::Div || x.op() >= Op::Sqrt || !std::isfinite(constant_value(x).value_or(0));
+    return traits_of(x.op()).may_not_be_finite || !std::isfinite(constant_value(x).value_or(0));
   };
   return !dialect.has_wide_registers() && !any_of(gemm.weights, may_be_infinite) &&
          std::ranges::all_of(sources_of(gemm.weights), is_finite);

@@ -10,7 +10,8 @@
 namespace webkiln {
 namespace {
 
-using MapKey = std::pair<std::size_t, Shape>;
+/// The output of the first Map of each body and shape.
+using Maps = ExprMap<std::map<Shape, Value>>;
 
 void merge_constants(const Graph& graph, std::vector<int>& survivor) {
   std::map<std::size_t, std::vector<Value>> by_sample;
@@ -27,21 +28,22 @@ void merge_constants(const Graph& graph, std::vector<int>& survivor) {
   }
 }
 
-void merge_maps(const Graph& graph, Region& region, std::map<MapKey, Value>& visible, std::vector<int>& survivor) {
+void merge_maps(const Graph& graph, Region& region, Maps& visible, std::vector<int>& survivor) {
   const auto renamed = [&](Value value) { return Value{survivor[value.id]}; };
-  std::vector<MapKey> local;
+  std::vector<std::pair<Expr, Shape>> local;
   for (Node& node : region.nodes) {
     rename_reads(node, renamed);
     for (Region* inner : regions_of(node)) merge_maps(graph, *inner, visible, survivor);
     if (const auto* map = node.as<Map>()) {
-      const MapKey key = {with_canonical_reductions(map->body)->hash, graph[node.outputs[0]].shape};
-      const auto [entry, is_new] = visible.emplace(key, node.outputs[0]);
+      const Expr body = with_canonical_reductions(map->body);
+      const Shape& shape = graph[node.outputs[0]].shape;
+      const auto [entry, is_new] = visible[body].emplace(shape, node.outputs[0]);
       survivor[node.outputs[0].id] = entry->second.id;
-      if (is_new) local.push_back(key);
+      if (is_new) local.emplace_back(body, shape);
     }
   }
   for (Value& result : region.results) result = renamed(result);
-  for (const MapKey& key : local) visible.erase(key);
+  for (const auto& [body, shape] : local) visible.at(body).erase(shape);
 }
 
 }  // namespace
@@ -50,7 +52,7 @@ void merge_duplicates(Graph& graph) {
   std::vector<int> survivor(graph.value_count());
   std::iota(survivor.begin(), survivor.end(), 0);
   merge_constants(graph, survivor);
-  std::map<MapKey, Value> visible;
+  Maps visible;
   merge_maps(graph, graph.body, visible, survivor);
 }
 

@@ -14,7 +14,7 @@ Expr* epilogue_of(Node& node) {
 }
 
 /// Where the element at the epilogue's own axes is stored.
-Dim output_offset(const Node& node) {
+Dim stored_offset(const Node& node) {
   if (const auto* gemm = node.as<Gemm>()) return offset_in(gemm->output, {gemm->batches, gemm->rows, gemm->columns});
   const auto& [patches, images, epilogue] = *node.as<Depthwise>();
   const Dim pixels = images * patches.output_size[0] * patches.output_size[1];
@@ -35,7 +35,7 @@ std::optional<Node> with_epilogue(const Graph& graph, const Node& producer, cons
   Node fused = producer;
   Expr& epilogue = *epilogue_of(fused);
   const Expr inner = epilogue;
-  const Expr outer = at_indices(body, as_exprs(unflatten(output_offset(producer), shape)));
+  const Expr outer = at_indices(body, as_exprs(unflatten(stored_offset(producer), shape)));
   epilogue = rewrite(outer, [&](const Expr& expr) { return expr->source == source ? inner : expr; });
   fused.outputs = reader.outputs;
   add_origins(fused, reader.origins);

@@ -5,6 +5,7 @@
 #include "passes/analysis.h"
 #include "transpiler/ir/decompose.h"
 #include "transpiler/ir/expr_walk.h"
+#include "transpiler/ir/op_traits.h"
 
 namespace webkiln {
 namespace {
@@ -15,11 +16,12 @@ struct ScaledLoad {
   Expr scale;
 };
 
-void collect_conjuncts(const Expr& condition, std::set<std::size_t>& hashes) {
+/// Collects each one once.
+void collect_conjuncts(const Expr& condition, std::vector<Expr>& conjuncts) {
   if (condition.op() == Op::And) {
-    for (const Expr& operand : condition->operands) collect_conjuncts(operand, hashes);
-  } else if (condition.op() != Op::Constant) {
-    hashes.insert(condition->hash);
+    for (const Expr& operand : condition->operands) collect_conjuncts(operand, conjuncts);
+  } else if (condition.op() != Op::Constant && std::ranges::none_of(conjuncts, std::bind_front(same, condition))) {
+    conjuncts.push_back(condition);
   }
 }
 
@@ -75,7 +77,7 @@ class Selector {
     });
     // What cannot be packed is repeated all through a template's inner loop, so it must be no more than decoding.
     const bool decodes = constant && node_count(inlined) <= kMostExprNodes && !has_symbol(inlined) &&
-                         !any_of(inlined, [](const Expr& x) { return x.op() == Op::Pow || x.op() > Op::Sqrt; });
+                         !any_of(inlined, [](const Expr& x) { return traits_of(x.op()).is_costly; });
     return decodes ? std::optional(inlined) : std::nullopt;
   }
 
@@ -181,11 +183,11 @@ class Selector {
         inside = inside & within(index, inner[axis]);
       }
     }
-    std::set<std::size_t> expected;
-    std::set<std::size_t> actual;
+    std::vector<Expr> expected;
+    std::vector<Expr> actual;
     collect_conjuncts(inside, expected);
     collect_conjuncts(padded.operand(0), actual);
-    if (expected != actual) return image;
+    if (!std::ranges::is_permutation(expected, actual, same)) return image;
     Index source = axes_of(unpadded);
     for (int spatial = 1; spatial <= 2; ++spatial) {
       source[spatial] = source[spatial] + shift[spatial];

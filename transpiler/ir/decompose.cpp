@@ -151,6 +151,12 @@ Index template_position(const Dim& offset, const Dim& row_stride, const Shape& e
   return {split[0] * abreast + split[2], split[1], split[3]};
 }
 
+Dim output_offset(const Dim& row_stride, const Shape& extents) {
+  const Dim batch = Dim::axis(kBatchAxis, extents[0]);
+  const Dim abreast = row_stride == extents[2] ? 1 : floor_div(row_stride, extents[2]);
+  return floor_div(batch, abreast) * extents[1] * row_stride + mod(batch, abreast) * extents[2];
+}
+
 Expr left_operand(const Graph& graph, const Gemm& gemm, Value input) {
   const Index at = axes_of({gemm.batches, gemm.rows, gemm.depth});
   if (!gemm.patches) return load_matrix(graph, input, gemm.input, at);

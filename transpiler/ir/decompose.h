@@ -14,6 +14,9 @@ std::vector<Node> decompose(Graph& graph, const Node& node);
 /// either one after another or, as heads and groups do, side by side within the rows.
 Index template_position(const Dim& offset, const Dim& row_stride, const Shape& extents);
 
+/// The `offset` of the Matrices that `template_position` reads. The verifier allows a template's output no other.
+Dim output_offset(const Dim& row_stride, const Shape& extents);
+
 /// The flat offset of the element at a template's own axes, which run over `extents`.
 inline Dim offset_in(const Matrices& matrices, const Shape& extents) {
   const Index at = axes_of(extents);

@@ -3,9 +3,10 @@
 #include "transpiler/ir/dim.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "transpiler/ir/dim_atoms.h"
-#include "transpiler/ir/hashing.h"
+#include "transpiler/ir/intern_table.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
@@ -26,13 +27,62 @@ std::int64_t checked_multiply(std::int64_t a, std::int64_t b) {
   return product;
 }
 
-std::strong_ordering compare_factors(const Term& a, const Term& b) {
-  if (const auto order = b.factors.size() <=> a.factors.size(); order != 0) return order;
-  for (std::size_t i = 0; i < a.factors.size(); ++i) {
-    if (const auto order = compare_atoms(*a.factors[i], *b.factors[i]); order != 0) return order;
-  }
-  return std::strong_ordering::equal;
+bool same_atom(const AtomRef& a, const AtomRef& b) { return a->identity == b->identity; }
+bool same_factors(const Term& a, const Term& b) { return std::ranges::equal(a.factors, b.factors, same_atom); }
+
+/// Where two things first differ: in a number, which gives `order`, or else in two atoms that are yet to be ordered.
+struct Difference {
+  std::strong_ordering order = std::strong_ordering::equal;
+  const Atom* first = nullptr;
+  const Atom* second = nullptr;
+
+  explicit operator bool() const { return order != 0 || first != nullptr; }
+};
+
+Difference difference_of_factors(const Term& a, const Term& b) {
+  // Terms of a higher degree come first, as dividing polynomials needs.
+  if (const auto order = b.factors.size() <=> a.factors.size(); order != 0) return {order};
+  const auto [x, y] = std::ranges::mismatch(a.factors, b.factors, same_atom);
+  return x == a.factors.end() ? Difference{} : Difference{.first = x->get(), .second = y->get()};
 }
+
+Difference difference_of(const Dim& a, const Dim& b) {
+  if (const auto order = a.constant() <=> b.constant(); order != 0) return {order};
+  if (const auto order = a.terms().size() <=> b.terms().size(); order != 0) return {order};
+  for (std::size_t i = 0; i < a.terms().size(); ++i) {
+    if (const auto order = a.terms()[i].coefficient <=> b.terms()[i].coefficient; order != 0) return {order};
+    if (const Difference difference = difference_of_factors(a.terms()[i], b.terms()[i])) return difference;
+  }
+  return {};
+}
+
+/// Follows a difference down to a number. Equal parts are known by their identity, so this takes one path, in a loop.
+std::strong_ordering order_of(Difference difference) {
+  while (difference.first != nullptr) {
+    const Atom& a = *difference.first;
+    const Atom& b = *difference.second;
+    if (const auto order = std::tie(a.kind, a.id) <=> std::tie(b.kind, b.id); order != 0) return order;
+    difference = difference_of(a.left, b.left);
+    if (!difference) difference = difference_of(a.right, b.right);
+  }
+  return difference.order;
+}
+
+bool term_precedes(const Term& a, const Term& b) { return order_of(difference_of_factors(a, b)) < 0; }
+
+struct AtomRules {
+  static std::uint64_t hash(const Atom& atom) {
+    return mix(mix(mix(hash_of(atom.left), hash_of(atom.right)), static_cast<std::uint64_t>(atom.kind)), atom.id);
+  }
+  static bool same_structure(const Atom& a, const Atom& b) {
+    return a.kind == b.kind && a.id == b.id && a.left == b.left && a.right == b.right;
+  }
+  static bool same_notes(const Atom& a, const Atom& b) {
+    return a.name == b.name && a.range.low == b.range.low && a.range.high == b.range.high && a.typical == b.typical &&
+           webkiln::same_notes(a.left, b.left) && webkiln::same_notes(a.right, b.right);
+  }
+};
+using AtomTable = InternTable<Atom, AtomRules>;
 
 Dim apply_atom(Atom::Kind kind, const Dim& left, const Dim& right) {
   switch (kind) {
@@ -74,7 +124,7 @@ std::string atom_text(const Atom& atom) {
 }  // namespace
 
 std::strong_ordering compare_atoms(const Atom& a, const Atom& b) {
-  return std::tie(a.kind, a.id, a.hash) <=> std::tie(b.kind, b.id, b.hash);
+  return a.identity == b.identity ? std::strong_ordering::equal : order_of({.first = &a, .second = &b});
 }
 
 Dim dim_of(const AtomRef& atom) { return {0, {Term{1, {atom}}}}; }
@@ -83,23 +133,24 @@ Dim dim_of(const Term& term) { return term.factors.empty() ? Dim(term.coefficien
 
 Dim make_atom(Atom atom) {
   if (atom.range.low == atom.range.high && !is_variable(atom)) return atom.range.low;
-  atom.hash = mix(mix(mix(static_cast<std::uint64_t>(atom.kind), atom.id), hash_of(atom.left)), hash_of(atom.right));
   atom.has_axis = atom.kind == Atom::Kind::Axis || has_axis(atom.left) || has_axis(atom.right);
-  return dim_of(std::make_shared<const Atom>(std::move(atom)));
+  return dim_of(AtomTable::intern(std::move(atom)));
 }
 
+std::size_t live_atom_count() { return AtomTable::size(); }
+
 Dim::Dim(std::int64_t constant, std::vector<Term> terms) : constant_(constant) {
-  std::ranges::sort(terms, [](const Term& a, const Term& b) { return compare_factors(a, b) < 0; });
-  std::vector<Term> merged;
-  for (Term& term : terms) {
-    if (!merged.empty() && compare_factors(merged.back(), term) == 0) {
-      merged.back().coefficient = checked_add(merged.back().coefficient, term.coefficient);
+  // Like terms may differ in their symbols' ranges, and which of them survives must not depend on the library's sort.
+  if (!std::ranges::is_sorted(terms, term_precedes)) std::ranges::stable_sort(terms, term_precedes);
+  for (std::size_t first = 0, next = 1; next < terms.size(); ++next) {
+    if (same_factors(terms[first], terms[next])) {
+      terms[first].coefficient = checked_add(terms[first].coefficient, std::exchange(terms[next].coefficient, 0));
     } else {
-      merged.push_back(std::move(term));
+      first = next;
     }
   }
-  std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
-  if (!merged.empty()) terms_ = std::make_shared<const std::vector<Term>>(std::move(merged));
+  std::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
+  if (!terms.empty()) terms_ = std::make_shared<const std::vector<Term>>(std::move(terms));
 }
 
 Dim Dim::symbol(int id, std::string name, Interval range, std::int64_t typical) {
@@ -122,21 +173,18 @@ const Atom* Dim::as_atom() const {
   return term.coefficient == 1 && term.factors.size() == 1 ? term.factors.front().get() : nullptr;
 }
 
-std::strong_ordering Dim::operator<=>(const Dim& other) const {
-  if (const auto order = constant_ <=> other.constant_; order != 0 || terms_ == other.terms_) return order;
-  if (const auto order = terms().size() <=> other.terms().size(); order != 0) return order;
-  for (std::size_t i = 0; i < terms().size(); ++i) {
-    if (const auto order = terms()[i].coefficient <=> other.terms()[i].coefficient; order != 0) return order;
-    if (const auto order = compare_factors(terms()[i], other.terms()[i]); order != 0) return order;
-  }
-  return std::strong_ordering::equal;
+bool Dim::operator==(const Dim& other) const {
+  return constant_ == other.constant_ && (terms_ == other.terms_ || !difference_of(*this, other));
 }
+
+std::strong_ordering Dim::operator<=>(const Dim& other) const { return order_of(difference_of(*this, other)); }
 
 Dim operator+(const Dim& a, const Dim& b) {
   if (a.is_constant() && a.constant() == 0) return b;
   if (b.is_constant() && b.constant() == 0) return a;
-  std::vector<Term> terms(a.terms().begin(), a.terms().end());
-  terms.insert(terms.end(), b.terms().begin(), b.terms().end());
+  std::vector<Term> terms;
+  terms.reserve(a.terms().size() + b.terms().size());
+  std::ranges::merge(a.terms(), b.terms(), std::back_inserter(terms), term_precedes);
   return {checked_add(a.constant(), b.constant()), std::move(terms)};
 }
 
@@ -216,13 +264,18 @@ std::int64_t evaluate(const Dim& dim, const std::function<std::int64_t(const Ato
   return substitute(dim, [&](const Atom& atom) { return Dim(value_of_variable(atom)); }).constant();
 }
 
-std::size_t hash_of(const Dim& dim) {
+std::uint64_t hash_of(const Dim& dim) {
   std::uint64_t hash = mix(0, dim.constant());
   for (const Term& term : dim.terms()) {
     hash = mix(mix(hash, term.coefficient), term.factors.size());
-    for (const AtomRef& atom : term.factors) hash = mix(hash, atom->hash);
+    for (const AtomRef& atom : term.factors) hash = mix(hash, atom->identity.number);
   }
   return hash;
+}
+
+bool same_notes(const Dim& a, const Dim& b) {
+  // Interned atoms agree in everything only if they are one atom.
+  return std::ranges::equal(a.terms(), b.terms(), {}, &Term::factors, &Term::factors);
 }
 
 std::string to_string(const Dim& dim) {

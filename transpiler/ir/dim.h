@@ -10,9 +10,12 @@
 #include <string>
 #include <vector>
 
+#include "transpiler/ir/identity.h"
+
 namespace webkiln {
 
 struct Atom;
+/// Interned: see intern_table.h.
 using AtomRef = std::shared_ptr<const Atom>;
 
 /// Inclusive bounds. The ends of int64 stand for "unbounded".
@@ -42,6 +45,7 @@ class Dim {
   Dim(std::int64_t constant, std::vector<Term> terms);
 
   /// A number that is bound at run time. `Graph::new_symbol` hands out the ids. The name is only for people.
+  /// The id alone says which symbol it is, so a symbol equals itself under a narrower range.
   static Dim symbol(int id, std::string name, Interval range = {.low = 0}, std::int64_t typical = kTypicalExtent);
   /// A loop variable in [0, extent). An extent of 1 gives the constant 0.
   static Dim axis(int id, const Dim& extent);
@@ -54,8 +58,8 @@ class Dim {
   [[nodiscard]] const Atom* as_atom() const;
 
   /// Structural: equal Dims have equal values, but unequal ones may too.
-  bool operator==(const Dim& other) const { return (*this <=> other) == 0; }
-  /// An order for containers. It says nothing about values; see `provably_less`.
+  bool operator==(const Dim& other) const;
+  /// An order by structure, for containers. It says nothing about values; see `provably_less`.
   std::strong_ordering operator<=>(const Dim& other) const;
 
  private:
@@ -73,7 +77,7 @@ struct Atom {
   Interval range;
   /// The value that `estimate` takes a variable at.
   std::int64_t typical = kTypicalExtent;
-  std::size_t hash = 0;
+  Identity identity;
   bool has_axis = false;
 };
 
@@ -114,7 +118,6 @@ Dim substitute(const Dim& dim, const Substitution& replacement);
 void for_each_variable(const Dim& dim, const std::function<void(const Atom&)>& visit);
 std::int64_t evaluate(const Dim& dim, const std::function<std::int64_t(const Atom&)>& value_of_variable);
 
-std::size_t hash_of(const Dim& dim);
 std::string to_string(const Dim& dim);
 
 }  // namespace webkiln

@@ -1,24 +1,41 @@
 #include "transpiler/ir/expr.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
 
-#include "transpiler/ir/hashing.h"
+#include "transpiler/ir/dim_atoms.h"
+#include "transpiler/ir/intern_table.h"
+#include "transpiler/ir/op_traits.h"
 #include "transpiler/ir/scalar_math.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
 
-Expr make(ExprNode node) {
-  std::uint64_t hash = mix(static_cast<std::uint64_t>(node.op), static_cast<std::uint64_t>(node.type));
-  hash = mix(mix(hash, std::bit_cast<std::uint64_t>(node.real)), node.integer);
-  hash = mix(mix(mix(hash, hash_of(node.dim)), node.source.id), static_cast<std::uint64_t>(node.combine));
-  for (const Expr& operand : node.operands) hash = mix(hash, operand->hash);
-  node.hash = hash;
-  return Expr(std::make_shared<const ExprNode>(std::move(node)));
-}
+struct ExprRules {
+  static std::uint64_t hash(const ExprNode& node) {
+    std::uint64_t hash = mix(mix(hash_of(node.dim), static_cast<std::uint64_t>(node.op)), node.source.id);
+    hash = mix(mix(hash, std::bit_cast<std::uint64_t>(node.real)), node.integer);
+    hash = mix(mix(hash, static_cast<std::uint64_t>(node.type)), static_cast<std::uint64_t>(node.combine));
+    for (const Expr& operand : node.operands) hash = mix(hash, operand->identity.number);
+    return hash;
+  }
+  static bool same_structure(const ExprNode& a, const ExprNode& b) {
+    return a.op == b.op && a.type == b.type && a.integer == b.integer && a.source == b.source &&
+           std::bit_cast<std::uint64_t>(a.real) == std::bit_cast<std::uint64_t>(b.real) && a.combine == b.combine &&
+           a.dim == b.dim && std::ranges::equal(a.operands, b.operands, same);
+  }
+  static bool same_notes(const ExprNode& a, const ExprNode& b) {
+    const auto is_one_node = [](const Expr& x, const Expr& y) { return x.operator->() == y.operator->(); };
+    return a.literal == b.literal && webkiln::same_notes(a.dim, b.dim) &&
+           std::ranges::equal(a.operands, b.operands, is_one_node);
+  }
+};
+using ExprTable = InternTable<ExprNode, ExprRules>;
+
+Expr make(ExprNode node) { return Expr(ExprTable::intern(std::move(node))); }
 
 bool is_constant(const Expr& x) { return x.op() == Op::Constant || (x.op() == Op::Index && x->dim.is_constant()); }
 std::int64_t integer_of(const Expr& x) { return x.op() == Op::Index ? x->dim.constant() : x->integer; }
@@ -29,7 +46,6 @@ bool is_number(const Expr& x, double number) {
 }
 
 Expr truth(bool value) { return integer_constant(DType::Bool, value ? 1 : 0); }
-bool is_comparison(Op op) { return op == Op::Less || op == Op::LessEqual || op == Op::Equal; }
 
 /// The type that two operands share once plain numbers and Dims have taken the other's.
 DType common_type(const Expr& a, const Expr& b) {
@@ -43,7 +59,7 @@ DType common_type(const Expr& a, const Expr& b) {
 
 Expr fold_constants(Op op, const Expr& a, const Expr& b) {
   const DType type = a.type();
-  if (is_comparison(op)) {
+  if (traits_of(op).compares) {
     return truth(is_float(type) ? compare_floats(op, real_of(a), real_of(b))
                                 : compare_integers(op, type, integer_of(a), integer_of(b)));
   }
@@ -123,7 +139,7 @@ Expr choice(Op op, const Expr& condition, const Expr& if_true, const Expr& if_fa
 Expr::Expr(const Dim& index) : Expr(make({.op = Op::Index, .type = DType::Int32, .dim = index})) {}
 Expr::Expr(double value) : Expr(make({.op = Op::Constant, .type = DType::Float32, .real = value, .literal = true})) {}
 
-bool same(const Expr& a, const Expr& b) { return a->hash == b->hash && a.op() == b.op(); }
+std::size_t live_expr_count() { return ExprTable::size(); }
 
 Expr float_constant(DType type, double value) {
   if (!is_float(type)) return integer_constant(type, float_to_integer(type, value));
@@ -203,7 +219,7 @@ Expr bit_cast(DType type, const Expr& value) {
 
 Expr unary(Op op, const Expr& value) {
   const DType type = value.type();
-  if (op >= Op::Floor && !is_float(type)) {
+  if (traits_of(op).is_float_function && !is_float(type)) {
     expect(value.op() == Op::Index, "this operation takes a float");
     return unary(op, cast(DType::Float32, value));
   }
@@ -228,14 +244,12 @@ Expr binary(Op op, const Expr& left, const Expr& right) {
   if (a.op() == Op::Index && b.op() == Op::Index) {
     if (auto folded = fold_indices(op, a->dim, b->dim)) return *folded;
   }
-  const bool commutes =
-      op == Op::Add || op == Op::Mul || op == Op::Min || op == Op::Max || op == Op::And || op == Op::Or;
   // With the constant on the right, Min and Max pass a NaN on the left through, on every backend.
-  if (commutes && is_constant(a)) return binary(op, b, a);
+  if (is_constant(a) && traits_of(op).moves_constant_right) return binary(op, b, a);
   if (is_constant(b)) {
     if (auto folded = fold_identity(op, a, b)) return *folded;
   }
-  return make({.op = op, .type = is_comparison(op) ? DType::Bool : type, .operands = {a, b}});
+  return make({.op = op, .type = traits_of(op).compares ? DType::Bool : type, .operands = {a, b}});
 }
 
 Expr with_operands(const Expr& expr, std::vector<Expr> operands) {

@@ -18,6 +18,7 @@ struct Value {
 };
 
 /// The scalar IR. These meanings hold on every backend. Integer arithmetic wraps to its type.
+/// Their order means nothing: op_traits.h says what else there is to know of each.
 enum class Op : std::uint8_t {
   Constant,
   Index,        ///< A Dim, as an Int32.
@@ -69,6 +70,7 @@ struct ExprNode;
 /// Both operands of a binary operation have one type. A plain number or a Dim takes the other operand's.
 class Expr {
  public:
+  /// The node must be interned: see intern_table.h.
   explicit Expr(std::shared_ptr<const ExprNode> node) : node_(std::move(node)) {}
   // NOLINTBEGIN(google-explicit-constructor): lowerings read as arithmetic
   Expr(const Dim& index);
@@ -79,7 +81,6 @@ class Expr {
   // NOLINTEND(google-explicit-constructor)
 
   const ExprNode* operator->() const { return node_.get(); }
-  [[nodiscard]] const ExprNode* get() const { return node_.get(); }
   [[nodiscard]] DType type() const;
   [[nodiscard]] Op op() const;
   [[nodiscard]] const Expr& operand(std::size_t position) const;
@@ -99,7 +100,7 @@ struct ExprNode {
   Op combine = Op::Add;      ///< How a Reduce folds: Add, Mul, Min or Max.
   /// An untyped number from C++, which keeps double precision until it meets a typed operand.
   bool literal = false;
-  std::size_t hash = 0;
+  Identity identity;
 };
 
 inline DType Expr::type() const { return node_->type; }
@@ -109,8 +110,10 @@ inline const Expr& Expr::operand(std::size_t position) const { return node_->ope
 /// The extent of a Reduce's axis.
 inline const Dim& extent_of(const Expr& reduction) { return reduction->dim.as_atom()->left; }
 
-/// Structural equality.
-bool same(const Expr& a, const Expr& b);
+/// Structural equality, in constant time. Floats are compared by their bits.
+inline bool same(const Expr& a, const Expr& b) { return a->identity == b->identity; }
+/// How many expression nodes are alive in the process.
+std::size_t live_expr_count();
 
 Expr float_constant(DType type, double value);
 Expr integer_constant(DType type, std::int64_t value);

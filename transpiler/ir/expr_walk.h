@@ -14,14 +14,18 @@
 namespace webkiln {
 
 struct ExprHash {
-  std::size_t operator()(const Expr& expr) const { return expr->hash; }
+  std::size_t operator()(const Expr& expr) const { return static_cast<std::size_t>(expr->identity.number); }
 };
 struct ExprEqual {
   bool operator()(const Expr& a, const Expr& b) const { return same(a, b); }
 };
-/// Keyed by structure. Never iterate over one: output must not depend on hash order.
+/// Keyed by structure. It cannot be iterated over, since its order differs from one compilation to the next.
 template <typename Mapped>
-using ExprMap = std::unordered_map<Expr, Mapped, ExprHash, ExprEqual>;
+struct ExprMap : std::unordered_map<Expr, Mapped, ExprHash, ExprEqual> {
+  using std::unordered_map<Expr, Mapped, ExprHash, ExprEqual>::unordered_map;
+  void begin() const = delete;
+  void cbegin() const = delete;
+};
 
 /// Visits operands before their users.
 void walk(const Expr& root, const std::function<void(const Expr&)>& visit);

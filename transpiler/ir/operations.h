@@ -100,8 +100,7 @@ struct Check {
 inline constexpr std::int32_t kNoFault = INT32_MIN;
 
 /// Rejects the run unless its input, the Int32 [1] that is called its fault word, is `kNoFault`. In the message the
-/// first
-/// "{}" stands for that word, and each later one for the next of `shown`.
+/// first "{}" stands for that word, and each later one for the next of `shown`.
 ///
 /// A GPU does not stop for the verdict, which comes back with the outputs. So the nodes after a Guard must be safe,
 /// though not right, on the data that it rejects.
@@ -148,6 +147,9 @@ inline constexpr int kColumnAxis = 2;
 inline constexpr std::int64_t kPanelWidth = 8;
 
 /// Places a batch of matrices in a value: (batch, row, column) is flat element offset + row * row_stride + column.
+///
+/// An input may lie anywhere. An output must fill its value, so its offset follows from its row stride: see
+/// `output_offset` in decompose.h.
 struct Matrices {
   Dim offset;  ///< A function of the batch axis.
   Dim row_stride;
@@ -179,8 +181,9 @@ struct Gemm {
   /// Set when `weights` is just a read of this packed Float32 value, which is then whole panels wide.
   std::optional<Value> packed;
   Expr epilogue;
-  /// Set when the left operand is 8-bit codes less one zero point: whole numbers within 255 of each other and of zero.
-  bool input_is_codes = false;
+  /// Set when the left operand holds 8-bit integers less one zero point: whole numbers within 255 of each other and of
+  /// zero.
+  bool input_is_quantized = false;
 };
 
 /// One filter a channel: image [N, H, W, C], Float32 filter [height, width, C] and bias [C] give [N, H', W', C].

@@ -4,6 +4,7 @@
 
 #include "transpiler/ir/custom.h"
 #include "transpiler/ir/expr_walk.h"
+#include "transpiler/ir/op_traits.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
@@ -50,8 +51,9 @@ std::string details(const Node& node) {
     return text("{} {} from {} to {} weights {} epilogue {}",
                 to_string(Shape{gemm->batches, gemm->rows, gemm->columns, gemm->depth}),
                 gemm->patches ? window_text(gemm->patches->window) : "dense",
-                (gemm->input_is_codes ? "codes " : "") + matrices_text(gemm->input), matrices_text(gemm->output),
-                gemm->packed ? text("%{}", gemm->packed->id) : to_string(gemm->weights), to_string(gemm->epilogue));
+                (gemm->input_is_quantized ? "quantized " : "") + matrices_text(gemm->input),
+                matrices_text(gemm->output), gemm->packed ? text("%{}", gemm->packed->id) : to_string(gemm->weights),
+                to_string(gemm->epilogue));
   }
   if (const auto* depthwise = node.as<Depthwise>()) {
     return text("{} epilogue {}", window_text(depthwise->patches.window), to_string(depthwise->epilogue));
@@ -91,15 +93,7 @@ void print_region(const Graph& graph, const Region& region, const std::string& i
 
 }  // namespace
 
-std::string_view name_of(Op op) {
-  static constexpr std::array<std::string_view, static_cast<std::size_t>(Op::IsNaN) + 1> kNames = {
-      "constant",    "index", "accumulator", "load",  "reduce", "select", "branch", "cast",
-      "bit_cast",    "add",   "sub",         "mul",   "div",    "rem",    "min",    "max",
-      "pow",         "less",  "less_equal",  "equal", "and",    "or",     "xor",    "shift_left",
-      "shift_right", "not",   "neg",         "abs",   "floor",  "ceil",   "round",  "sqrt",
-      "exp",         "log",   "sin",         "cos",   "atan",   "tanh",   "erf",    "is_nan"};
-  return kNames[static_cast<std::size_t>(op)];
-}
+std::string_view name_of(Op op) { return traits_of(op).name; }
 
 std::string_view name_of(Routine::Kind kind) {
   static constexpr std::array<std::string_view, 5> kNames = {"scatter", "argSort", "compact", "prefixScan",

@@ -3,30 +3,10 @@
 #include <map>
 
 #include "transpiler/ir/expr_walk.h"
+#include "transpiler/ir/op_traits.h"
 
 namespace webkiln {
 namespace {
-
-int cost_of(Op op) {
-  switch (op) {
-    case Op::Constant:
-    case Op::Index:
-    case Op::Accumulator: return 0;
-    case Op::Load: return 2;
-    case Op::Div:
-    case Op::Rem:
-    case Op::Sqrt: return 4;
-    case Op::Exp:
-    case Op::Tanh:
-    case Op::Erf: return 14;
-    case Op::Log:
-    case Op::Sin:
-    case Op::Cos:
-    case Op::Atan:
-    case Op::Pow: return 30;
-    default: return 1;
-  }
-}
 
 /// Follows the loop nest that a printer would make.
 class WorkCounter {
@@ -45,7 +25,7 @@ class WorkCounter {
     while (loops.back().axis >= 0 && !axes.contains(loops.back().axis)) loops.pop_back();
     const Loop here = loops.back();
     // Branches usually split the positions evenly, as a concatenation's do.
-    sixteenths_[here.passes] += (cost_of(expr.op()) * 16) >> std::min(here.halvings, 4);
+    sixteenths_[here.passes] += (traits_of(expr.op()).cost * 16) >> std::min(here.halvings, 4);
     for (std::size_t i = 0; i < expr->operands.size(); ++i) {
       std::vector<Loop> inner = loops;
       if (expr.op() == Op::Reduce && i == 0) {

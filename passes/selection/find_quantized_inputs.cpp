@@ -1,4 +1,4 @@
-#include "passes/selection/find_codes.h"
+#include "passes/selection/find_quantized_inputs.h"
 
 #include <utility>
 
@@ -8,16 +8,16 @@
 namespace webkiln {
 namespace {
 
-bool is_code(const Expr& expr) {
+bool is_widened_byte(const Expr& expr) {
   return expr.op() == Op::Cast && (expr.operand(0).type() == DType::Int8 || expr.operand(0).type() == DType::UInt8);
 }
 
 bool is_same_everywhere(const Expr& expr) { return free_axes(expr).empty() && !contains(expr, Op::Reduce); }
 
-bool is_zero_point_of(const Expr& code, const Expr& zero) {
-  const DType type = code.operand(0).type();
+bool is_zero_point_of(const Expr& byte, const Expr& zero) {
+  const DType type = byte.operand(0).type();
   const std::optional<double> number = constant_value(zero);
-  if (!number) return is_same_everywhere(zero) && is_code(zero) && zero.operand(0).type() == type;
+  if (!number) return is_same_everywhere(zero) && is_widened_byte(zero) && zero.operand(0).type() == type;
   return constant_value(cast(DType::Float32, cast(type, zero))) == number;
 }
 
@@ -32,28 +32,28 @@ class Finder {
       const auto body = bodies_.find(node.inputs[0]);
       if (body == bodies_.end()) continue;
       if (is_centred(body->second)) {
-        gemm->input_is_codes = true;
+        gemm->input_is_quantized = true;
       } else if (const Expr scaled = behind_loads(body->second); is_scaled(scaled)) {
         node.inputs[0] = unscaled(node.inputs[0]);
         gemm->epilogue = gemm->epilogue * scaled.operand(1);
-        gemm->input_is_codes = true;
+        gemm->input_is_quantized = true;
       }
     }
   }
 
-  /// Puts the Map of each value's codes before the one that now only scales them.
+  /// Puts the Map of each value's integers before the one that now only scales them.
   void split_in(Region& region) const {
     std::vector<Node> nodes;
     for (Node& node : region.nodes) {
-      const auto codes = node.as<Map>() != nullptr ? unscaled_.find(node.outputs[0]) : unscaled_.end();
-      if (codes != unscaled_.end()) {
+      const auto integers = node.as<Map>() != nullptr ? unscaled_.find(node.outputs[0]) : unscaled_.end();
+      if (integers != unscaled_.end()) {
         Expr& body = node.as<Map>()->body;
         if (body.op() == Op::Load) {
           const Expr view = graph_.load(unscaled_.at(body->source), body->operands);
-          nodes.push_back({Map{view}, {}, {codes->second}, node.origins});
+          nodes.push_back({Map{view}, {}, {integers->second}, node.origins});
         } else {
-          nodes.push_back({Map{body.operand(0)}, {}, {codes->second}, node.origins});
-          body = graph_.load(codes->second, axes_of(graph_[codes->second].shape)) * body.operand(1);
+          nodes.push_back({Map{body.operand(0)}, {}, {integers->second}, node.origins});
+          body = graph_.load(integers->second, axes_of(graph_[integers->second].shape)) * body.operand(1);
         }
       }
       nodes.push_back(std::move(node));
@@ -82,10 +82,10 @@ class Finder {
 
   [[nodiscard]] bool is_centred(const Expr& body) const {
     const Expr expr = behind_loads(body);
-    if (expr.op() != Op::Sub) return is_code(expr);
-    const Expr code = behind_loads(expr.operand(0));
-    return is_code(code) && is_same_everywhere(expr.operand(1)) &&
-           is_zero_point_of(code, behind_loads(expr.operand(1)));
+    if (expr.op() != Op::Sub) return is_widened_byte(expr);
+    const Expr byte = behind_loads(expr.operand(0));
+    return is_widened_byte(byte) && is_same_everywhere(expr.operand(1)) &&
+           is_zero_point_of(byte, behind_loads(expr.operand(1)));
   }
 
   [[nodiscard]] bool is_scaled(const Expr& body) const {
@@ -99,7 +99,7 @@ class Finder {
 
 }  // namespace
 
-void find_codes(Graph& graph) {
+void find_quantized_inputs(Graph& graph) {
   Finder finder(graph);
   for_each_region(graph.body, [&](Region& region) { finder.find_in(region); });
   for_each_region(graph.body, [&](Region& region) { finder.split_in(region); });
