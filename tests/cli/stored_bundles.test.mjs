@@ -1,10 +1,12 @@
 // Users keep bundles. format-1.tar.gz holds the one that commit 73e00d0 made of AFFINE. Never replace it.
 
 import assert from "node:assert/strict";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { ContentHash } from "../../runtime/src/core/hash.ts";
 import { launchChromium } from "../runtime/support/browsers.mjs";
+import { Site } from "../runtime/support/site.mjs";
 import { BACKENDS } from "../support/backends.mjs";
 import { compile, execute, newFolder, webkilnJson } from "../support/program.mjs";
 import {
@@ -33,6 +35,7 @@ function storedWith(changes) {
   return folder;
 }
 
+const newVisitor = await launchChromium();
 const STORED_BACKENDS = ["webgpu", "webgl", "wasm", "js"];
 const backends = STORED_BACKENDS.filter((backend) => BACKENDS.includes(backend));
 const chosen = ["--backend", backends.join()];
@@ -64,7 +67,6 @@ test("inspect and bench open a bundle of format 1", async () => {
 });
 
 test("serve's page runs a bundle of format 1 on each backend", async (context) => {
-  const newVisitor = await launchChromium();
   const page = await (await newVisitor(context)).context.newPage();
   await page.goto((await serve(context, STORED)).url);
   await page.locator("[data-done]").waitFor({ timeout: 120_000 });
@@ -78,6 +80,45 @@ test("serve's page runs a bundle of format 1 on each backend", async (context) =
     [...AFFINE_INPUT.data],
   );
   assert.deepEqual(values, [...AFFINE_OUTPUT.data]);
+});
+
+test("the checksum that keys cached weights is still the one in a bundle of format 1", () => {
+  const listed = [
+    ...readFileSync(join(STORED, "index.js"), "utf8").matchAll(/"name":"([^"]+)","bytes":\d+,"hash":"(\w+)"/g),
+  ];
+  assert.ok(listed.some(([, name]) => name.startsWith("weights")));
+  for (const [, name, hash] of listed) {
+    assert.equal(new ContentHash().finish(new Uint8Array(readFileSync(join(STORED, name)))), hash, name);
+  }
+});
+
+test("a bundle of format 1 and a new one share a visitor's cache, and each keeps its weights", async (context) => {
+  const root = newFolder();
+  cpSync(STORED, join(root, "old"), { recursive: true });
+  cpSync(fresh.folder, join(root, "new"), { recursive: true });
+  const [site, visitor] = await Promise.all([Site.start(context, root), newVisitor(context)]);
+  const runRow = async ({ folder, row }) => {
+    const model = await (await import(`/${folder}/index.js`)).load({ backend: "js" });
+    return [...(await model.run({ x: { shape: [1, 3], data: Float32Array.from(row) } })).y.data];
+  };
+  const downloadsOf = async (folder) => {
+    site.requests = [];
+    const { value, error } = await site.run(visitor, runRow, { folder, row: [...AFFINE_INPUT.data.slice(0, 3)] });
+    assert.deepEqual(value, [...AFFINE_OUTPUT.data.slice(0, AFFINE_OUTPUT.shape[1])], error);
+    return site.requests.filter((path) => path.endsWith(".bin")).length;
+  };
+  const weightsIn = (folder) =>
+    readFileSync(
+      join(
+        folder,
+        readdirSync(folder).find((name) => name.endsWith(".bin")),
+      ),
+    );
+  // A release may lay weights out otherwise. If it does not, they are downloaded only once for both.
+  const areEqual = weightsIn(STORED).equals(weightsIn(fresh.folder));
+  const downloads = [];
+  for (const folder of ["old", "new", "old", "new"]) downloads.push(await downloadsOf(folder));
+  assert.deepEqual(downloads, [1, areEqual ? 0 : 1, 0, 0]);
 });
 
 test("compile swaps a bundle of format 1 for a new one", async () => {

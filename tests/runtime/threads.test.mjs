@@ -1,7 +1,7 @@
 // Threads and workers on a browser that refuses things, as Safari does.
 
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { launchChromium } from "./support/browsers.mjs";
@@ -81,6 +81,28 @@ test("where shared memory is refused, wasm runs on one thread", async (t) => {
   });
   assert.deepEqual(value, { backend: "wasm", outcome: { threads: 1, y }, workers: 0 });
   assert.match(warnings.join(), /^[^,]*one thread, because it could not have shared memory: Out of memory$/);
+});
+
+test("one wasm file serves with threads and without, so a refusal of shared memory fetches no other", async (t) => {
+  const built = readdirSync(join(scratch, "model")).filter((name) => name.endsWith(".wasm"));
+  assert.deepEqual(built.map((name) => name.split(".")[0]).sort(), ["relaxed", "simd"]);
+  const [site, visitor] = await Promise.all([Site.start(t, scratch, ISOLATED), newVisitor(t)]);
+  const scenario = async ({ relaxedSimd, mostSharedBytes }) => {
+    const { load, watch, outcomeOf } = await import("/kit.js");
+    watch.mostSharedBytes = mostSharedBytes;
+    return outcomeOf(await load({ backend: "wasm", threads: 2, relaxedSimd }), denseInput(39));
+  };
+  for (const [variant, mostSharedBytes, threads] of [
+    ["simd", 2 ** 32, 2],
+    ["relaxed", 2 ** 32, 2],
+    ["relaxed", 0, 1],
+  ]) {
+    site.requests = [];
+    const { value, error } = await site.run(visitor, scenario, { relaxedSimd: variant === "relaxed", mostSharedBytes });
+    assert.deepEqual(value, { threads, y }, error);
+    const fetched = site.requests.filter((path) => path.endsWith(".wasm"));
+    assert.deepEqual(fetched, [`/model/${built.find((name) => name.startsWith(variant))}`]);
+  }
 });
 
 test("a model of static shapes asks once for the memory that it needs", async (t) => {

@@ -29,6 +29,9 @@ function mix(lanes: Int32Array, words: Int32Array): void {
  * Detects damaged and stale files at several gigabytes a second; it is no defence against forgery. The data, padded
  * with zeros to 16 bytes, is dealt out as little-endian words to four lanes that start at 1, 2, 3 and 4 and apply
  * xxHash32's round. The result is the lanes in hexadecimal. `data` must start on a multiple of four bytes.
+ *
+ * Visitors' browsers keep weights under this hash, so it must never change. docs/performance.md compares it with the
+ * libraries and the platform call that could have taken its place.
  */
 export class ContentHash {
   readonly #lanes = Int32Array.of(1, 2, 3, 4);
