@@ -2,28 +2,8 @@
 # Each runtime/src/NAME/index.ts becomes the self-contained piece "runtime/NAME.js".
 function(webkiln_embed target)
   find_program(WEBKILN_ESBUILD esbuild HINTS ${PROJECT_SOURCE_DIR}/node_modules/.bin REQUIRED)
-  set(from ${PROJECT_SOURCE_DIR}/runtime/src)
-  set(to ${PROJECT_BINARY_DIR}/runtime)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${from}/*.ts)
-  file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${from} ${from}/*/index.ts)
-  list(TRANSFORM entries REPLACE "(.+)/index\\.ts" "${to}/\\1.js" OUTPUT_VARIABLE pieces)
-  set(workers thread/index.ts worker/index.ts)
-  list(REMOVE_ITEM entries ${workers})
 
-  set(esbuild ${WEBKILN_ESBUILD} --bundle --minify --target=es2022 --log-level=warning)
-  add_custom_command(
-    OUTPUT ${pieces} ${to}/api.d.ts
-    COMMAND ${esbuild} ${entries} --format=esm --outbase=. --entry-names=[dir] --outdir=${to}
-    # A banner keeps its comments, which minified code loses.
-    COMMAND ${esbuild} ${workers} --format=esm --outbase=. --entry-names=[dir] --outdir=${to}
-            "--banner:js=function importDirectly(url){return import(/* @vite-ignore */ url)}"
-    COMMAND ${CMAKE_COMMAND} -E copy api.ts ${to}/api.d.ts
-    WORKING_DIRECTORY ${from}
-    DEPENDS ${sources}
-    COMMENT "Bundling the runtime"
-    VERBATIM)
-
-  # The driver starts Chromium with Puppeteer, and carries it inside. The lock file pins the version.
+  # Terser minifies the runtime, and the commands carry the other packages inside. The lock file pins their versions.
   find_program(WEBKILN_NPM npm REQUIRED)
   set(packages ${PROJECT_BINARY_DIR}/npm)
   set(installed ${packages}/node_modules/.package-lock.json)
@@ -36,7 +16,35 @@ function(webkiln_embed target)
     COMMAND ${WEBKILN_NPM} ci --omit=dev --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
     WORKING_DIRECTORY ${packages}
     DEPENDS ${package_files}
-    COMMENT "Installing the driver's npm packages"
+    COMMENT "Installing the build's npm packages"
+    VERBATIM)
+
+  set(from ${PROJECT_SOURCE_DIR}/runtime/src)
+  set(to ${PROJECT_BINARY_DIR}/runtime)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${from}/*.ts)
+  file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${from} ${from}/*/index.ts)
+  list(TRANSFORM entries REPLACE "(.+)/index\\.ts" "${to}/\\1.js" OUTPUT_VARIABLE pieces)
+  set(workers thread/index.ts worker/index.ts)
+  list(REMOVE_ITEM entries ${workers})
+  # Terser takes a further 5% off the pieces that a visitor fetches before the first run.
+  set(terser)
+  foreach(piece core js pool wasm webgl webgpu)
+    list(APPEND terser COMMAND ${packages}/node_modules/.bin/terser ${to}/${piece}.js --module --ecma 2022 --mangle
+         --compress passes=2 --output ${to}/${piece}.js)
+  endforeach()
+
+  set(esbuild ${WEBKILN_ESBUILD} --bundle --minify --target=es2022 --log-level=warning)
+  add_custom_command(
+    OUTPUT ${pieces} ${to}/api.d.ts
+    COMMAND ${esbuild} ${entries} --format=esm --outbase=. --entry-names=[dir] --outdir=${to}
+    # A banner keeps its comments, which minified code loses.
+    COMMAND ${esbuild} ${workers} --format=esm --outbase=. --entry-names=[dir] --outdir=${to}
+            "--banner:js=function importDirectly(url){return import(/* @vite-ignore */ url)}"
+    ${terser}
+    COMMAND ${CMAKE_COMMAND} -E copy api.ts ${to}/api.d.ts
+    WORKING_DIRECTORY ${from}
+    DEPENDS ${sources} ${installed}
+    COMMENT "Bundling the runtime"
     VERBATIM)
 
   # The driver runs bundles for the program's commands: main.js in Node, and the others in a page.

@@ -1,8 +1,10 @@
 // What ResNet-18 may cost, in memory and code. Its weights are generated, since only their shapes matter.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
-import { compile } from "../support/program.mjs";
+import { compile, ROOT } from "../support/program.mjs";
 
 function resnet18() {
   const lines = [];
@@ -25,7 +27,7 @@ function resnet18() {
   return `g (float[1,3,224,224] x) => (float[1,1000] y) {\n${lines.join("\n")}\n}`;
 }
 
-const { backends } = await compile(resnet18(), { backends: ["wasm", "webgpu", "webgl"] });
+const { backends } = await compile(resnet18(), { backends: ["webgpu", "webgl", "wasm", "js"] });
 const named = Object.fromEntries(backends.map((backend) => [backend.name, backend]));
 
 test("activations take at most 1.5 times the largest set that is alive at once", () => {
@@ -35,10 +37,11 @@ test("activations take at most 1.5 times the largest set that is alive at once",
   assert.ok(named.wasm.activationBytes <= 1.5 * alive, `${named.wasm.activationBytes} bytes`);
 });
 
-test("besides weights, wasm fetches at most 38 KB and each GPU backend 35 KB", () => {
-  for (const [name, most] of Object.entries({ wasm: 38_000, webgpu: 35_000, webgl: 35_000 })) {
-    assert.ok(named[name].codeGzipBytes <= most, `${name}: ${named[name].codeGzipBytes} bytes`);
-  }
+test("besides weights, each backend of the default bundle fetches less than the README says", () => {
+  const [, kilobytes] = readFileSync(join(ROOT, "README.md"), "utf8").match(/ResNet-18 \| Under (\d+) KB/);
+  assert.ok(kilobytes <= 35);
+  for (const { name, codeGzipBytes } of backends)
+    assert.ok(codeGzipBytes < kilobytes * 1000, `${name}: ${codeGzipBytes} bytes`);
 });
 
 test("the GPU backends leave nothing to the CPU", () => {
