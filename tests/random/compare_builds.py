@@ -3,8 +3,10 @@ descriptors and weights. A change that should alter nothing must show no differe
 
 import argparse
 import difflib
+import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -46,8 +48,8 @@ def products_of(program, model, backends):
         result = subprocess.run([program, *words], capture_output=True, text=True, check=False)
         if result.returncode != 0:
             sys.exit(f"{program} could not compile {model}\n{result.stderr}")
-        # A weight file is named by the hash of its contents.
-        products = {"weights": sorted(path.name for path in bundle.glob("weights.*"))}
+        weights = sorted(hashlib.sha256(path.read_bytes()).hexdigest() for path in bundle.glob("weights.*"))
+        products = {"weights": weights}
         for backend in json.loads(result.stdout)["backends"]:
             name = backend["name"]
             file = next(file["name"] for file in backend["files"] if file["role"] == "descriptor")
@@ -55,7 +57,8 @@ def products_of(program, model, backends):
             products[f"{name} descriptor"] = json.dumps(descriptor, indent=1, sort_keys=True).splitlines()
             texts = sorted(path.read_text() for path in (sources / name).rglob("*") if path.is_file())
             products[f"{name} kernels"] = "\n".join(texts).splitlines()
-        return products
+        # A kernel is named by a hash of its text, which is compared itself, so two builds may hash differently.
+        return {name: [re.sub(r"_[0-9a-f]{10}\b", "", line) for line in lines] for name, lines in products.items()}
 
 
 def main():
