@@ -117,106 +117,117 @@ class DescriptorWriter {
   }
 
   Json remembered() {
-    std::vector<Dim> symbols;
-    std::vector<Dim> values;
+    AssignStep step;
     for (const auto& [symbol, value] : program_.remembered) {
-      symbols.push_back(symbol);
-      values.push_back(value);
+      step.symbols.push_back(symbol);
+      step.values.push_back(value);
     }
-    return step({.kind = Step::Kind::Assign, .values = values, .symbols = symbols});
+    return write(step);
   }
 
   Json steps(const std::vector<Step>& steps) {
     Json list = Json::array();
-    for (const Step& each : steps) list.push_back(step(each));
+    for (const Step& step : steps) list.push_back(std::visit([&](const auto& kind) { return write(kind); }, step));
     return list;
   }
 
  private:
-  Json dispatch(const Step& step) {
+  Json write(const DispatchStep& step) {
     std::vector<BufferId> operands = step.inputs;
-    operands.push_back(step.outputs[0]);
+    operands.push_back(step.output);
     const KernelTable& table = step.is_host ? program_.host_kernels : program_.kernels;
     Json json = {{"op", "dispatch"},
                  {"kernel", step.kernel + (step.is_host ? first_host_kernel_ : 0)},
                  {"operands", operands},
-                 {"meta", registers_.references(table.meta_of(step.kernel, step.values))},
-                 {"work", registers_.reference(step.arguments[0])},
-                 {"cost", registers_.reference(step.arguments[2])},
+                 {"meta", registers_.references(table.meta_of(step.kernel, step.parameters))},
+                 {"work", registers_.reference(step.work)},
+                 {"cost", registers_.reference(step.cost)},
                  {"id", step.report}};
-    if (step.arguments[1] != 0) json["scratch"] = registers_.reference(step.arguments[1]);
+    if (step.scratch != 0) json["scratch"] = registers_.reference(step.scratch);
     return json;
   }
 
-  Json routine(const Step& step) {
-    auto shape = step.shapes.begin();
-    const auto operands = [&](const std::vector<BufferId>& buffers) {
+  Json host_call(const HostCall& step, std::string_view name) {
+    const auto operands = [&](const std::vector<HostCall::Operand>& all) {
       Json list = Json::array();
-      for (const BufferId buffer : buffers)
-        list.push_back({{"tensor", buffer}, {"shape", registers_.references(*shape++)}});
+      for (const auto& [buffer, shape] : all)
+        list.push_back({{"tensor", buffer}, {"shape", registers_.references(shape)}});
       return list;
     };
-    Json json = {{"op", "routine"},
-                 {"routine", name_of(step.routine.kind)},
-                 {"inputs", operands(step.inputs)},
-                 {"outputs", operands(step.outputs)},
-                 {"id", step.report}};
+    return {{"op", "routine"},
+            {"routine", name},
+            {"inputs", operands(step.inputs)},
+            {"outputs", operands(step.outputs)},
+            {"id", step.report}};
+  }
+
+  Json write(const RoutineStep& step) {
+    Json json = host_call(step, name_of(step.routine.kind));
     if (step.routine.combine) json["combine"] = name_of(*step.routine.combine);
-    if (step.custom) {
-      const Origin& origin = program_.reports[step.report].origins.front();
-      json["routine"] = step.custom->module;
-      json["custom"] = {{"node", text("node \"{}\" ({})", origin.name, origin.op_type)},
-                        {"attributes", attributes_text(step.custom->call->attributes)}};
-      if (const auto& workgroups = step.custom->call->workgroups)
-        json["custom"]["groups"] = registers_.reference(workgroups->count);
-    }
     return json;
   }
 
-  Json step(const Step& step) {
-    const auto argument = [&](std::size_t position) { return registers_.reference(step.arguments[position]); };
-    switch (step.kind) {
-      case Step::Kind::Dispatch: return dispatch(step);
-      case Step::Kind::Routine: return routine(step);
-      case Step::Kind::Allocate:
-      case Step::Kind::Grow: {
-        Json json = {{"op", "allocate"},
-                     {"slot", program_.buffers[step.outputs[0]].slot},
-                     {"bytes", registers_.reference(bytes_of(program_, step.outputs[0], step.arguments[0]))}};
-        if (step.kind == Step::Kind::Grow) json["keep"] = true;
-        return json;
-      }
-      case Step::Kind::Copy:
-        return {{"op", "copy"},
-                {"from", step.inputs[0]},
-                {"to", step.outputs[0]},
-                {"at", argument(0)},
-                {"count", argument(1)}};
-      case Step::Kind::Read:
-        return {{"op", "read"}, {"tensor", step.inputs[0]}, {"symbols", registers_.numbers(step.symbols)}};
-      case Step::Kind::Assign:
-        return {{"op", "assign"},
-                {"symbols", registers_.numbers(step.symbols)},
-                {"values", registers_.references(step.values)}};
-      case Step::Kind::Check:
-        return {{"op", "check"},
-                {"condition", argument(0)},
-                {"message", step.message},
-                {"shown", registers_.references(step.values)}};
-      case Step::Kind::Guard:
-        return {{"op", "guard"},
-                {"tensor", step.inputs[0]},
-                {"deferred", step.is_deferred},
-                {"message", step.message},
-                {"shown", registers_.references(step.values)}};
-      case Step::Kind::Commit: return {{"op", "commit"}, {"condition", argument(0)}};
-      case Step::Kind::If:
-        return {{"op", "if"},
-                {"condition", argument(0)},
-                {"nonZero", steps(step.blocks[0])},
-                {"zero", steps(step.blocks[1])}};
-      default: return {{"op", "while"}, {"condition", argument(0)}, {"body", steps(step.blocks[0])}};
-    }
+  Json write(const CustomStep& step) {
+    Json json = host_call(step, step.module);
+    const Origin& origin = program_.reports[step.report].origins.front();
+    json["custom"] = {{"node", text("node \"{}\" ({})", origin.name, origin.op_type)},
+                      {"attributes", attributes_text(step.call->attributes)}};
+    if (step.call->workgroups) json["custom"]["groups"] = registers_.reference(step.call->workgroups->count);
+    return json;
+  }
+
+  Json write(const AllocateStep& step) {
+    Json json = {{"op", "allocate"},
+                 {"slot", program_.buffers[step.buffer].slot},
+                 {"bytes", registers_.reference(bytes_of(program_, step.buffer, step.count))}};
+    if (step.keeps_contents) json["keep"] = true;
+    return json;
+  }
+
+  Json write(const CopyStep& step) {
+    return {{"op", "copy"},
+            {"from", step.from},
+            {"to", step.to},
+            {"at", registers_.reference(step.at)},
+            {"count", registers_.reference(step.count)}};
+  }
+
+  Json write(const ReadStep& step) {
+    return {{"op", "read"}, {"tensor", step.buffer}, {"symbols", registers_.numbers(step.symbols)}};
+  }
+
+  Json write(const AssignStep& step) {
+    return {{"op", "assign"},
+            {"symbols", registers_.numbers(step.symbols)},
+            {"values", registers_.references(step.values)}};
+  }
+
+  Json write(const CheckStep& step) {
+    return {{"op", "check"},
+            {"condition", registers_.reference(step.condition)},
+            {"message", step.message},
+            {"shown", registers_.references(step.shown)}};
+  }
+
+  Json write(const GuardStep& step) {
+    return {{"op", "guard"},
+            {"tensor", step.word},
+            {"deferred", step.is_deferred},
+            {"message", step.message},
+            {"shown", registers_.references(step.shown)}};
+  }
+
+  Json write(const CommitStep& step) { return {{"op", "commit"}, {"condition", registers_.reference(step.condition)}}; }
+
+  Json write(const IfStep& step) {
+    return {{"op", "if"},
+            {"condition", registers_.reference(step.condition)},
+            {"nonZero", steps(step.if_non_zero)},
+            {"zero", steps(step.if_zero)}};
+  }
+
+  Json write(const WhileStep& step) {
+    return {{"op", "while"}, {"condition", registers_.reference(step.condition)}, {"body", steps(step.body)}};
   }
 
   const Program& program_;

@@ -59,18 +59,16 @@ BackendArtifacts generate_for(Backend backend, const Target& target, const Graph
                              .steps = program.reports,
                              .activation_bytes = memory.planned_bytes,
                              .peak_live_bytes = memory.peak_live_bytes};
-  const auto name_kernel = [&](const Step& step) {
-    if (step.kind == Step::Kind::Dispatch)
-      artifacts.steps[step.report].kernel = (step.is_host ? host_kernels : kernels)[step.kernel].name;
+  const auto name_kernel = [&](const DispatchStep& step) {
+    artifacts.steps[step.report].kernel = (step.is_host ? host_kernels : kernels)[step.kernel].name;
   };
-  for_each_step(program.init, name_kernel);
-  for_each_step(program.steps, [&](const Step& step) {
+  for_each_step<DispatchStep>(program.init, name_kernel);
+  for_each_step<DispatchStep>(program.steps, [&](const DispatchStep& step) {
     name_kernel(step);
-    if (step.kind == Step::Kind::Dispatch) artifacts.operations += estimate(step.arguments[2]);
-    if (step.kind == Step::Kind::Copy &&
-        program.buffers[step.inputs[0]].is_host != program.buffers[step.outputs[0]].is_host) {
-      ++artifacts.transfers;
-    }
+    artifacts.operations += estimate(step.cost);
+  });
+  for_each_step<CopyStep>(program.steps, [&](const CopyStep& step) {
+    if (program.buffers[step.from].is_host != program.buffers[step.to].is_host) ++artifacts.transfers;
   });
   shared.operators.attach(program, artifacts, [&](const Graph& alone, Backend other) -> GpuProgram {
     const std::unique_ptr<Target> gpu = target_for(other, alone, {});

@@ -56,12 +56,12 @@ class Liveness {
     touched_.push_back(buffer);
   }
 
-  void demand(const Step& step) {
-    Lifetime& life = lives_[step.outputs[0]];
-    const Dim bytes = bytes_of(program_, life.buffer, step.arguments[0]);
+  void demand(const AllocateStep& step) {
+    Lifetime& life = lives_[step.buffer];
+    const Dim bytes = bytes_of(program_, life.buffer, step.count);
     life.sizes.insert(bytes);
     const Sizing known = bytes.is_constant() ? Sizing::Static : Sizing::Early;
-    const bool is_late = step.kind == Step::Kind::Grow || !is_known_early(program_, bytes);
+    const bool is_late = step.keeps_contents || !is_known_early(program_, bytes);
     life.sizing = std::max(life.sizing, is_late ? Sizing::Late : known);
     const auto typical = static_cast<std::int64_t>(std::clamp(estimate(bytes), 0.0, 1e15));
     life.typical_bytes = std::max(life.typical_bytes, (typical + kAlignment - 1) / kAlignment * kAlignment);
@@ -71,12 +71,11 @@ class Liveness {
     for (const Step& step : steps) {
       const int start = ++now_;
       const std::size_t touched_before = touched_.size();
-      for (const BufferId buffer : step.inputs) touch(buffer);
-      for (const BufferId buffer : step.outputs) touch(buffer);
-      if (step.kind == Step::Kind::Allocate || step.kind == Step::Kind::Grow) demand(step);
-      if (step.report >= 0) positions_[step.report] = now_;
-      for (const std::vector<Step>& block : step.blocks) visit(block);
-      if (step.kind != Step::Kind::While) continue;
+      for (const BufferId buffer : buffers_of(step)) touch(buffer);
+      if (const auto* allocation = step.as<AllocateStep>()) demand(*allocation);
+      if (const std::optional<int> report = report_of(step)) positions_[*report] = now_;
+      for_each_block(step, [&](const std::vector<Step>& block) { visit(block); });
+      if (step.as<WhileStep>() == nullptr) continue;
       // What enters a loop is needed again on the next pass.
       for (const BufferId buffer : std::span(touched_).subspan(touched_before)) {
         if (lives_[buffer].first < start) lives_[buffer].last = now_;
@@ -142,18 +141,16 @@ void allocate_ahead(Program& program, const std::vector<const Lifetime*>& group)
   }
   const BufferId buffer = group[0]->buffer;
   std::vector<Step>& steps = program.buffers[buffer].is_permanent ? program.init : program.prepare;
-  const Step step{.kind = Step::Kind::Allocate,
-                  .outputs = {buffer},
-                  .arguments = {ceil_div(largest, bytes_of(program, buffer, 1))}};
+  const AllocateStep step{.buffer = buffer, .count = ceil_div(largest, bytes_of(program, buffer, 1))};
   steps.insert(&steps == &program.init ? steps.begin() : steps.end(), step);
 }
 
 void drop_allocations(std::vector<Step>& steps, const std::vector<bool>& is_late) {
-  std::erase_if(steps,
-                [&](const Step& step) { return step.kind == Step::Kind::Allocate && !is_late[step.outputs[0]]; });
-  for (Step& step : steps) {
-    for (std::vector<Step>& block : step.blocks) drop_allocations(block, is_late);
-  }
+  std::erase_if(steps, [&](const Step& step) {
+    const auto* allocation = step.as<AllocateStep>();
+    return allocation != nullptr && !is_late[allocation->buffer];
+  });
+  for (Step& step : steps) for_each_block(step, [&](std::vector<Step>& block) { drop_allocations(block, is_late); });
 }
 
 std::int64_t report_live_bytes(Program& program, const Liveness& liveness) {

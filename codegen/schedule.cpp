@@ -12,8 +12,6 @@
 namespace webkiln {
 namespace {
 
-using Kind = Step::Kind;
-
 /// `problem`, after the names of the model's nodes that it may come from.
 std::string message_of(const Node& node, const std::string& problem) {
   if (node.origins.empty() || problem.starts_with("node ")) return problem;
@@ -84,16 +82,13 @@ class Scheduler {
     // The next pass of a loop would overwrite the word before it was read.
     const bool is_deferred = program_.is_gpu && !buffer.is_host && open_loops_ == 0;
     buffer.is_permanent = buffer.is_permanent || is_deferred;
-    writer_.emit({.kind = Kind::Guard,
-                  .inputs = {word},
-                  .values = guard.shown,
-                  .message = message_of(node, guard.message),
-                  .is_deferred = is_deferred});
+    writer_.emit(GuardStep{
+        .word = word, .message = message_of(node, guard.message), .shown = guard.shown, .is_deferred = is_deferred});
   }
 
   void add_append(const Node& node, const Append& addition) {
     const Dim held = writer_.count_of(node.inputs[0]);
-    if (addition.kept != held) writer_.emit({.kind = Kind::Commit, .arguments = {is_less(addition.kept, held)}});
+    if (addition.kept != held) writer_.emit(CommitStep{is_less(addition.kept, held)});
     writer_.append(writer_.home_of(node.inputs[0]), addition.kept, node.inputs[1]);
   }
 
@@ -102,16 +97,16 @@ class Scheduler {
     const auto early = [&](const Dim& dim) { return is_known_early(program_, dim); };
     const bool before_run = !writer_.is_in_block() && early(check.condition) && std::ranges::all_of(check.shown, early);
     if (before_run && !checked_.insert(check.condition).second) return;
-    Step step{.kind = Kind::Check, .arguments = {check.condition}, .values = check.shown, .message = message};
+    CheckStep step{.condition = check.condition, .message = message, .shown = check.shown};
     if (before_run) {
-      program_.prepare.push_back(std::move(step));
+      program_.prepare.emplace_back(std::move(step));
     } else {
       writer_.emit(std::move(step));
     }
   }
 
   /// Adds to `step` the assignment of each of `defined` that is an extent of `to`, from the same extent of `from`.
-  void bind_extents(Step& step, const std::vector<Dim>& defined, const std::vector<Value>& to,
+  void bind_extents(AssignStep& step, const std::vector<Dim>& defined, const std::vector<Value>& to,
                     const std::vector<Value>& from) const {
     for (std::size_t i = 0; i < to.size(); ++i) {
       const Shape& shape = graph_[to[i]].shape;
@@ -140,20 +135,20 @@ class Scheduler {
       const std::optional<BufferId> state = state_behind(choice.then_region, outputs.size());
       outputs.push_back(state ? writer_.set_home(output, *state) : new_home_for(output));
     }
-    Step step{.kind = Kind::If, .arguments = {choice.condition}};
-    for (const Region* region : regions_of(node)) {
+    const auto side = [&](const Region& region) {
       // A result that the branch computes goes straight to the output's buffer.
       for (std::size_t i = 0; i < outputs.size(); ++i) {
-        if (!writer_.has_home(region->results[i])) writer_.reserve(region->results[i], outputs[i]);
+        if (!writer_.has_home(region.results[i])) writer_.reserve(region.results[i], outputs[i]);
       }
-      step.blocks.push_back(block(*region, [&] {
-        for (std::size_t i = 0; i < outputs.size(); ++i) writer_.copy_into(outputs[i], region->results[i]);
-        Step extents{.kind = Kind::Assign};
-        bind_extents(extents, choice.defined, node.outputs, region->results);
+      return block(region, [&] {
+        for (std::size_t i = 0; i < outputs.size(); ++i) writer_.copy_into(outputs[i], region.results[i]);
+        AssignStep extents;
+        bind_extents(extents, choice.defined, node.outputs, region.results);
         if (!extents.symbols.empty()) writer_.emit(std::move(extents));
-      }));
-    }
-    writer_.emit(std::move(step));
+      });
+    };
+    writer_.emit(IfStep{
+        .condition = choice.condition, .if_non_zero = side(choice.then_region), .if_zero = side(choice.else_region)});
   }
 
   void finish_pass(const Node& node, const Loop& loop, const Dim& proceed) {
@@ -169,9 +164,7 @@ class Scheduler {
       writer_.copy_into(new_home_for(saved), std::exchange(next[i], saved));
     }
     for (std::size_t i = 0; i < next.size(); ++i) writer_.copy_into(writer_.home_of(parameters[i]), next[i]);
-    Step advance{.kind = Kind::Assign,
-                 .values = {loop.counter + 1, 1 - is_equal(loop.proceed, 0)},
-                 .symbols = {loop.counter, proceed}};
+    AssignStep advance{.symbols = {loop.counter, proceed}, .values = {loop.counter + 1, 1 - is_equal(loop.proceed, 0)}};
     bind_extents(advance, loop.defined, parameters, results);
     writer_.emit(std::move(advance));
   }
@@ -187,14 +180,14 @@ class Scheduler {
       }
     }
     const Dim proceed = graph_.new_symbol("proceed", {.low = 0, .high = 1});
-    Step start{.kind = Kind::Assign, .values = {0, 1}, .symbols = {loop.counter, proceed}};
+    AssignStep start{.symbols = {loop.counter, proceed}, .values = {0, 1}};
     bind_extents(start, loop.defined, parameters, node.inputs);
     writer_.emit(std::move(start));
     // The counter's declared range may be what holds inside the body, where it is always below the limit.
     const Dim counter = Dim::symbol(loop.counter.as_atom()->id, loop.counter.as_atom()->name, {});
-    Step step{.kind = Kind::While, .arguments = {is_less(counter, loop.limit) * proceed}};
+    WhileStep step{.condition = is_less(counter, loop.limit) * proceed};
     ++open_loops_;
-    step.blocks.push_back(block(loop.body, [&] { finish_pass(node, loop, proceed); }));
+    step.body = block(loop.body, [&] { finish_pass(node, loop, proceed); });
     --open_loops_;
     writer_.emit(std::move(step));
   }
@@ -205,7 +198,7 @@ class Scheduler {
     if (node.as<Routine>() != nullptr || (node.as<Custom>() != nullptr && (host_reason || !program_.is_gpu))) {
       writer_.add_routine(node, host_reason);
     } else if (const auto* read = node.as<Read>()) {
-      writer_.emit({.kind = Kind::Read, .inputs = {writer_.in_slot(node.inputs[0])}, .symbols = read->symbols});
+      writer_.emit(ReadStep{.buffer = writer_.in_slot(node.inputs[0]), .symbols = read->symbols});
     } else if (const auto* check = node.as<Check>()) {
       add_check(node, *check);
     } else if (const auto* guard = node.as<Guard>()) {

@@ -34,18 +34,16 @@ BufferId StepWriter::new_buffer_for(Value value, bool on_host) {
   return new_buffer({.dtype = info.constant ? compute_type(info.dtype) : info.dtype, .is_host = on_host});
 }
 
-void StepWriter::allocate(BufferId buffer, const Dim& count) {
-  emit({.kind = Step::Kind::Allocate, .outputs = {buffer}, .arguments = {count}});
-}
+void StepWriter::allocate(BufferId buffer, const Dim& count) { emit(AllocateStep{.buffer = buffer, .count = count}); }
 
 void StepWriter::grow(BufferId buffer, const Dim& count) {
-  emit({.kind = Step::Kind::Grow, .outputs = {buffer}, .arguments = {count}});
+  emit(AllocateStep{.buffer = buffer, .count = count, .keeps_contents = true});
 }
 
 void StepWriter::append(BufferId to, const Dim& kept, Value value) {
   const BufferId from = in_slot(value);
   grow(to, kept + count_of(value));
-  emit({.kind = Step::Kind::Copy, .inputs = {from}, .outputs = {to}, .arguments = {kept, count_of(value)}});
+  emit(CopyStep{.from = from, .to = to, .at = kept, .count = count_of(value)});
 }
 
 BufferId StepWriter::define(Value value, bool on_host) {
@@ -60,7 +58,7 @@ void StepWriter::copy_into(BufferId to, Value value) {
   const BufferId from = in_slot(value);
   if (from == to) return;
   allocate(to, count_of(value));
-  emit({.kind = Step::Kind::Copy, .inputs = {from}, .outputs = {to}, .arguments = {0, count_of(value)}});
+  emit(CopyStep{.from = from, .to = to, .at = 0, .count = count_of(value)});
 }
 
 BufferId StepWriter::in_slot(Value value) {
@@ -82,15 +80,16 @@ void StepWriter::add_kernels(const Node& node, const std::optional<std::string>&
   for (const Launch& launch : (on_host ? host_ : target_).launches(graph_, node)) {
     const bool once = runs_once(launch, on_host);
     std::vector<Step>* const current = std::exchange(steps_, once ? &program_.init : steps_);
-    Step step{.kind = Step::Kind::Dispatch,
-              .arguments = {launch.work, launch.scratch, launch.cost},
-              .values = launch.parameters,
-              .is_host = on_host};
+    DispatchStep step{.is_host = on_host,
+                      .parameters = launch.parameters,
+                      .work = launch.work,
+                      .scratch = launch.scratch,
+                      .cost = launch.cost};
     for (const Value input : launch.inputs) step.inputs.push_back(operand(input, on_host));
-    step.outputs = {written.insert(launch.output).second ? define(launch.output, on_host) : homes_.at(launch.output)};
-    program_.buffers[step.outputs[0]].is_permanent = once;
+    step.output = written.insert(launch.output).second ? define(launch.output, on_host) : homes_.at(launch.output);
+    program_.buffers[step.output].is_permanent = once;
     step.kernel = (on_host ? program_.host_kernels : program_.kernels).add(launch, node.origins);
-    if (const auto* custom = node.as<Custom>()) step.custom = {.call = custom->call};
+    if (const auto* custom = node.as<Custom>()) step.custom = custom->call;
     step.report = add_report(node, std::string(kind_name(node)), launch.output, host_reason);
     emit(std::move(step));
     steps_ = current;
@@ -98,29 +97,27 @@ void StepWriter::add_kernels(const Node& node, const std::optional<std::string>&
 }
 
 void StepWriter::add_routine(const Node& node, const std::optional<std::string>& host_reason) {
-  Step step{.kind = Step::Kind::Routine};
+  HostCall call;
   for (Value input : node.inputs) {
     const Shape& shape = graph_[input].shape;
     if (graph_[input].dtype != compute_type(graph_[input].dtype)) {
       const Value stored = std::exchange(input, graph_.new_value(compute_type(graph_[input].dtype), shape));
       add_kernels({Map{graph_.load(stored, axes_of(shape))}, {}, {input}, node.origins}, host_reason);
     }
-    step.inputs.push_back(operand(input, program_.is_gpu));
-    step.shapes.push_back(shape);
+    call.inputs.push_back({operand(input, program_.is_gpu), shape});
   }
-  for (const Value output : node.outputs) {
-    step.outputs.push_back(define(output, program_.is_gpu));
-    step.shapes.push_back(graph_[output].shape);
+  for (const Value output : node.outputs)
+    call.outputs.push_back({define(output, program_.is_gpu), graph_[output].shape});
+  const auto* routine = node.as<Routine>();
+  const std::string_view kind = routine != nullptr ? name_of(routine->kind) : kind_name(node);
+  call.report = add_report(node, std::string(kind), node.outputs[0], host_reason);
+  if (routine != nullptr) {
+    emit(RoutineStep{std::move(call), *routine});
+    return;
   }
-  if (const auto* custom = node.as<Custom>()) {
-    CustomStep& details = step.custom.emplace(CustomStep{.call = custom->call});
-    for (const BufferId input : step.inputs) details.types.push_back(program_.buffers[input].dtype);
-    for (const BufferId output : step.outputs) details.types.push_back(program_.buffers[output].dtype);
-  } else {
-    step.routine = *node.as<Routine>();
-  }
-  const std::string_view kind = step.custom ? kind_name(node) : name_of(step.routine.kind);
-  step.report = add_report(node, std::string(kind), node.outputs[0], host_reason);
+  CustomStep step{std::move(call), node.as<Custom>()->call};
+  for (const HostCall::Operand& input : step.inputs) step.types.push_back(program_.buffers[input.buffer].dtype);
+  for (const HostCall::Operand& output : step.outputs) step.types.push_back(program_.buffers[output.buffer].dtype);
   emit(std::move(step));
 }
 

@@ -4,9 +4,8 @@
 
 namespace webkiln {
 
-Graph operator_graph(const Step& step, const std::vector<Origin>& origins) {
+Graph operator_graph(const CustomStep& step, const std::vector<Origin>& origins) {
   Graph graph;
-  const CustomStep& custom = step.custom.value();
   const auto add_input = [&](DType type, const Shape& shape) {
     graph.inputs.push_back({text("x{}", graph.inputs.size()), type});
     return graph.body.parameters.emplace_back(graph.new_value(type, shape));
@@ -18,18 +17,19 @@ Graph operator_graph(const Step& step, const std::vector<Origin>& origins) {
   };
 
   Node node{.operation = Custom{}, .origins = origins};
-  for (std::size_t i = 0; i < step.shapes.size(); ++i) {
-    const bool is_input = i < step.inputs.size();
-    Shape shape = step.shapes[i];
-    for (Dim& extent : shape) extent = is_input ? graph.new_symbol("n") : given_number();
-    if (is_input) {
-      node.inputs.push_back(add_input(custom.types[i], shape));
-    } else {
-      graph.outputs.push_back({text("y{}", graph.outputs.size()), custom.types[i]});
-      node.outputs.push_back(graph.new_value(custom.types[i], shape));
-    }
+  auto type = step.types.begin();
+  for (const HostCall::Operand& input : step.inputs) {
+    Shape shape = input.shape;
+    for (Dim& extent : shape) extent = graph.new_symbol("n");
+    node.inputs.push_back(add_input(*type++, shape));
   }
-  CustomCall call = *custom.call;
+  for (const HostCall::Operand& output : step.outputs) {
+    Shape shape = output.shape;
+    for (Dim& extent : shape) extent = given_number();
+    graph.outputs.push_back({text("y{}", graph.outputs.size()), *type});
+    node.outputs.push_back(graph.new_value(*type++, shape));
+  }
+  CustomCall call = *step.call;
   const Dim groups = given_number();
   if (call.workgroups) call.workgroups->count = groups;
   node.operation = Custom{std::make_shared<const CustomCall>(std::move(call))};

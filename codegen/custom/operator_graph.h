@@ -8,6 +8,6 @@ namespace webkiln {
 ///
 /// Every extent is a symbol, so calls that differ only in size share it. After the operator's inputs come empty ones,
 /// whose shapes bind the rest: each extent of each output, and then the number of workgroups.
-Graph operator_graph(const Step& step, const std::vector<Origin>& origins);
+Graph operator_graph(const CustomStep& step, const std::vector<Origin>& origins);
 
 }  // namespace webkiln

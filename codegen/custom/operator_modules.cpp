@@ -25,7 +25,7 @@ std::optional<Language> shader_language(Backend backend) {
 
 using Descriptors = std::map<Backend, std::string>;
 
-Descriptors gpu_descriptors(const Step& step, const std::vector<Origin>& origins,
+Descriptors gpu_descriptors(const CustomStep& step, const std::vector<Origin>& origins,
                             const CompileForGpu& compile_for_gpu) {
   const Graph graph = operator_graph(step, origins);
   Descriptors descriptors;
@@ -46,12 +46,12 @@ Descriptors gpu_descriptors(const Step& step, const std::vector<Origin>& origins
 }
 
 /// `known` holds the descriptors of such operators that the backend has so far.
-void attach_gpu_operator(Step& step, BackendArtifacts& artifacts, std::vector<Descriptors>& known,
+void attach_gpu_operator(CustomStep& step, BackendArtifacts& artifacts, std::vector<Descriptors>& known,
                          const CompileForGpu& compile_for_gpu) {
   StepReport& report = artifacts.steps[step.report];
   const Descriptors descriptors = gpu_descriptors(step, report.origins, compile_for_gpu);
   const std::size_t index = std::ranges::find(known, descriptors) - known.begin();
-  step.custom.value().module = text("shader{}", index);
+  step.module = text("shader{}", index);
   std::vector<std::string> names;
   for (const auto& [backend, descriptor] : descriptors) {
     names.emplace_back(name_of(backend));
@@ -60,7 +60,7 @@ void attach_gpu_operator(Step& step, BackendArtifacts& artifacts, std::vector<De
   }
   if (index == known.size()) known.push_back(descriptors);
   report.kind += " via " + join(names, " or ");
-  artifacts.transfers += static_cast<int>(step.shapes.size());
+  artifacts.transfers += static_cast<int>(step.inputs.size() + step.outputs.size());
 }
 
 }  // namespace
@@ -68,41 +68,42 @@ void attach_gpu_operator(Step& step, BackendArtifacts& artifacts, std::vector<De
 void OperatorModules::attach(Program& program, BackendArtifacts& artifacts, const CompileForGpu& compile_for_gpu) {
   std::vector<std::string> sources;
   std::vector<Descriptors> gpu_operators;
-  for_each_step(program.steps, [&](Step& step) {
-    if (step.kind != Step::Kind::Routine || !step.custom) return;
-    const CustomCall& call = *step.custom->call;
+  for_each_step<CustomStep>(program.steps, [&](CustomStep& step) {
+    const CustomCall& call = *step.call;
     const std::optional<Language> language = cpu_language(call, artifacts.backend);
     if (!language) {
       attach_gpu_operator(step, artifacts, gpu_operators, compile_for_gpu);
       return;
     }
     const bool is_cpp = language == Language::Cpp;
-    const std::string source = is_cpp ? cpp_operator_source(call, step.custom->types) : call.kernel(*language)->text;
+    const std::string source = is_cpp ? cpp_operator_source(call, step.types) : call.kernel(*language)->text;
     const std::size_t index = std::ranges::find(sources, source) - sources.begin();
-    step.custom->module = text("operator{}", index);
+    step.module = text("operator{}", index);
     if (index < sources.size()) return;
 
     sources.push_back(source);
     if (is_cpp && !built_.contains(source)) built_[source] = build_cpp_operator(call, source);
-    artifacts.files.push_back({step.custom->module, "operator.js", is_cpp ? built_[source] : source});
-    artifacts.sources.push_back({"", step.custom->module + (is_cpp ? ".cpp" : ".js"), source});
+    artifacts.files.push_back({step.module, "operator.js", is_cpp ? built_[source] : source});
+    artifacts.sources.push_back({"", step.module + (is_cpp ? ".cpp" : ".js"), source});
   });
 }
 
 std::vector<UserCode> user_code_of(const Program& program, const std::vector<Kernel>& kernels, Backend backend) {
   std::vector<UserCode> code;
-  const auto note = [&](const Step& step) {
-    if (!step.custom) return;
-    const CustomCall& call = *step.custom->call;
-    const bool is_shader = step.kind == Step::Kind::Dispatch;
-    const std::optional<Language> language = is_shader ? shader_language(backend) : cpu_language(call, backend);
-    // An operator that has only shaders has its own program, and the C++ compiler has had its say already.
-    if (!language || language == Language::Cpp) return;
-    const KernelFile& file = *call.kernel(*language);
-    code.push_back({.language = *language, .file = file, .whole = is_shader ? kernels[step.kernel].source : file.text});
+  const auto note_shader = [&](const DispatchStep& step) {
+    const std::optional<Language> language = shader_language(backend);
+    if (!step.custom || !language) return;
+    code.push_back(
+        {.language = *language, .file = *step.custom->kernel(*language), .whole = kernels[step.kernel].source});
   };
-  for_each_step(program.init, note);
-  for_each_step(program.steps, note);
+  for_each_step<DispatchStep>(program.init, note_shader);
+  for_each_step<DispatchStep>(program.steps, note_shader);
+  for_each_step<CustomStep>(program.steps, [&](const CustomStep& step) {
+    // An operator that has only shaders has its own program, and the C++ compiler has had its say already.
+    if (cpu_language(*step.call, backend) != Language::JavaScript) return;
+    const KernelFile& file = *step.call->kernel(Language::JavaScript);
+    code.push_back({.language = Language::JavaScript, .file = file, .whole = file.text});
+  });
   return code;
 }
 

@@ -7,8 +7,6 @@
 namespace webkiln {
 namespace {
 
-using Kind = Step::Kind;
-
 /// Makes programs of dispatches, some in loops, whose buffers have static sizes and sizes that an input decides.
 class RandomProgram {
  public:
@@ -31,7 +29,7 @@ class RandomProgram {
     const auto buffer = static_cast<BufferId>(program.buffers.size());
     program.buffers.push_back({.is_host = program.is_gpu && below(5) == 0});
     counts.push_back(count);
-    steps.push_back({.kind = Kind::Allocate, .outputs = {buffer}, .arguments = {count}});
+    steps.emplace_back(AllocateStep{.buffer = buffer, .count = count});
     return buffer;
   }
 
@@ -39,15 +37,17 @@ class RandomProgram {
     for (std::size_t left = 3 + below(12); left > 0; --left) {
       if (depth > 0 && below(8) == 0) {
         std::vector<BufferId> inside = visible;
-        Step loop{.kind = Kind::While, .blocks = {{}}};
-        add_steps(loop.blocks[0], inside, depth - 1);
-        steps.push_back(std::move(loop));
+        WhileStep loop;
+        add_steps(loop.body, inside, depth - 1);
+        steps.emplace_back(std::move(loop));
         continue;
       }
-      Step step{.inputs = {visible.back(), visible[below(visible.size())]}};
+      DispatchStep step{.inputs = {visible.back(), visible[below(visible.size())]}};
       const auto size = static_cast<std::int64_t>(1 + below(500));
-      step.outputs = {visible.emplace_back(define(steps, below(4) == 0 ? length_ * size : Dim(size)))};
-      steps.push_back(std::move(step));
+      step.output = visible.emplace_back(define(steps, below(4) == 0 ? length_ * size : Dim(size)));
+      step.report = static_cast<int>(program.reports.size());
+      program.reports.emplace_back();
+      steps.emplace_back(std::move(step));
     }
   }
 
@@ -89,11 +89,13 @@ class Simulation {
 
   void run(const std::vector<Step>& steps) {
     for (const Step& step : steps) {
-      for (int pass = 0; step.kind == Kind::While && pass < 2; ++pass) run(step.blocks[0]);
-      if (step.kind != Kind::Dispatch) continue;
+      const auto* loop = step.as<WhileStep>();
+      for (int pass = 0; loop != nullptr && pass < 2; ++pass) run(loop->body);
+      const auto* dispatch = step.as<DispatchStep>();
+      if (dispatch == nullptr) continue;
       // A kernel may write its output before it has read all of its inputs.
-      write(step.outputs[0]);
-      for (const BufferId input : step.inputs) REQUIRE(intact_[input]);
+      write(dispatch->output);
+      for (const BufferId input : dispatch->inputs) REQUIRE(intact_[input]);
     }
   }
 

@@ -12,20 +12,19 @@
 namespace webkiln {
 namespace {
 
-using Kind = Step::Kind;
-
 /// The steps in short, without their allocations.
 std::string outline(const Program& program, const std::vector<Step>& steps) {
   std::vector<std::string> words;
   for (const Step& step : steps) {
-    if (step.kind == Kind::Dispatch) words.emplace_back(step.is_host ? "host" : "kernel");
-    if (step.kind == Kind::Check) words.emplace_back("check");
-    if (step.kind == Kind::Read) words.emplace_back("read");
-    if (step.kind == Kind::Guard) words.emplace_back(step.is_deferred ? "deferred-guard" : "guard");
-    if (step.kind == Kind::While) words.push_back("while(" + outline(program, step.blocks[0]) + ")");
-    if (step.kind != Kind::Copy) continue;
-    const bool from_host = program.buffers[step.inputs[0]].is_host;
-    if (from_host != program.buffers[step.outputs[0]].is_host) words.emplace_back(from_host ? "upload" : "download");
+    if (const auto* dispatch = step.as<DispatchStep>()) words.emplace_back(dispatch->is_host ? "host" : "kernel");
+    if (step.as<CheckStep>() != nullptr) words.emplace_back("check");
+    if (step.as<ReadStep>() != nullptr) words.emplace_back("read");
+    if (const auto* guard = step.as<GuardStep>()) words.emplace_back(guard->is_deferred ? "deferred-guard" : "guard");
+    if (const auto* loop = step.as<WhileStep>()) words.push_back("while(" + outline(program, loop->body) + ")");
+    const auto* copy = step.as<CopyStep>();
+    if (copy == nullptr) continue;
+    const bool from_host = program.buffers[copy->from].is_host;
+    if (from_host != program.buffers[copy->to].is_host) words.emplace_back(from_host ? "upload" : "download");
   }
   return join(words, " ");
 }
