@@ -2,13 +2,13 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "transpiler/onnx/operator_set.h"
+#include "transpiler/onnx/operators/table.h"
 
 namespace webkiln {
 
 Verdict operators_command(Format format) {
   Json operators = Json::array();
-  for (const auto& [domain, type] : OperatorSet().names()) {
+  for (const auto& [domain, type] : onnx_operators().names()) {
     operators.push_back({{"domain", domain}, {"name", type}});
     if (format == Format::Text) print_line(domain.empty() ? type : domain + "::" + type);
   }

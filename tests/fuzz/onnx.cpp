@@ -8,6 +8,7 @@
 #include "tests/fuzz/harness.h"
 #include "transpiler/ir/verify.h"
 #include "transpiler/onnx/import.h"
+#include "transpiler/onnx/operators/table.h"
 
 namespace webkiln {
 
@@ -85,7 +86,7 @@ class Mutator {
     std::string value = string_at(place);
     const Place other = random_.pick(places_);
     if (place.field->name() == "op_type") {
-      static const auto operators = OperatorSet().names();
+      static const auto operators = onnx_operators().names();
       value = random_.pick(operators).second;
     } else if (place.field->name() == "raw_data" && value.size() >= sizeof(std::int64_t)) {
       const std::int64_t word = random_.integer();

@@ -6,7 +6,7 @@
 
 #include "transpiler/builder/builder.h"
 
-// Convolutions over any number of spatial axes, with channels first as in ONNX.
+// Convolutions over any number of spatial axes, with channels first.
 
 namespace webkiln {
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "transpiler/onnx/operator_set.h"
+#include "transpiler/import/operator_set.h"
 
 namespace webkiln {
 

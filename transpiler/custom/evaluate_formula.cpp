@@ -4,8 +4,9 @@
 #include <limits>
 #include <numbers>
 
+#include "transpiler/import/operations/formulas.h"
 #include "transpiler/ir/expr_walk.h"
-#include "transpiler/onnx/operators/formulas.h"
+#include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
@@ -33,8 +34,6 @@ constexpr Function of_two(Takes takes = Takes::Numbers) {
 }
 
 Expr sign(const Expr& x) { return select(greater(x, 0), cast(x.type(), 1), select(less(x, 0), cast(x.type(), -1), x)); }
-Expr relu(const Expr& x) { return max(x, 0); }
-Expr rsqrt(const Expr& x) { return 1.0 / sqrt(x); }
 Expr exp2(const Expr& x) { return pow(2.0, x); }
 Expr log2(const Expr& x) { return log(x) * std::numbers::log2e; }
 Expr log10(const Expr& x) { return log(x) * std::numbers::log10e; }
@@ -70,7 +69,7 @@ const std::map<std::string, Function>& functions() {
       {"ceil", of_one<ceil>()},
       {"round", of_one<round>()},
       {"sqrt", of_one<sqrt>()},
-      {"rsqrt", of_one<rsqrt>()},
+      {"rsqrt", of_one<reciprocal_root>()},
       {"exp", of_one<exp>()},
       {"exp2", of_one<exp2>()},
       {"log", of_one<log>()},

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "transpiler/onnx/text_file.h"
+#include "transpiler/import/text_file.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "transpiler/custom/located_json.h"
-#include "transpiler/onnx/text_file.h"
+#include "transpiler/import/text_file.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
@@ -28,7 +28,6 @@ class EntryReader {
     entry_.place = file_.place(json_);
     definition_.name = file_.string(file_.member(json_, "name"), "\"name\"");
     if (json_.contains("domain")) entry_.domain = file_.string(json_["domain"], "\"domain\"");
-    if (entry_.domain == "ai.onnx") entry_.domain.clear();
     for (const Json& input : file_.list(file_.member(json_, "inputs"), "\"inputs\"")) {
       definition_.inputs.push_back(new_name(input, "an input"));
     }

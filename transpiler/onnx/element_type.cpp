@@ -26,14 +26,19 @@ constexpr std::array<ElementType, 27> kElementTypes{{
 
 }  // namespace
 
-DType dtype_from_code(std::int64_t code) {
-  if (code < 0 || code >= std::ssize(kElementTypes)) fail(Fault::Model, "{} is not one of ONNX's element types", code);
+std::variant<DType, Unusable> element_type(std::int64_t code) {
+  if (code < 0 || code >= std::ssize(kElementTypes))
+    return Unusable{text("{} is not one of ONNX's element types", code)};
   const ElementType& type = kElementTypes[code];
-  if (!type.dtype) {
-    fail(Fault::Model, "the element type {} is not supported; use booleans, integers, or floats of 16 bits or more",
-         type.name);
-  }
-  return *type.dtype;
+  if (type.dtype) return *type.dtype;
+  return Unusable{
+      text("the element type {} is not supported; use booleans, integers, or floats of 16 bits or more", type.name)};
+}
+
+DType dtype_from_code(std::int64_t code) {
+  const auto type = element_type(code);
+  if (const auto* unusable = std::get_if<Unusable>(&type)) refuse("{}", unusable->reason);
+  return std::get<DType>(type);
 }
 
 int code_of(DType type) {

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <variant>
 
-#include "transpiler/ir/dtype.h"
+#include "transpiler/import/model.h"
 
 namespace webkiln {
 
-/// The type with this code in ONNX's TensorProto.DataType. Throws a model Error that names any other, such as string.
+/// The type with this code in ONNX's TensorProto.DataType, or why there is none, as for string.
+std::variant<DType, Unusable> element_type(std::int64_t code);
+/// The same, with a model Error where there is none.
 DType dtype_from_code(std::int64_t code);
 int code_of(DType type);
 

@@ -4,9 +4,9 @@
 #include <fstream>
 #include <optional>
 
+#include "transpiler/import/data_file.h"
+#include "transpiler/import/file_kind.h"
 #include "transpiler/ir/shape.h"
-#include "transpiler/onnx/data_file.h"
-#include "transpiler/onnx/file_kind.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {

@@ -1,24 +1,24 @@
 #include "transpiler/onnx/import.h"
 
 #include <algorithm>
+#include <set>
 
-#include "transpiler/onnx/import_model.h"
-#include "transpiler/onnx/ports.h"
-#include "transpiler/onnx/schedule.h"
-#include "transpiler/onnx/survey.h"
-#include "transpiler/onnx/walker.h"
+#include "transpiler/import/import_model.h"
+#include "transpiler/import/ports.h"
+#include "transpiler/import/schedule.h"
+#include "transpiler/onnx/model.h"
+#include "transpiler/onnx/operators/table.h"
 
 namespace webkiln {
 namespace {
 
-bool defines(const ModelNode& node, const std::string& name) { return std::ranges::count(node.outputs, name) > 0; }
-
 /// An input with an initialiser is an input again once the user gives it a value.
-void override_defaults(Model& model, const ImportOptions& options) {
-  for (const Declaration& input : model.defaulted_inputs) {
+void override_defaults(OnnxModel& source, const ImportOptions& options) {
+  ModelGraph& graph = source.model.graph;
+  for (const Declaration& input : source.defaulted_inputs) {
     if (!options.constants.contains(input.name)) continue;
-    std::erase_if(model.graph.nodes, [&](const ModelNode& node) { return defines(node, input.name); });
-    model.graph.inputs.push_back(input);
+    std::erase_if(graph.nodes, [&](const ModelNode& node) { return node.defines(input.name); });
+    graph.inputs.push_back(input);
   }
 }
 
@@ -56,53 +56,37 @@ void separate_branch_dimensions(ModelGraph& graph) {
   }
 }
 
-void choose_outputs(ModelGraph& graph, const std::vector<std::string>& names) {
-  std::vector<Declaration> chosen;
-  for (const std::string& name : names) {
-    const bool exists = std::ranges::count(graph.inputs, name, &Declaration::name) > 0 ||
-                        std::ranges::any_of(graph.nodes, [&](const ModelNode& node) { return defines(node, name); });
-    if (name.empty() || !exists) {
-      fail(Fault::Usage, "--output: the model has no value named \"{}\"; name an output of one of its nodes", name);
+/// A manifest may spell out the domain that the nodes leave empty.
+void shorten_domains(Operators& custom_operators) {
+  std::set<std::string> standard;
+  for (Operator& row : custom_operators) {
+    if (row.domain == "ai.onnx") row.domain.clear();
+    if (row.domain.empty() && !standard.insert(row.type).second) {
+      refuse("the manifest defines {} twice: without a domain, and under ai.onnx, which means the same", row.type);
     }
-    chosen.push_back({.name = name});
   }
-  graph.outputs = std::move(chosen);
-}
-
-void drop_repeated_outputs(ModelGraph& graph) {
-  std::set<std::string> seen;
-  std::erase_if(graph.outputs, [&](const Declaration& output) { return !seen.insert(output.name).second; });
 }
 
 }  // namespace
 
 Graph import_onnx(const std::filesystem::path& path, const ImportOptions& options) {
-  return import_model(read_model(path), options);
+  return import_onnx(read_model(path), options);
 }
 
-Graph import_model(Model model, const ImportOptions& options) {
-  override_defaults(model, options);
-  separate_branch_dimensions(model.graph);
-  check_pinned_names(model.graph.inputs, options);
-  if (!options.outputs.empty()) choose_outputs(model.graph, options.outputs);
-  if (model.graph.outputs.empty()) refuse("the model has no outputs; choose some with --output");
-  drop_repeated_outputs(model.graph);
-
-  const std::set<std::string> needed = schedule(model.graph);
-  if (!options.outputs.empty()) {
-    std::erase_if(model.graph.inputs, [&](const Declaration& input) { return !needed.contains(input.name); });
+Graph import_onnx(OnnxModel source, ImportOptions options) {
+  if (const auto opset = source.opsets.find("");
+      opset != source.opsets.end() && (opset->second < 1 || opset->second > kNewestOpset)) {
+    refuse("the model uses opset {}, but the newest that webkiln knows is {}; export it with that one or an older one",
+           opset->second, kNewestOpset);
   }
-  for (auto& [name, function] : model.functions) schedule(function.body);
-
-  OperatorSet operators;
-  operators.add(options.custom_operators);
-  survey(model, operators);
-
-  Graph graph;
-  Builder builder(graph);
-  const auto outputs = lower_model(builder, model, operators, declare_inputs(builder, model.graph.inputs, options));
-  for (std::size_t n = 0; n < outputs.size(); ++n) declare_output(builder, model.graph.outputs[n], outputs[n]);
-  return graph;
+  override_defaults(source, options);
+  separate_branch_dimensions(source.model.graph);
+  shorten_domains(options.custom_operators);
+  OperatorSet operators = onnx_operators();
+  operators.standard_functions = {has_standard_function, [&](const Builder& b, const Call& call) {
+                                    return standard_function(b, call, source.opsets);
+                                  }};
+  return import_model(std::move(source.model), std::move(operators), options);
 }
 
 }  // namespace webkiln

@@ -1,101 +1,42 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
-#include <memory>
-#include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "transpiler/onnx/call.h"
+#include "transpiler/import/model.h"
+#include "transpiler/import/options.h"
 
 // An ONNX model as plain data. Only the files under proto/ know protobuf.
 
 namespace webkiln {
 
-struct ModelGraph;
+/// The newest version of ai.onnx whose meanings the lowerings follow.
+inline constexpr std::int64_t kNewestOpset = 29;
 
-/// In a function's body, stands for an attribute of the call.
-struct AttributeReference {
-  std::string name;
-};
-
-/// Something that webkiln cannot represent, such as a tensor of strings. It is an error only if it is needed.
-struct Unusable {
-  std::string reason;
-};
-
-using ModelAttribute = std::variant<Attribute, std::shared_ptr<ModelGraph>, AttributeReference, Unusable>;
-
-struct ModelNode {
-  std::string name;
-  std::string domain;
-  std::string type;
-  std::string overload;
-  /// An empty name leaves the input or output out.
-  std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
-  std::map<std::string, ModelAttribute> attributes;
-};
-
-struct DeclaredExtent {
-  std::optional<std::int64_t> value;
-  std::string name;
-};
-
-/// What a graph says about one of its inputs or outputs.
-struct Declaration {
-  std::string name;
-  /// False for a sequence, a map or an optional.
-  bool is_tensor = true;
-  /// 0 where it is not given.
-  int type_code = 0;
-  std::optional<std::vector<DeclaredExtent>> shape;
-};
-
-/// Initialisers are Constant nodes here, and are not among the inputs.
-struct ModelGraph {
-  std::vector<Declaration> inputs;
-  std::vector<Declaration> outputs;
-  std::vector<ModelNode> nodes;
-  /// Values to compute though no output needs them, because computing them may reject the run.
-  std::vector<std::string> effects;
-};
-
-/// Versions by domain.
+/// Versions by domain. Here, as in the nodes, the domain ai.onnx is the empty one.
 using Opsets = std::map<std::string, std::int64_t>;
 
-struct ModelFunction {
-  ModelGraph body;
+struct OnnxModel {
+  /// Initialisers are Constant nodes, and are not among the inputs. A node's version is the opset of its domain.
+  Model model;
   Opsets opsets;
-  std::map<std::string, ModelAttribute> defaults;
-};
-
-struct FunctionName {
-  std::string domain;
-  std::string type;
-  std::string overload;
-  bool operator<(const FunctionName& other) const {
-    return std::tie(domain, type, overload) < std::tie(other.domain, other.type, other.overload);
-  }
-};
-
-struct Model {
-  ModelGraph graph;
-  Opsets opsets;
-  std::map<FunctionName, ModelFunction> functions;
   /// Inputs that have an initialiser. They are constants unless the user gives them another value.
   std::vector<Declaration> defaulted_inputs;
 };
 
 /// Reads a binary or a text model, with its external data.
-Model read_model(const std::filesystem::path& path);
+OnnxModel read_model(const std::filesystem::path& path);
+
+/// Lowers it to the IR.
+Graph import_onnx(OnnxModel source, ImportOptions options);
 
 // ONNX defines some operators as functions of others. The first use of either of these loads all of ONNX's schemas.
 
-bool has_standard_function(const std::string& domain, const std::string& type, std::int64_t opset);
-/// The body for the attributes and the inputs of this call.
-ModelFunction standard_function(const Builder& b, const Call& call);
+bool has_standard_function(const ModelNode& node);
+/// The body for the attributes and the inputs of this call, in a model that imports `opsets`.
+ModelFunction standard_function(const Builder& b, const Call& call, const Opsets& opsets);
 
 }  // namespace webkiln

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "transpiler/onnx/limits.h"
-#include "transpiler/onnx/node_error.h"
+#include "transpiler/import/limits.h"
+#include "transpiler/import/node_error.h"
 
 namespace webkiln::tfjs {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "transpiler/onnx/limits.h"
+#include "transpiler/import/limits.h"
 
 namespace webkiln::tfjs {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "transpiler/onnx/model.h"
+#include "transpiler/import/model.h"
 
 // A TensorFlow graph as plain data. Only model_json.cpp knows JSON.
 

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "transpiler/onnx/conversion_advice.h"
-#include "transpiler/onnx/element_type.h"
-#include "transpiler/onnx/file_kind.h"
-#include "transpiler/onnx/import_model.h"
+#include "transpiler/import/conversion_advice.h"
+#include "transpiler/import/file_kind.h"
+#include "transpiler/import/import_model.h"
 #include "transpiler/tfjs/graph_def.h"
 #include "transpiler/tfjs/nesting.h"
-#include "transpiler/tfjs/operators/annotations.h"
-#include "transpiler/tfjs/operators/families.h"
+#include "transpiler/tfjs/operators/table.h"
 
 namespace webkiln {
 namespace tfjs {
@@ -41,9 +39,9 @@ Declaration declaration_of(const NodeDef& node, std::optional<Integers> shape) {
   try {
     const auto* type = attribute<std::string>(node, "dtype");
     if (type == nullptr) type = attribute<std::string>(node, "T");
-    input.type_code = code_of(type != nullptr ? dtype_named(*type) : DType::Float32);
+    input.type = type != nullptr ? dtype_named(*type) : DType::Float32;
   } catch (const Error& error) {
-    refuse("input \"{}\": {}", node.name, error.what());
+    fail(error.fault(), "input \"{}\": {}", node.name, error.what());
   }
   if (const auto* declared = attribute<Integers>(node, "shape")) shape = *declared;
   if (!shape) return input;
@@ -136,13 +134,7 @@ Graph import_graph_model(GraphModel source, ImportOptions options) {
 
   Model model{.graph = nest(source.graph, source.functions)};
   model.graph.inputs = inputs;
-  for (const auto family : {arithmetic_operators, control_operators, list_operators, movement_operators,
-                            selection_operators, slicing_operators, window_operators}) {
-    Operators rows = family();
-    for (Operator& row : rows) row = {row.type, ignoring_annotations(row.lower), kDomain};
-    options.custom_operators.insert(options.custom_operators.begin(), rows.begin(), rows.end());
-  }
-  Graph graph = import_model(std::move(model), options);
+  Graph graph = import_model(std::move(model), tensorflow_operators(), options);
   for (Port& output : graph.outputs) output.name = names.at(output.name);
   return graph;
 }

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "transpiler/onnx/import.h"
+#include "transpiler/import/options.h"
 
 namespace webkiln {
 

@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "transpiler/onnx/file_kind.h"
-#include "transpiler/onnx/node_error.h"
-#include "transpiler/onnx/text_file.h"
+#include "transpiler/import/file_kind.h"
+#include "transpiler/import/node_error.h"
+#include "transpiler/import/text_file.h"
 #include "transpiler/support/files.h"
 #include "transpiler/support/hash.h"
 #include "transpiler/tfjs/graph_def.h"
@@ -153,7 +153,7 @@ NodeDef node_of(const Json& json, const Weights& weights) {
   } catch (const Json::exception& error) {
     throw NodeError(Fault::Model, node.name, node.op, text("it is malformed: {}", reason(error)));
   } catch (const Error& error) {
-    throw NodeError(Fault::Model, node.name, node.op, error.what());
+    throw NodeError(error.fault(), node.name, node.op, error.what());
   }
   if (node.op != "Const") return node;
   const auto weight = weights.find(node.name);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "transpiler/onnx/limits.h"
-#include "transpiler/onnx/node_error.h"
+#include "transpiler/import/limits.h"
+#include "transpiler/import/node_error.h"
 #include "transpiler/tfjs/frames.h"
 
 namespace webkiln::tfjs {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "transpiler/onnx/data_file.h"
-#include "transpiler/onnx/file_kind.h"
-#include "transpiler/onnx/limits.h"
+#include "transpiler/import/data_file.h"
+#include "transpiler/import/file_kind.h"
+#include "transpiler/import/limits.h"
 #include "transpiler/support/files.h"
 #include "transpiler/support/strings.h"
 
@@ -69,7 +69,7 @@ std::int64_t size_of(const WeightSpec& weight) {
     check_tensor_limits(shape);
     return element_count(shape).constant();
   } catch (const Error& error) {
-    refuse("the weight \"{}\": {}", weight.name, error.what());
+    fail(error.fault(), "the weight \"{}\": {}", weight.name, error.what());
   }
 }
 

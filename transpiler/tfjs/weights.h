@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "transpiler/onnx/model.h"
+#include "transpiler/import/model.h"
 
 namespace webkiln::tfjs {
 

@@ -1,10 +1,14 @@
 #pragma once
 
-#include "transpiler/onnx/operator_set.h"
+#include "transpiler/import/operator_set.h"
 
-// Each family's table ends the source file of the same name. OperatorSet's constructor lists them all.
+// Each family's table ends the source file of the same name. table.cpp lists them all.
 
 namespace webkiln {
+
+// A row without a domain is in ai.onnx.
+inline constexpr const char* kMicrosoftDomain = "com.microsoft";
+inline constexpr const char* kClassicalDomain = "ai.onnx.ml";
 
 Operators activation_operators();
 Operators arithmetic_operators();

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <set>
 
+#include "transpiler/import/limits.h"
 #include "transpiler/onnx/element_type.h"
 #include "transpiler/onnx/external_data.h"
-#include "transpiler/onnx/limits.h"
 
 namespace webkiln {
 namespace {
@@ -87,11 +87,8 @@ Tensor convert_sparse_tensor(onnx::SparseTensorProto& proto, const path& file) {
 
 /// A tensor of an unsupported type is an error only where it is needed.
 ModelAttribute tensor_attribute(onnx::TensorProto& tensor, const path& file) {
-  try {
-    dtype_from_code(tensor.data_type());
-  } catch (const Error& error) {
-    return Unusable{error.what()};
-  }
+  if (const auto type = element_type(tensor.data_type()); std::holds_alternative<Unusable>(type))
+    return std::get<Unusable>(type);
   return Attribute(convert_tensor(tensor, file));
 }
 
@@ -99,7 +96,9 @@ Declaration convert_declaration(const onnx::ValueInfoProto& info) {
   Declaration declaration{.name = info.name()};
   const onnx::TypeProto& type = info.type();
   declaration.is_tensor = type.has_tensor_type() || type.value_case() == onnx::TypeProto::VALUE_NOT_SET;
-  declaration.type_code = type.tensor_type().elem_type();
+  if (const int code = type.tensor_type().elem_type(); code != onnx::TensorProto::UNDEFINED) {
+    std::visit([&](const auto& known) { declaration.type = known; }, element_type(code));
+  }
   if (!type.tensor_type().has_shape()) return declaration;
   declaration.shape.emplace();
   for (const auto& dim : type.tensor_type().shape().dim()) {
@@ -153,6 +152,15 @@ Opsets convert_opsets(const google::protobuf::RepeatedPtrField<onnx::OperatorSet
   return opsets;
 }
 
+void set_versions(ModelGraph& graph, const Opsets& opsets) {
+  for (ModelNode& node : graph.nodes) {
+    if (const auto opset = opsets.find(node.domain); opset != opsets.end()) node.version = opset->second;
+    for (const auto& [name, attribute] : node.attributes) {
+      if (const auto* subgraph = std::get_if<std::shared_ptr<ModelGraph>>(&attribute)) set_versions(**subgraph, opsets);
+    }
+  }
+}
+
 }  // namespace
 
 Tensor convert_tensor(onnx::TensorProto& tensor, const path& file) {
@@ -193,25 +201,32 @@ ModelAttribute convert_attribute(onnx::AttributeProto& attribute, const path& fi
   }
 }
 
-ModelFunction convert_function(onnx::FunctionProto& proto, const path& file) {
-  ModelFunction function{.opsets = convert_opsets(proto.opset_import())};
+ModelFunction convert_function(onnx::FunctionProto& proto, const path& file, const Opsets& outer) {
+  Opsets opsets = convert_opsets(proto.opset_import());
+  opsets.insert(outer.begin(), outer.end());
+  ModelFunction function;
   for (const std::string& name : proto.input()) function.body.inputs.push_back({.name = name});
   for (const std::string& name : proto.output()) function.body.outputs.push_back({.name = name});
   for (auto& node : *proto.mutable_node()) function.body.nodes.push_back(convert_node(node, file));
   for (auto& attribute : *proto.mutable_attribute_proto()) {
     function.defaults.insert_or_assign(attribute.name(), convert_attribute(attribute, file));
   }
+  set_versions(function.body, opsets);
+  for (const auto& [name, fallback] : function.defaults) {
+    if (const auto* graph = std::get_if<std::shared_ptr<ModelGraph>>(&fallback)) set_versions(**graph, opsets);
+  }
   return function;
 }
 
-Model convert_model(onnx::ModelProto& proto, const path& file) {
-  Model model{.opsets = convert_opsets(proto.opset_import())};
-  model.graph = convert_graph(*proto.mutable_graph(), file, model.defaulted_inputs);
+OnnxModel convert_model(onnx::ModelProto& proto, const path& file) {
+  OnnxModel result{.opsets = convert_opsets(proto.opset_import())};
+  result.model.graph = convert_graph(*proto.mutable_graph(), file, result.defaulted_inputs);
+  set_versions(result.model.graph, result.opsets);
   for (auto& function : *proto.mutable_functions()) {
-    model.functions[{plain_domain(function.domain()), function.name(), function.overload()}] =
-        convert_function(function, file);
+    result.model.functions[{plain_domain(function.domain()), function.name(), function.overload()}] =
+        convert_function(function, file, result.opsets);
   }
-  return model;
+  return result;
 }
 
 }  // namespace webkiln

@@ -13,7 +13,8 @@ namespace webkiln {
 
 Tensor convert_tensor(onnx::TensorProto& tensor, const std::filesystem::path& file);
 ModelAttribute convert_attribute(onnx::AttributeProto& attribute, const std::filesystem::path& file);
-ModelFunction convert_function(onnx::FunctionProto& function, const std::filesystem::path& file);
-Model convert_model(onnx::ModelProto& model, const std::filesystem::path& file);
+/// `outer` has the versions of the domains that the function does not import itself.
+ModelFunction convert_function(onnx::FunctionProto& function, const std::filesystem::path& file, const Opsets& outer);
+OnnxModel convert_model(onnx::ModelProto& model, const std::filesystem::path& file);
 
 }  // namespace webkiln

@@ -3,10 +3,10 @@
 #include <fstream>
 #include <limits>
 
-#include "transpiler/onnx/file_kind.h"
+#include "transpiler/import/file_kind.h"
+#include "transpiler/import/text_file.h"
 #include "transpiler/onnx/import.h"
 #include "transpiler/onnx/proto/convert.h"
-#include "transpiler/onnx/text_file.h"
 
 namespace webkiln {
 namespace {
@@ -43,7 +43,7 @@ void parse_text(const path& file, onnx::ModelProto& model) {
 
 }  // namespace
 
-Model read_model(const path& path) {
+OnnxModel read_model(const path& path) {
   const std::string head = read_head(path);
   if (head.empty()) refuse("{} is empty; export or download the model again", path.string());
   if (const auto mistake = download_mistake(head)) refuse("{} {}", path.string(), *mistake);
@@ -52,7 +52,6 @@ Model read_model(const path& path) {
     parse_text(path, model);
     if (model.opset_import().empty()) model.add_opset_import()->set_version(kNewestOpset);
   } else if (!parse_binary(path, model) || !model.has_graph() || model.opset_import().empty()) {
-    if (const auto format = foreign_format(head)) refuse("{} {}", path.string(), *format);
     if (head.front() != kFirstTag) refuse("{} is not an ONNX model", path.string());
     refuse("{} is truncated or corrupt, or is not an ONNX model; export or download it again", path.string());
   }

@@ -1,8 +1,9 @@
 #include <onnx/defs/schema.h>
 
+#include "transpiler/import/unread.h"
 #include "transpiler/onnx/element_type.h"
+#include "transpiler/onnx/operators/hints.h"
 #include "transpiler/onnx/proto/convert.h"
-#include "transpiler/onnx/unread.h"
 
 namespace webkiln {
 namespace {
@@ -43,7 +44,7 @@ onnx::TypeProto type_of(const Builder& b, const Operand& operand) {
 }
 
 bool build_body(const Builder& b, const Call& call, const onnx::OpSchema& schema, onnx::FunctionProto& body) {
-  const int opset = static_cast<int>(call.opset);
+  const int opset = static_cast<int>(call.version);
   if (!schema.HasContextDependentFunction()) {
     const onnx::FunctionProto* fixed = schema.GetFunction(opset);
     if (fixed != nullptr) body = *fixed;
@@ -66,31 +67,41 @@ bool build_body(const Builder& b, const Call& call, const onnx::OpSchema& schema
 
 }  // namespace
 
-bool has_standard_function(const std::string& domain, const std::string& type, std::int64_t opset) {
-  const onnx::OpSchema* schema = find_schema(domain, type, opset);
+bool has_standard_function(const ModelNode& node) {
+  if (!node.domain.empty() && !node.domain.starts_with("ai.onnx.")) return false;
+  const onnx::OpSchema* schema = find_schema(node.domain, node.type, node.version);
   return schema != nullptr && (schema->HasFunction() || schema->HasContextDependentFunction());
 }
 
-ModelFunction standard_function(const Builder& b, const Call& call) {
-  const onnx::OpSchema* schema = find_schema(call.domain, call.type, call.opset);
+ModelFunction standard_function(const Builder& b, const Call& call, const Opsets& opsets) {
+  const onnx::OpSchema* schema = find_schema(call.domain, call.type, call.version);
   // The body reads the attributes that this release of ONNX's library knows, and a later opset may have added others.
   if (schema != nullptr) {
     for (const auto& [name, declared] : schema->attributes()) call.ignore({name});
     for (std::size_t position = 0; position < schema->inputs().size(); ++position) call.ignore_inputs({position});
+    ignore_hints(call);
     refuse_unread(call);
   }
   onnx::FunctionProto body;
   bool built = false;
   try {
     built = schema != nullptr && build_body(b, call, *schema, body);
+  } catch (const Error&) {
+    throw;
   } catch (const std::exception& error) {
     refuse("ONNX's definition of the operator rejects this use of it: {}", error.what());
   }
-  if (!built) refuse("ONNX does not define the operator for these inputs and attributes at opset {}", call.opset);
-  ModelFunction function = convert_function(body, {});
+  if (!built) refuse("ONNX does not define the operator for these inputs and attributes at opset {}", call.version);
+  ModelFunction function = convert_function(body, {}, opsets);
   for (const auto& [name, declared] : schema->attributes()) {
     onnx::AttributeProto fallback = declared.default_value;
     if (fallback.has_type()) function.defaults.insert_or_assign(name, convert_attribute(fallback, {}));
+  }
+  // A body may leave out the outputs that the call does not name.
+  std::vector<Declaration>& outputs = function.body.outputs;
+  if (outputs.size() > call.outputs.size()) outputs.resize(call.outputs.size());
+  for (std::size_t n = 0; n < outputs.size(); ++n) {
+    if (!call.outputs[n]) outputs[n] = function.body.inputs.at(0);
   }
   return function;
 }

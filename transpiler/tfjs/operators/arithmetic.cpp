@@ -6,37 +6,68 @@
 #include "transpiler/builder/convolution.h"
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/guards.h"
-#include "transpiler/builder/movement.h"
 #include "transpiler/builder/products.h"
-#include "transpiler/onnx/arguments.h"
-#include "transpiler/onnx/operators/formulas.h"
+#include "transpiler/builder/reductions.h"
+#include "transpiler/import/arguments.h"
+#include "transpiler/import/common_lowerings.h"
+#include "transpiler/import/operations/arithmetic.h"
+#include "transpiler/import/operations/einsum.h"
+#include "transpiler/import/operations/folding.h"
+#include "transpiler/import/operations/formulas.h"
+#include "transpiler/import/operations/normalization.h"
 #include "transpiler/tfjs/graph_def.h"
 #include "transpiler/tfjs/operators/families.h"
-#include "transpiler/tfjs/operators/translation.h"
 
 namespace webkiln::tfjs {
 namespace {
 
 constexpr double kDefaultLeak = 0.2;
 
-/// The inputs, as floats if any of them is one.
-std::vector<Value> promoted_inputs(Builder& b, const Call& call) {
-  std::vector<Value> inputs = call.all_inputs();
-  if (std::ranges::any_of(inputs, [&](Value input) { return is_float(b.type(input)); })) {
-    for (Value& input : inputs) input = convert(b, input, DType::Float32);
+/// `values`, as floats if any of them is one.
+std::vector<Value> promoted(Builder& b, std::vector<Value> values) {
+  if (std::ranges::any_of(values, [&](Value value) { return is_float(b.type(value)); })) {
+    for (Value& value : values) value = convert(b, value, DType::Float32);
   }
-  return inputs;
+  return values;
 }
 
-Lowering promoting(const std::string& type) {
-  return [=](Builder& b, const Call& call) -> Results { return onnx(b, type, promoted_inputs(b, call)); };
+std::vector<Value> promoted_pair(Builder& b, const Call& call, Elements elements = Elements::Any) {
+  return promoted(b, {typed_input(b, call, 0, elements), typed_input(b, call, 1, elements)});
 }
 
-template <Expr (*Formula)(const Expr&, const Expr&)>
+template <Op Operation, Elements Takes = Elements::Any>
+Results lower_binary(Builder& b, const Call& call) {
+  const std::vector<Value> inputs = promoted_pair(b, call, Takes);
+  return elementwise(b, Operation, inputs[0], inputs[1]);
+}
+
+template <Op Comparison>
+Results lower_mirrored(Builder& b, const Call& call) {
+  const std::vector<Value> inputs = promoted_pair(b, call);
+  return elementwise(b, Comparison, inputs[1], inputs[0]);
+}
+
+template <Expr (*Formula)(const Expr&, const Expr&), Elements Takes = Elements::Any>
 Results lower_pairwise(Builder& b, const Call& call) {
-  static_cast<void>(call.input(1));
-  const std::vector<Value> inputs = promoted_inputs(b, call);
+  const std::vector<Value> inputs = promoted_pair(b, call, Takes);
   return elementwise(b, inputs[0], inputs[1], Formula);
+}
+
+template <Op Extreme>
+Results lower_extreme(Builder& b, const Call& call) {
+  return extreme_of(b, Extreme, promoted_pair(b, call));
+}
+
+Results lower_sum(Builder& b, const Call& call) { return sum_of(b, promoted(b, call.all_inputs())); }
+
+Results lower_mod(Builder& b, const Call& call) {
+  const std::vector<Value> inputs = promoted_pair(b, call);
+  return remainder_of(b, inputs[0], inputs[1], /*truncates=*/false);
+}
+
+Results lower_pow(Builder& b, const Call& call) {
+  const std::vector<Value> inputs = promoted_pair(b, call);
+  return power_of(b, inputs[0], inputs[1]);
 }
 
 template <Expr (*Formula)(const Expr&, const Expr&)>
@@ -45,24 +76,12 @@ Results lower_division(Builder& b, const Call& call) {
   return lower_pairwise<Formula>(b, call);
 }
 
-template <Expr (*Formula)(const Expr&)>
-Results lower_each(Builder& b, const Call& call) {
-  return elementwise(b, call.input(0), Formula);
-}
-
-Expr square(const Expr& x) { return x * x; }
-Expr relu6(const Expr& x) { return clamp(x, 0, 6); }
-Expr reciprocal_root(const Expr& x) { return 1.0 / sqrt(x); }
+Expr plain_elu(const Expr& x) { return elu(x, 1.0); }
+Expr selu(const Expr& x) { return kSeluScale * elu(x, kSeluAlpha); }
 Expr is_finite(const Expr& x) { return ~(is_infinite(x) | is_nan(x)); }
 Expr not_equal(const Expr& x, const Expr& y) { return ~equal(x, y); }
 Expr squared_difference(const Expr& x, const Expr& y) { return square(x - y); }
 Expr quotient_or_zero(const Expr& x, const Expr& y) { return select(equal(y, 0), y, x / y); }
-
-Expr floored_quotient(const Expr& x, const Expr& y) {
-  if (is_float(x.type())) return floor(x / y);
-  if (x.op() == Op::Index && y.op() == Op::Index) return floor_div(x->dim, y->dim);
-  return x / y - cast(x.type(), ~equal(x % y, 0) & (less(x, 0) ^ less(y, 0)));
-}
 
 Expr quotient(const Expr& x, const Expr& y) { return is_float(x.type()) ? x / y : floored_quotient(x, y); }
 
@@ -88,12 +107,24 @@ Value add_bias(Builder& b, const Call& call, Value source, std::size_t position)
 
 Results lower_bias_add(Builder& b, const Call& call) { return add_bias(b, call, call.input(0), 1); }
 
-Results lower_leaky_relu(Builder& b, const Call& call) {
-  return onnx(b, "LeakyRelu", {call.input(0)}, {{"alpha", call.real("alpha", kDefaultLeak)}});
+Value apply_leak(Builder& b, Value source, double alpha) {
+  return elementwise(b, require_type(b, source, Elements::Floats), [&](const Expr& x) { return leaky_relu(x, alpha); });
 }
 
+Results lower_leaky_relu(Builder& b, const Call& call) {
+  return apply_leak(b, call.input(0), call.real("alpha", kDefaultLeak));
+}
+
+Results lower_prelu(Builder& b, const Call& call) { return elementwise(b, call.input(0), call.input(1), prelu); }
+
 Results lower_clip(Builder& b, const Call& call) {
-  return onnx(b, "Min", {onnx(b, "Max", {call.input(0), call.input(1)}), call.input(2)});
+  return extreme_of(b, Op::Min, {extreme_of(b, Op::Max, {call.input(0), call.input(1)}), call.input(2)});
+}
+
+template <Value (*AlongAxis)(Builder&, Value, int)>
+Results lower_along_rows(Builder& b, const Call& call) {
+  const Value source = ranked_input(b, call, 0, 1, kMaxRank, Elements::Floats);
+  return AlongAxis(b, source, b.rank(source) - 1);
 }
 
 Results lower_mat_mul(Builder& b, const Call& call) {
@@ -105,24 +136,33 @@ Results lower_mat_mul(Builder& b, const Call& call) {
   return apply_fused_ops(b, call, matmul(b, left, factor(1, "transpose_b", "adj_y")));
 }
 
-Results lower_einsum(Builder& b, const Call& call) {
-  return onnx(b, "Einsum", call.all_inputs(), {{"equation", call.string("equation")}});
+Results lower_einsum(Builder& b, const Call& call) { return einsum(b, call.string("equation"), call.all_inputs()); }
+
+Folding folding_of(Builder& b, const Call& call) {
+  const Value source = call.input(0);
+  return {b, b.shape(source), axes_input(b, call, 1, b.rank(source)), call.flag("keep_dims")};
 }
 
-Lowering reduction(const std::string& type) {
-  return [=](Builder& b, const Call& call) -> Results {
-    const Value source = type == "ReduceMean" ? convert(b, call.input(0), DType::Float32) : call.input(0);
-    return onnx(b, type, {source, call.input(1)},
-                {{"keepdims", call.integer("keep_dims", 0)}, {"noop_with_empty_axes", std::int64_t{1}}});
-  };
+template <Op Combine>
+Results lower_reduce(Builder& b, const Call& call) {
+  return folding_of(b, call).reduce(Combine, call.input(0));
 }
 
-Results lower_cumulative(Builder& b, const Call& call) {
-  return onnx(b, call.type == "Cumsum" ? "CumSum" : "CumProd", {call.input(0), call.input(1)},
-              {{"exclusive", call.integer("exclusive", 0)}, {"reverse", call.integer("reverse", 0)}});
+Results lower_mean(Builder& b, const Call& call) {
+  const Value source = convert(b, call.input(0), DType::Float32);
+  return folding_of(b, call).mean(source);
+}
+
+template <Op Combine>
+Results lower_running_total(Builder& b, const Call& call) {
+  return accumulate(b, Combine, call.input(0), integer_input(b, call, 1), call.flag("exclusive"), call.flag("reverse"));
 }
 
 }  // namespace
+
+bool is_channels_first(const Call& call) {
+  return call.choice("data_format", {"NHWC", "NCHW", "NDHWC", "NCDHW"}).starts_with("NC");
+}
 
 Value apply_fused_ops(Builder& b, const Call& call, Value source) {
   // Every fused node has these, whether or not a batch norm or a leaky ReLU is among its operators.
@@ -134,13 +174,15 @@ Value apply_fused_ops(Builder& b, const Call& call, Value source) {
           op == "Add" ? elementwise(b, Op::Add, source, call.input(argument)) : add_bias(b, call, source, argument);
       ++argument;
     } else if (op == "Prelu") {
-      source = onnx(b, "PRelu", {source, call.input(argument++)});
+      source = elementwise(b, source, call.input(argument++), prelu);
     } else if (op == "LeakyRelu") {
-      source = onnx(b, op, {source}, {{"alpha", call.real("leakyrelu_alpha", kDefaultLeak)}});
-    } else if (op == "Relu6") {
-      source = elementwise(b, source, relu6);
-    } else if (op == "Relu" || op == "Elu" || op == "Sigmoid" || op == "Tanh") {
-      source = onnx(b, op, {source});
+      source = apply_leak(b, source, call.real("leakyrelu_alpha", kDefaultLeak));
+    } else if (op == "Relu" || op == "Relu6") {
+      source = elementwise(b, source, op == "Relu" ? relu : relu6);
+    } else if (op == "Elu" || op == "Sigmoid") {
+      source = elementwise(b, require_type(b, source, Elements::Floats), op == "Elu" ? plain_elu : sigmoid);
+    } else if (op == "Tanh") {
+      source = elementwise(b, require_type(b, source, Elements::Floats), [](const Expr& x) { return tanh(x); });
     } else if (op != "NoOp") {
       refuse("the fused operator \"{}\" is not supported", op);
     }
@@ -149,66 +191,92 @@ Value apply_fused_ops(Builder& b, const Call& call, Value source) {
 }
 
 Operators arithmetic_operators() {
-  Operators rows{
-      {"Add", promoting("Add")},
-      {"AddN", promoting("Sum")},
-      {"AddV2", promoting("Add")},
-      {"All", reduction("ReduceMin")},
-      {"Any", reduction("ReduceMax")},
+  return {
+      {"Abs", lower_unary<Op::Abs>},
+      {"Acos", float_function<acos>},
+      {"Acosh", float_function<acosh>},
+      {"Add", lower_binary<Op::Add>},
+      {"AddN", lower_sum},
+      {"AddV2", lower_binary<Op::Add>},
+      {"All", lower_reduce<Op::Min>},
+      {"Any", lower_reduce<Op::Max>},
+      {"Asin", float_function<asin>},
+      {"Asinh", float_function<asinh>},
+      {"Atan", float_function<atan>},
       {"Atan2", lower_pairwise<angle>},
+      {"Atanh", float_function<atanh>},
       {"BatchMatMul", lower_mat_mul},
       {"BatchMatMulV2", lower_mat_mul},
       {"BiasAdd", lower_bias_add},
       {"Cast", lower_cast},
+      {"Ceil", lower_rounding<Op::Ceil>},
       {"ClipByValue", lower_clip},
       {"Const", lower_const},
-      {"Cumprod", lower_cumulative},
-      {"Cumsum", lower_cumulative},
+      {"Cos", float_function<cos>},
+      {"Cosh", float_function<cosh>},
+      {"Cumprod", lower_running_total<Op::Mul>},
+      {"Cumsum", lower_running_total<Op::Add>},
       {"Div", lower_division<quotient>},
       {"DivNoNan", lower_pairwise<quotient_or_zero>},
       {"Einsum", lower_einsum},
-      {"Equal", promoting("Equal")},
+      {"Elu", float_function<plain_elu>},
+      {"Equal", lower_binary<Op::Equal>},
+      {"Erf", float_function<erf>},
+      {"Exp", float_function<exp>},
+      {"Expm1", float_function<exp_minus_one>},
+      {"Floor", lower_rounding<Op::Floor>},
       {"FloorDiv", lower_division<floored_quotient>},
-      {"FloorMod", promoting("Mod")},
-      {"Greater", promoting("Greater")},
-      {"GreaterEqual", promoting("GreaterOrEqual")},
+      {"FloorMod", lower_mod},
+      {"Greater", lower_mirrored<Op::Less>},
+      {"GreaterEqual", lower_mirrored<Op::LessEqual>},
       {"IsFinite", float_function<is_finite>},
-      {"IsNan", same_as("IsNaN")},
+      {"IsInf", float_function<is_infinite>},
+      {"IsNan", float_function<is_nan>},
       {"LeakyRelu", lower_leaky_relu},
-      {"Less", promoting("Less")},
-      {"LessEqual", promoting("LessOrEqual")},
-      {"LogicalAnd", same_as("And")},
-      {"LogicalNot", same_as("Not")},
-      {"LogicalOr", same_as("Or")},
+      {"Less", lower_binary<Op::Less>},
+      {"LessEqual", lower_binary<Op::LessEqual>},
+      {"Log", float_function<log>},
+      {"Log1p", float_function<log_one_plus>},
+      {"LogSoftmax", lower_along_rows<log_softmax>},
+      {"LogicalAnd", lower_binary<Op::And, Elements::Bits>},
+      {"LogicalNot", lower_unary<Op::Not, Elements::Bits>},
+      {"LogicalOr", lower_binary<Op::Or, Elements::Bits>},
       {"MatMul", lower_mat_mul},
-      {"Max", reduction("ReduceMax")},
-      {"Maximum", promoting("Max")},
-      {"Mean", reduction("ReduceMean")},
-      {"Min", reduction("ReduceMin")},
-      {"Minimum", promoting("Min")},
-      {"Mod", promoting("Mod")},
-      {"Mul", promoting("Mul")},
+      {"Max", lower_reduce<Op::Max>},
+      {"Maximum", lower_extreme<Op::Max>},
+      {"Mean", lower_mean},
+      {"Min", lower_reduce<Op::Min>},
+      {"Minimum", lower_extreme<Op::Min>},
+      {"Mod", lower_mod},
+      {"Mul", lower_binary<Op::Mul>},
+      {"Neg", lower_unary<Op::Neg>},
       {"NotEqual", lower_pairwise<not_equal>},
-      {"Pow", promoting("Pow")},
-      {"Prelu", same_as("PRelu")},
-      {"Prod", reduction("ReduceProd")},
+      {"Pow", lower_pow},
+      {"Prelu", lower_prelu},
+      {"Prod", lower_reduce<Op::Mul>},
       {"RealDiv", lower_division<quotient>},
-      {"Relu6", lower_each<relu6>},
+      {"Reciprocal", float_function<reciprocal>},
+      {"Relu", each_element<relu>},
+      {"Relu6", each_element<relu6>},
+      {"Round", lower_rounding<Op::Round>},
       {"Rsqrt", float_function<reciprocal_root>},
-      {"Square", lower_each<square>},
+      {"Selu", float_function<selu>},
+      {"Sigmoid", float_function<sigmoid>},
+      {"Sign", each_element<sign_of>},
+      {"Sin", float_function<sin>},
+      {"Sinh", float_function<sinh>},
+      {"Softmax", lower_along_rows<softmax>},
+      {"Softplus", float_function<softplus>},
+      {"Softsign", float_function<softsign>},
+      {"Sqrt", float_function<sqrt>},
+      {"Square", each_element<square>},
       {"SquaredDifference", lower_pairwise<squared_difference>},
-      {"Sub", promoting("Sub")},
-      {"Sum", reduction("ReduceSum")},
+      {"Sub", lower_binary<Op::Sub>},
+      {"Sum", lower_reduce<Op::Add>},
+      {"Tan", float_function<tan>},
+      {"Tanh", float_function<tanh>},
       {"_FusedMatMul", lower_mat_mul},
   };
-  for (const char* type :
-       {"Abs",        "Acos",    "Acosh",      "Asin",     "Asinh", "Atan",  "Atanh",   "Ceil", "Cos",
-        "Cosh",       "Elu",     "Erf",        "Exp",      "Expm1", "Floor", "IsInf",   "Log",  "Log1p",
-        "LogSoftmax", "Neg",     "Reciprocal", "Relu",     "Round", "Selu",  "Sigmoid", "Sign", "Sin",
-        "Sinh",       "Softmax", "Softplus",   "Softsign", "Sqrt",  "Tan",   "Tanh"}) {
-    rows.push_back({type, same_as(type)});
-  }
-  return rows;
 }
 
 }  // namespace webkiln::tfjs

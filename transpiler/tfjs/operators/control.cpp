@@ -5,21 +5,18 @@
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
+#include "transpiler/import/operations/control_flow.h"
 #include "transpiler/tfjs/operators/families.h"
 #include "transpiler/tfjs/operators/list.h"
-#include "transpiler/tfjs/operators/translation.h"
 
 namespace webkiln::tfjs {
 namespace {
-
-using Operands = std::vector<Operand>;
 
 /// Most loops in converted models map over a batch of one image. Unrolled, they keep their shapes static.
 constexpr int kMostUnrolledPasses = 4;
 
 Value as_condition(Builder& b, const Operand& operand) {
-  if (operand.kind != Operand::Kind::Tensor) refuse("a condition must be a tensor");
-  return reshape(b, convert(b, operand.value, DType::Bool), {});
+  return reshape(b, convert(b, tensor_of(operand, "a condition"), DType::Bool), {});
 }
 
 const Subgraph& function_of(const Call& call, std::string_view attribute, std::size_t argument_count) {
@@ -43,12 +40,8 @@ Results lower_call(Builder& /*b*/, const Call& call) {
 Results lower_if(Builder& b, const Call& call) {
   const Value condition = as_condition(b, call.operand(0));
   const Operands arguments = call.operands(1);
-  Attributes branches;
-  for (const char* side : {"then_branch", "else_branch"}) {
-    const Subgraph& function = function_of(call, side, arguments.size());
-    branches[side] = Subgraph{0, function.output_count, [&](const Operands&) { return function.build(arguments); }};
-  }
-  return lower_onnx(b, {.type = "If", .inputs = {condition}, .attributes = branches});
+  return choose_branch(b, condition_of(b, condition), function_of(call, "then_branch", arguments.size()),
+                       function_of(call, "else_branch", arguments.size()), arguments);
 }
 
 class WhileLoop {
@@ -73,7 +66,7 @@ class WhileLoop {
     Dim proceeds = 0;
     Region region = b_.region({}, [&] {
       for (int pass = 0;; ++pass) {
-        proceeds = b_.dims_of(condition_of(variables), {.low = 0, .high = 1})[0];
+        proceeds = proceeds_with(variables);
         if (proceeds != 1 || pass == kMostUnrolledPasses) return std::vector<Value>{};
         variables = body_.build(variables);
       }
@@ -85,22 +78,23 @@ class WhileLoop {
 
   Operands as_loop() {
     if (std::ranges::any_of(variables_, is_blank_list)) shape_blank_lists();
-    const auto pass = [&](const Operands& inputs) {
-      const Operands next = body_.build(with_changing({inputs.begin() + 2, inputs.end()}));
-      return after({condition_of(next)}, next);
+    const ModelBody pass = [&](const Dim& /*counter*/, const Operands& carried) {
+      const Operands next = body_.build(with_changing(carried));
+      return ModelPass{.carried = changing(next), .proceed = proceeds_with(next)};
     };
-    const Subgraph body{changing_.size() + 2, changing_.size() + 1, pass};
-    const Operands inputs = after({Operand(), condition_of(variables_)}, variables_);
-    return with_changing(lower_onnx(b_, {.type = "Loop", .inputs = inputs, .attributes = {{"body", body}}}));
+    return with_changing(
+        loop_with_sequences(b_, proceeds_with(variables_) * INT32_MAX, changing(variables_), pass).carried);
   }
 
  private:
-  Value condition_of(const Operands& variables) { return as_condition(b_, condition_.build(variables)[0]); }
+  Dim proceeds_with(const Operands& variables) {
+    return condition_of(b_, as_condition(b_, condition_.build(variables)[0]));
+  }
 
-  /// `first`, and then those of `variables` that change.
-  [[nodiscard]] Operands after(Operands first, const Operands& variables) const {
-    for (const std::size_t n : changing_) first.push_back(variables[n]);
-    return first;
+  [[nodiscard]] Operands changing(const Operands& variables) const {
+    Operands chosen;
+    for (const std::size_t n : changing_) chosen.push_back(variables[n]);
+    return chosen;
   }
 
   [[nodiscard]] Operands with_changing(const Operands& changed) const {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "transpiler/onnx/operator_set.h"
+#include "transpiler/import/operator_set.h"
 
-// Each family's table ends the source file of the same name. The importer gives the rows their domain.
+// Each family's table ends the source file of the same name. table.cpp lists them all, and gives the rows their domain.
 
 namespace webkiln::tfjs {
 

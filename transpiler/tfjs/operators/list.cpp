@@ -5,10 +5,10 @@
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
-#include "transpiler/onnx/arguments.h"
+#include "transpiler/import/arguments.h"
+#include "transpiler/import/operations/indexing.h"
 #include "transpiler/tfjs/graph_def.h"
 #include "transpiler/tfjs/operators/families.h"
-#include "transpiler/tfjs/operators/translation.h"
 
 // The operators on a tensor array take a handle first and a "flow" last, which orders them. The flow carries the items.
 
@@ -93,7 +93,7 @@ Results lower_scatter(Builder& b, const Call& call) {
   const Value places = ranked_input(b, call, 1, 1);
   const Value updates = ranked_input(b, call, 2, 1, kMaxRank);
   const Value items = items_for_writing(b, call, part(b.shape(updates), 1), b.type(updates));
-  return onnx(b, "ScatterND", {items, reshape(b, places, {b.shape(places)[0], 1}), updates});
+  return scatter_nd(b, items, reshape(b, places, {b.shape(places)[0], 1}), updates);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transpiler/onnx/call.h"
+#include "transpiler/import/call.h"
 
 // A tensor list or a tensor array is a tensor that has its items along the first axis. Until the first write tells
 // their shape it is blank: a sequence that holds one vector as long as the list.

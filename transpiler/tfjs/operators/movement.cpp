@@ -1,9 +1,11 @@
 #include "transpiler/builder/movement.h"
 
 #include "transpiler/builder/elementwise.h"
-#include "transpiler/onnx/arguments.h"
+#include "transpiler/import/arguments.h"
+#include "transpiler/import/common_lowerings.h"
+#include "transpiler/import/operations/blocks.h"
+#include "transpiler/import/operations/shaping.h"
 #include "transpiler/tfjs/operators/families.h"
-#include "transpiler/tfjs/operators/translation.h"
 
 // Shapes, and operators that rearrange or pad a whole tensor.
 
@@ -41,13 +43,20 @@ Results lower_expand_dims(Builder& b, const Call& call) {
   return reshape(b, source, inserted(b.shape(source), axis_input(b, call, 1, b.rank(source) + 1), 1));
 }
 
-Results lower_squeeze(Builder& b, const Call& call) {
-  return onnx(b, "Squeeze", {call.input(0)}, {{"axes", call.integers("squeeze_dims", {})}});
+Results lower_reshape(Builder& b, const Call& call) {
+  return reshape_inferring(b, call.input(0), list_input(b, call, 1, {.low = -1}));
 }
 
-Results lower_transpose(Builder& b, const Call& call) {
-  return onnx(b, "Transpose", {call.input(0)}, {{"perm", constant_list(b, call, 1)}});
+Results lower_tile(Builder& b, const Call& call) { return tile(b, call.input(0), list_input(b, call, 1, {.low = 0})); }
+
+Results lower_squeeze(Builder& b, const Call& call) {
+  std::vector<Dim> axes;
+  for (const std::int64_t axis : call.integers("squeeze_dims", {}))
+    axes.emplace_back(normalize_axis(axis, b.rank(call.input(0))));
+  return squeeze(b, call.input(0), axes);
 }
+
+Results lower_transpose(Builder& b, const Call& call) { return permute(b, call.input(0), constant_list(b, call, 1)); }
 
 Results lower_reverse(Builder& b, const Call& call) {
   Value result = call.input(0);
@@ -71,11 +80,6 @@ Results lower_pack(Builder& b, const Call& call) {
   return stack(b, call.all_inputs(), axis_of(call, b.rank(call.input(0)) + 1, 0));
 }
 
-struct Margins {
-  std::vector<Dim> before;
-  std::vector<Dim> after;
-};
-
 /// An input that has a pair of amounts for each of `count` axes.
 Margins margins_input(Builder& b, const Call& call, std::size_t position, std::size_t count) {
   const std::vector<Dim> amounts = list_input(b, call, position, {.low = 0});
@@ -96,92 +100,24 @@ Results lower_pad(Builder& b, const Call& call) {
 
 Results lower_mirror_pad(Builder& b, const Call& call) {
   const Value source = call.input(0);
-  const Shape& from = b.shape(source);
-  const Margins margins = margins_input(b, call, 1, from.size());
+  const Margins margins = margins_input(b, call, 1, b.rank(source));
   if (call.choice("mode", {"REFLECT", "SYMMETRIC"}) == "REFLECT") {
     return pad(b, source, margins.before, margins.after, PadMode::Reflect);
   }
-  Shape shape;
-  for (std::size_t axis = 0; axis < from.size(); ++axis) {
-    const Dim widest = max(margins.before[axis], margins.after[axis]);
-    b.require(is_less(widest, from[axis] + 1), "cannot mirror {} of {} elements", {widest, from[axis]});
-    shape.push_back(margins.before[axis] + from[axis] + margins.after[axis]);
-  }
-  return b.map(shape, [&](Index index) {
-    for (std::size_t axis = 0; axis < from.size(); ++axis) {
-      const Dim at = index[axis] - margins.before[axis];
-      index[axis] = min(max(at, -1 - at), from[axis] * 2 - 1 - at);
-    }
-    return b.load(source, index);
-  });
+  return pad_symmetrically(b, source, margins);
 }
 
-/// The arguments of SpaceToBatchND and its inverse. They cover every axis, with blocks of 1 where they name none.
-struct Blocks {
-  Blocks(Builder& b, const Call& call) : sizes(list_input(b, call, 1, {.low = 1})) {
-    const int rank = b.rank(ranked_input(b, call, 0, static_cast<int>(sizes.size()) + 1, kMaxRank));
-    margins = margins_input(b, call, 2, sizes.size());
-    const auto cover = [&](std::vector<Dim>& list, const Dim& neutral) {
-      list.insert(list.begin(), neutral);
-      list.resize(rank, neutral);
-    };
-    cover(sizes, 1);
-    cover(margins.before, 0);
-    cover(margins.after, 0);
-  }
-
-  Shape sizes;
-  Margins margins;
-};
-
-Results lower_space_to_batch(Builder& b, const Call& call) {
-  const Blocks blocks(b, call);
-  const Value padded = pad(b, call.input(0), blocks.margins.before, blocks.margins.after);
-  const Shape& from = b.shape(padded);
-  Shape shape{from[0] * element_count(blocks.sizes)};
-  for (std::size_t axis = 1; axis < from.size(); ++axis) {
-    const Dim& size = blocks.sizes[axis];
-    b.require(is_equal(mod(from[axis], size), 0), "{} elements do not divide into blocks of {}", {from[axis], size});
-    shape.push_back(floor_div(from[axis], size));
-  }
-  return b.map(shape, [&](Index index) {
-    const Index within_block = unflatten(floor_div(index[0], from[0]), blocks.sizes);
-    index[0] = mod(index[0], from[0]);
-    for (std::size_t axis = 1; axis < from.size(); ++axis) {
-      index[axis] = index[axis] * blocks.sizes[axis] + within_block[axis];
-    }
-    return b.load(padded, index);
-  });
-}
-
-Results lower_batch_to_space(Builder& b, const Call& call) {
-  const Blocks blocks(b, call);
-  const Shape& from = b.shape(call.input(0));
-  const Dim count = element_count(blocks.sizes);
-  b.require(is_equal(mod(from[0], count), 0), "a batch of {} does not divide into blocks of {}", {from[0], count});
-  Shape shape{floor_div(from[0], count)};
-  for (std::size_t axis = 1; axis < from.size(); ++axis) {
-    const Dim extent = from[axis] * blocks.sizes[axis] - blocks.margins.before[axis] - blocks.margins.after[axis];
-    b.require(is_less(-1, extent), "the crops leave an extent of {}", {extent});
-    shape.push_back(max(extent, 0));
-  }
-  return b.map(shape, [&](Index index) {
-    Index within_block(from.size());
-    for (std::size_t axis = 1; axis < from.size(); ++axis) {
-      const Dim at = index[axis] + blocks.margins.before[axis];
-      within_block[axis] = mod(at, blocks.sizes[axis]);
-      index[axis] = floor_div(at, blocks.sizes[axis]);
-    }
-    index[0] = flatten(within_block, blocks.sizes) * shape[0] + index[0];
-    return b.load(call.input(0), index);
-  });
+template <Value (*Move)(Builder&, Value, const Shape&, const Margins&)>
+Results lower_batch_blocks(Builder& b, const Call& call) {
+  const Shape sizes = list_input(b, call, 1, {.low = 1});
+  return Move(b, call.input(0), sizes, margins_input(b, call, 2, sizes.size()));
 }
 
 }  // namespace
 
 Operators movement_operators() {
   return {
-      {"BatchToSpaceND", lower_batch_to_space},
+      {"BatchToSpaceND", lower_batch_blocks<batch_to_space>},
       {"BroadcastTo", lower_broadcast_to},
       {"CheckNumerics", lower_identity},
       {"Concat", lower_concat},
@@ -196,18 +132,18 @@ Operators movement_operators() {
       {"Pad", lower_pad},
       {"PadV2", lower_pad},
       {"PlaceholderWithDefault", lower_identity},
-      {"Range", same_as("Range")},
+      {"Range", lower_range},
       {"Rank", lower_rank},
-      {"Reshape", same_as("Reshape", {{"allowzero", std::int64_t{1}}})},
+      {"Reshape", lower_reshape},
       {"ReverseV2", lower_reverse},
       {"Shape", lower_shape},
       {"ShapeN", lower_shape},
       {"Size", lower_size},
       {"Snapshot", lower_identity},
-      {"SpaceToBatchND", lower_space_to_batch},
+      {"SpaceToBatchND", lower_batch_blocks<space_to_batch>},
       {"Squeeze", lower_squeeze},
       {"StopGradient", lower_identity},
-      {"Tile", same_as("Tile")},
+      {"Tile", lower_tile},
       {"Transpose", lower_transpose},
       {"ZerosLike", lower_like<0>},
   };

@@ -1,18 +1,17 @@
+#include "transpiler/import/operations/selection.h"
 #include "transpiler/builder/elementwise.h"
-#include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/reductions.h"
+#include "transpiler/import/arguments.h"
+#include "transpiler/import/operations/arithmetic.h"
+#include "transpiler/import/operations/indexing.h"
 #include "transpiler/ir/expr_walk.h"
-#include "transpiler/onnx/arguments.h"
 #include "transpiler/tfjs/operators/families.h"
-#include "transpiler/tfjs/operators/translation.h"
 
-// Operators that take or give indices, which are Int32 in TensorFlow.js and Int64 in ONNX.
+// Operators that take or give indices, which are Int32 in TensorFlow.js.
 
 namespace webkiln::tfjs {
 namespace {
-
-Value as_int32(Builder& b, Value indices) { return convert(b, indices, DType::Int32); }
 
 template <Op Extreme>
 Results lower_position(Builder& b, const Call& call) {
@@ -22,13 +21,12 @@ Results lower_position(Builder& b, const Call& call) {
 }
 
 Results lower_top_k(Builder& b, const Call& call) {
-  const auto found = lower_onnx(b, {.type = "TopK", .inputs = {call.input(0), call.input(1)}, .outputs = {true, true}});
-  return {found[0].value, as_int32(b, found[1].value)};
+  const Value source = ranked_input(b, call, 0, 1, kMaxRank);
+  const auto [values, positions] = top_k(b, source, b.rank(source) - 1, integer_input(b, call, 1, {.low = 0}));
+  return {values, positions};
 }
 
-Results lower_where(Builder& b, const Call& call) {
-  return as_int32(b, transpose(b, onnx(b, "NonZero", {call.input(0)}), {1, 0}));
-}
+Results lower_where(Builder& b, const Call& call) { return transpose(b, non_zero_positions(b, call.input(0)), {1, 0}); }
 
 /// The first version of Select picks whole rows by a vector.
 Results lower_select(Builder& b, const Call& call) {
@@ -37,32 +35,17 @@ Results lower_select(Builder& b, const Call& call) {
   if (call.type == "Select" && b.rank(condition) == 1 && rank > 1) {
     condition = reshape(b, condition, joined({b.shape(condition), Shape(rank - 1, 1)}));
   }
-  return onnx(b, "Where", {condition, call.input(1), call.input(2)});
+  return where(b, condition, call.input(1), call.input(2));
 }
 
 Results lower_gather(Builder& b, const Call& call) {
   const Value source = ranked_input(b, call, 0, 1, kMaxRank);
-  const Value indices = as_int32(b, call.input(1));
+  const Value indices = convert(b, call.input(1), DType::Int32);
   const int axis = call.has_input(2) ? axis_input(b, call, 2, b.rank(source)) : 0;
-  std::int64_t batch_rank = call.integer("batch_dims", 0);
-  if (batch_rank == 0) return gather(b, source, indices, axis);
-  if (batch_rank < 0) batch_rank += b.rank(indices);
-  if (batch_rank < 0 || batch_rank > axis || batch_rank > b.rank(indices)) {
-    refuse("{} batch axes do not fit the indices and the axis {}", batch_rank, axis);
-  }
-  const Shape& from = b.shape(source);
-  for (int n = 0; n < batch_rank; ++n) unify(b, from[n], b.shape(indices)[n], "the batch extents");
-  b.require(is_less(0, from[axis]), "cannot gather from an empty axis");
-  require_indices(b, indices, from[axis]);
-  const Shape listed = part(b.shape(indices), batch_rank);
-  const std::size_t after = axis + listed.size();
-  return b.map(joined({part(from, 0, axis), listed, part(from, axis + 1)}), [&](const Index& index) {
-    std::vector<Expr> position = as_exprs(joined({part(index, 0, axis), {0}, part(index, after)}));
-    const Expr wanted = b.load(indices, joined({part(index, 0, batch_rank), part(index, axis, after)}));
-    position[axis] = safe_index(wanted, from[axis]);
-    return b.load(source, position);
-  });
+  return gather_batched(b, source, indices, axis, call.integer("batch_dims", 0));
 }
+
+Results lower_gather_nd(Builder& b, const Call& call) { return gather_nd(b, call.input(0), call.input(1)); }
 
 Results lower_one_hot(Builder& b, const Call& call) {
   const Value indices = call.input(0);
@@ -70,7 +53,7 @@ Results lower_one_hot(Builder& b, const Call& call) {
   const Dim depth = integer_input(b, call, 1, {.low = 0});
   const Expr on = scalar_input(b, call, 2);
   const Expr off = scalar_input(b, call, 3);
-  // Unlike in ONNX, a negative index matches nothing.
+  // A negative index matches nothing.
   return b.map(inserted(b.shape(indices), axis, depth), [&](const Index& index) {
     return select(equal(b.load(indices, removed(index, axis)), index[axis]), on, off);
   });
@@ -79,7 +62,11 @@ Results lower_one_hot(Builder& b, const Call& call) {
 Results lower_scatter(Builder& b, const Call& call) {
   const Value updates = call.input(1);
   const Value zeros = filled(b, list_input(b, call, 2, {.low = 0}), number(b.type(updates), 0));
-  return onnx(b, "ScatterND", {zeros, call.input(0), updates}, {{"reduction", std::string("add")}});
+  return scatter_nd(b, zeros, call.input(0), updates, Op::Add);
+}
+
+Results lower_scatter_update(Builder& b, const Call& call) {
+  return scatter_nd(b, call.input(0), call.input(1), call.input(2));
 }
 
 Results lower_sparse_to_dense(Builder& b, const Call& call) {
@@ -87,7 +74,7 @@ Results lower_sparse_to_dense(Builder& b, const Call& call) {
   if (b.rank(indices) < 2) indices = reshape(b, indices, {element_count(b.shape(indices)), 1});
   const Shape shape = list_input(b, call, 1, {.low = 0});
   const Value background = filled(b, shape, scalar_input(b, call, 3));
-  return onnx(b, "ScatterND", {background, indices, expand(b, call.input(2), {b.shape(indices)[0]})});
+  return scatter_nd(b, background, indices, expand(b, call.input(2), {b.shape(indices)[0]}));
 }
 
 Results lower_non_max_suppression(Builder& b, const Call& call) {
@@ -97,10 +84,9 @@ Results lower_non_max_suppression(Builder& b, const Call& call) {
   }
   const Value boxes = ranked_input(b, call, 0, 2);
   const Value scores = ranked_input(b, call, 1, 1);
-  std::vector inputs{reshape(b, boxes, inserted(b.shape(boxes), 0, 1)), reshape(b, scores, {1, 1, b.shape(scores)[0]}),
-                     call.input(2), call.input(3)};
-  if (call.has_input(4)) inputs.push_back(call.input(4));
-  const Value triples = onnx(b, "NonMaxSuppression", inputs);
+  const Value triples = suppress_boxes(
+      b, reshape(b, boxes, inserted(b.shape(boxes), 0, 1)), reshape(b, scores, {1, 1, b.shape(scores)[0]}),
+      {.most_boxes = call.input(2), .most_overlap = call.input(3), .least_score = call.optional_input(4)});
   const Dim count = b.shape(triples)[0];
   Value kept =
       b.map({count}, [&](const Index& index) { return cast(DType::Int32, b.load(triples, Index{index[0], 2})); });
@@ -122,7 +108,7 @@ Operators selection_operators() {
       {"ArgMax", lower_position<Op::Max>},
       {"ArgMin", lower_position<Op::Min>},
       {"Gather", lower_gather},
-      {"GatherNd", same_as("GatherND")},
+      {"GatherNd", lower_gather_nd},
       {"GatherV2", lower_gather},
       {"NonMaxSuppressionV2", lower_non_max_suppression},
       {"NonMaxSuppressionV3", lower_non_max_suppression},
@@ -133,7 +119,7 @@ Operators selection_operators() {
       {"Select", lower_select},
       {"SelectV2", lower_select},
       {"SparseToDense", lower_sparse_to_dense},
-      {"TensorScatterUpdate", same_as("ScatterND")},
+      {"TensorScatterUpdate", lower_scatter_update},
       {"TopKV2", lower_top_k},
       {"Where", lower_where},
   };

@@ -1,11 +1,10 @@
 #include <algorithm>
 
-#include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/movement.h"
-#include "transpiler/onnx/arguments.h"
-#include "transpiler/onnx/limits.h"
+#include "transpiler/import/arguments.h"
+#include "transpiler/import/limits.h"
+#include "transpiler/import/operations/slicing.h"
 #include "transpiler/tfjs/operators/families.h"
-#include "transpiler/tfjs/operators/translation.h"
 
 namespace webkiln::tfjs {
 namespace {
@@ -27,99 +26,16 @@ Results lower_slice(Builder& b, const Call& call) {
   return result;
 }
 
-/// The entries of a StridedSlice, sorted by what each does. Between them they account for every axis of the source.
-class Subscript {
- public:
-  Subscript(Builder& b, const Call& call) : b_(b), call_(call), source_(call.input(0)) {
-    const std::vector<Dim> begin = list_input(b, call, 1);
-    const std::vector<Dim> end = list_input(b, call, 2);
-    const std::vector<Dim> strides = list_input(b, call, 3);
-    if (end.size() != begin.size() || strides.size() != begin.size() || begin.size() > kMaxRank) {
-      refuse("begin, end and strides must be equally long, and at most {}", kMaxRank);
-    }
-    // One mask's bit overrules another's, which is then never consulted.
-    call.ignore({"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"});
-    int spare_axes = b.rank(source_);
-    for (std::size_t n = 0; n < begin.size(); ++n) {
-      if (!has("ellipsis_mask", n) && !has("new_axis_mask", n)) --spare_axes;
-    }
-    if (spare_axes < 0) refuse("it has {} more indices than the tensor has axes", -spare_axes);
-    for (std::size_t n = 0; n < begin.size(); ++n) {
-      if (has("ellipsis_mask", n)) {
-        for (; spare_axes > 0; --spare_axes) keep_axis();
-      } else if (has("new_axis_mask", n)) {
-        result_axes_.emplace_back();
-      } else if (has("shrink_axis_mask", n)) {
-        pick(begin[n]);
-      } else {
-        const Dim far_end = choose(is_less(strides[n], 0), -kMaxElements, kMaxElements);
-        starts_.push_back(has("begin_mask", n) ? min(-far_end + kMaxElements, kMaxElements) : begin[n]);
-        // Going backwards from before the first element takes nothing, where ONNX's Slice would take that element.
-        const Dim is_empty = is_less(strides[n], 0) * is_less(starts_.back(), -next_extent());
-        ends_.push_back(choose(is_empty, -1, has("end_mask", n) ? far_end : end[n]));
-        steps_.push_back(strides[n]);
-        sliced_axes_.emplace_back(std::ssize(picked_));
-        keep_axis();
-      }
-    }
-    for (; spare_axes > 0; --spare_axes) keep_axis();
-  }
-
-  [[nodiscard]] Value result() const {
-    const Value sliced = starts_.empty() ? source_
-                                         : onnx(b_, "Slice",
-                                                {source_, b_.vector_of(starts_), b_.vector_of(ends_),
-                                                 b_.vector_of(sliced_axes_), b_.vector_of(steps_)});
-    Shape shape;
-    for (const auto& axis : result_axes_) shape.push_back(axis ? b_.shape(sliced)[*axis] : Dim(1));
-    return b_.map(shape, [&](const Index& index) {
-      Index position = picked_;
-      for (std::size_t n = 0; n < index.size(); ++n) {
-        if (const auto axis = result_axes_[n]) position[*axis] = index[n];
-      }
-      return b_.load(sliced, position);
-    });
-  }
-
- private:
-  [[nodiscard]] bool has(std::string_view mask, std::size_t entry) const {
-    return (call_.integer(mask, 0) >> entry & 1) != 0;
-  }
-
-  [[nodiscard]] const Dim& next_extent() const { return b_.shape(source_)[picked_.size()]; }
-
-  void keep_axis() {
-    result_axes_.emplace_back(picked_.size());
-    picked_.emplace_back();
-  }
-
-  void pick(const Dim& entry) {
-    const Dim& extent = next_extent();
-    picked_.push_back(entry + is_less(entry, 0) * extent);
-    b_.require(is_less(-1, picked_.back()) * is_less(picked_.back(), extent),
-               "the index {} lies outside an axis of extent {}", {entry, extent});
-  }
-
-  Builder& b_;
-  const Call& call_;
-  Value source_;
-  std::vector<Dim> starts_;
-  std::vector<Dim> ends_;
-  std::vector<Dim> steps_;
-  std::vector<Dim> sliced_axes_;
-  /// For each axis of the source so far, the position that it is shrunk to, if it is.
-  Index picked_;
-  /// For each axis of the result, the source's axis; nothing for a new one.
-  std::vector<std::optional<std::size_t>> result_axes_;
-};
-
-Results lower_strided_slice(Builder& b, const Call& call) { return Subscript(b, call).result(); }
-
-std::vector<Operand> split(Builder& b, Value source, int axis, const std::vector<Dim>& sizes) {
-  return lower_onnx(b, {.type = "Split",
-                        .inputs = {source, b.vector_of(sizes)},
-                        .outputs = std::vector<bool>(sizes.size(), true),
-                        .attributes = {{"axis", std::int64_t{axis}}}});
+Results lower_strided_slice(Builder& b, const Call& call) {
+  return strided_slice(b, call.input(0),
+                       {.begin = list_input(b, call, 1),
+                        .end = list_input(b, call, 2),
+                        .strides = list_input(b, call, 3),
+                        .begin_mask = call.integer("begin_mask", 0),
+                        .end_mask = call.integer("end_mask", 0),
+                        .ellipsis_mask = call.integer("ellipsis_mask", 0),
+                        .new_axis_mask = call.integer("new_axis_mask", 0),
+                        .shrink_axis_mask = call.integer("shrink_axis_mask", 0)});
 }
 
 std::int64_t part_count(const Call& call, std::string_view attribute) {
@@ -143,6 +59,9 @@ Results lower_split_by_sizes(Builder& b, const Call& call) {
   if (sizes.empty()) refuse("it lists no sizes");
   Dim rest = b.shape(source)[axis];
   for (const Dim& size : sizes) rest = rest - max(size, 0);
+  if (std::ranges::any_of(sizes, [](const Dim& size) { return bounds(size).low < 0; })) {
+    b.require(is_less(-1, rest), "the sizes add up to {} more than the extent of the axis", {-rest});
+  }
   for (Dim& size : sizes) size = choose(is_less(size, 0), rest, size);
   return split(b, source, axis, sizes);
 }
@@ -150,8 +69,8 @@ Results lower_split_by_sizes(Builder& b, const Call& call) {
 Results lower_unpack(Builder& b, const Call& call) {
   const Value source = call.input(0);
   const int axis = axis_of(call, b.rank(source), 0);
-  std::vector<Operand> parts = split(b, source, axis, std::vector<Dim>(part_count(call, "num"), 1));
-  for (Operand& piece : parts) piece = reshape(b, piece.value, removed(b.shape(source), axis));
+  std::vector<Value> parts = split(b, source, axis, std::vector<Dim>(part_count(call, "num"), 1));
+  for (Value& piece : parts) piece = reshape(b, piece, removed(b.shape(source), axis));
   return parts;
 }
 

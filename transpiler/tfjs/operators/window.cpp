@@ -1,12 +1,16 @@
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/movement.h"
-#include "transpiler/onnx/arguments.h"
+#include "transpiler/import/arguments.h"
+#include "transpiler/import/operations/blocks.h"
+#include "transpiler/import/operations/normalization.h"
+#include "transpiler/import/operations/pooling.h"
+#include "transpiler/import/operations/resize.h"
+#include "transpiler/import/operations/windows.h"
 #include "transpiler/tfjs/operators/arithmetic.h"
 #include "transpiler/tfjs/operators/families.h"
-#include "transpiler/tfjs/operators/translation.h"
 
-// Operators on images. ONNX's lowerings take channels first, so each gets a view of its operands in that order. The
-// views cancel against the channels-last Conv node or fold into loads, and no element moves.
+// Operators on images. The shared operations take channels first, so each gets a view of its operands in that order.
+// The views cancel against the channels-last Conv node or fold into loads, and no element moves.
 
 namespace webkiln::tfjs {
 namespace {
@@ -47,15 +51,15 @@ class Layout {
     return entries;
   }
 
-  /// ONNX's attributes for the strides, dilations and padding.
-  [[nodiscard]] Attributes sliding() const {
-    Attributes attributes{{"strides", spatial("strides")}};
-    if (call_.has("dilations")) attributes["dilations"] = spatial("dilations");
+  /// How windows of these sizes slide over a channels-first image.
+  [[nodiscard]] Slides slides(Value image, const Shape& sizes) const {
+    Sliding sliding{.strides = spatial("strides")};
+    if (call_.has("dilations")) sliding.dilations = spatial("dilations");
     const std::string padding = call_.choice("padding", {"VALID", "SAME", "EXPLICIT"});
-    if (padding == "SAME") attributes["auto_pad"] = std::string("SAME_UPPER");
+    if (padding == "SAME") sliding.padding = Padding::SameMoreAfter;
     call_.ignore({"explicit_paddings"});
-    if (padding == "EXPLICIT") attributes["pads"] = spatial("explicit_paddings", 2);
-    return attributes;
+    if (padding == "EXPLICIT") sliding.pads = spatial("explicit_paddings", 2);
+    return slides_over(b_, sliding, part(b_.shape(image), 2), sizes);
   }
 
  private:
@@ -65,34 +69,38 @@ class Layout {
   int channel_axis_;
 };
 
-/// A convolution's operands and attributes as ONNX has them.
+/// A convolution's operands, with the channels first.
 struct Convolution {
   Convolution(Builder& b, const Call& call, Value given_image, Value taps)
-      : layout(b, call), image(layout.channels_first(given_image)), attributes(layout.sliding()) {
+      : layout(b, call), image(layout.channels_first(given_image)) {
     const int rank = layout.rank();
     static_cast<void>(call.choice("filter_format", {"HWIO"}));
     if (b.rank(taps) != rank) refuse("the filter {} must have rank {}", to_string(b.shape(taps)), rank);
     const Shape& shape = b.shape(taps);
     Dim channels = b.shape(image)[1];
-    Dim groups = channels.is_constant() ? max(floor_div(channels, shape[rank - 2]), 1) : Dim(1);
+    Dim count = channels.is_constant() ? max(floor_div(channels, shape[rank - 2]), 1) : Dim(1);
     if (call.type.find("Depthwise") != std::string::npos) {
-      groups = unify(b, channels, shape[2], "the channels of the image and of the filter");
+      count = unify(b, channels, shape[2], "the channels of the image and of the filter");
       taps = reshape(b, taps, {shape[0], shape[1], 1, shape[2] * shape[3]});
     }
-    if (!groups.is_constant()) refuse("the filter's channels must be known; pin them with --shape or --dim");
-    attributes["group"] = groups.constant();
+    if (!count.is_constant()) refuse("the filter's channels must be known; pin them with --shape or --dim");
+    groups = count.constant();
+    if (groups < 1) refuse("the filter has no channels");
     filter = move_axis(b, move_axis(b, taps, rank - 1, 0), rank - 1, 1);
+    slides = layout.slides(image, part(b.shape(filter), 2));
   }
 
   Layout layout;
   Value image;
   Value filter;
-  Attributes attributes;
+  std::int64_t groups = 1;
+  Slides slides;
 };
 
 Results lower_convolution(Builder& b, const Call& call) {
   const Convolution conv(b, call, call.input(0), call.input(1));
-  return apply_fused_ops(b, call, conv.layout.restored(onnx(b, "Conv", {conv.image, conv.filter}, conv.attributes)));
+  return apply_fused_ops(b, call,
+                         conv.layout.restored(convolution(b, conv.image, conv.filter, conv.slides, conv.groups)));
 }
 
 /// Stands for the operand whose gradient is wanted, of which the operator is given the shape or an example.
@@ -101,34 +109,32 @@ Value stand_in(Builder& b, const Call& call, std::size_t position) {
   return filled(b, list_input(b, call, position, {.low = 0}), number(DType::Float32, 0));
 }
 
-/// The gradient of a convolution in its image (0) or its filter (1), with the channels first.
-Value gradient_of(Builder& b, const Call& call, const Convolution& conv, std::size_t operand) {
-  return lower_onnx(b, {.domain = kMicrosoftDomain,
-                        .type = "ConvGrad",
-                        .inputs = {conv.layout.channels_first(call.input(2)), conv.image, conv.filter},
-                        .outputs = {operand == 0, operand == 1},
-                        .attributes = conv.attributes})[operand]
-      .value;
+/// The gradient in the convolution's output, with the channels first.
+Value output_gradient(Builder& b, const Call& call, const Convolution& conv) {
+  const Value gradient = conv.layout.channels_first(call.input(2));
+  require_gradient_of(b, gradient, conv.image, conv.filter, conv.slides, conv.groups);
+  return gradient;
 }
 
 Results lower_backprop_input(Builder& b, const Call& call) {
   const Convolution conv(b, call, stand_in(b, call, 0), call.input(1));
-  return conv.layout.restored(gradient_of(b, call, conv, 0));
+  return conv.layout.restored(transposed_convolution(b, output_gradient(b, call, conv), conv.filter, conv.slides,
+                                                     conv.groups, part(b.shape(conv.image), 2)));
 }
 
 Results lower_backprop_filter(Builder& b, const Call& call) {
   const Value filter = stand_in(b, call, 1);
   const Convolution conv(b, call, call.input(0), filter);
+  const Value gradient = filter_gradient(b, output_gradient(b, call, conv), conv.image, conv.slides, conv.groups);
   const int last = conv.layout.rank() - 1;
-  return reshape(b, move_axis(b, move_axis(b, gradient_of(b, call, conv, 1), 1, last), 0, last), b.shape(filter));
+  return reshape(b, move_axis(b, move_axis(b, gradient, 1, last), 0, last), b.shape(filter));
 }
 
 Results lower_pool(Builder& b, const Call& call) {
   const Layout layout(b, call);
-  Attributes attributes = layout.sliding();
-  attributes["kernel_shape"] = layout.spatial("ksize");
-  const std::string type = call.type.starts_with("Max") ? "MaxPool" : "AveragePool";
-  return layout.restored(onnx(b, type, {layout.channels_first(call.input(0))}, attributes));
+  const Value image = layout.channels_first(call.input(0));
+  const Pool pool(b, image, layout.slides(image, shape_of(layout.spatial("ksize"))));
+  return layout.restored(call.type.starts_with("Max") ? pool.maximum() : pool.average());
 }
 
 Results lower_batch_norm(Builder& b, const Call& call) {
@@ -136,42 +142,43 @@ Results lower_batch_norm(Builder& b, const Call& call) {
   if (call.flag("is_training"))
     refuse("\"is_training\" is not supported; convert a model that was saved for inference");
   const Layout layout(b, call);
-  const std::vector inputs{layout.channels_first(call.input(0)), call.input(1), call.input(2), call.input(3),
-                           call.input(4)};
-  return layout.restored(onnx(b, "BatchNormalization", inputs, {{"epsilon", call.real("epsilon", kDefaultEpsilon)}}));
+  const Value image = layout.channels_first(call.input(0));
+  const Moments statistics{per_channel(b, call.input(3), image), per_channel(b, call.input(4), image)};
+  return layout.restored(
+      batch_norm(b, image, statistics, call.input(1), call.input(2), call.real("epsilon", kDefaultEpsilon)));
 }
 
 Results lower_response_norm(Builder& b, const Call& call) {
   const Layout layout(b, call);
-  const std::int64_t size = (Dim(call.integer("depth_radius", 5)) * 2 + 1).constant();
-  return layout.restored(onnx(b, "LRN", {layout.channels_first(call.input(0))},
-                              {{"size", size},
-                               {"alpha", call.real("alpha", 1) * static_cast<double>(size)},
-                               {"beta", call.real("beta", 0.5)},
-                               {"bias", call.real("bias", 1)}}));
+  const ResponseNorm norm{.size = (Dim(call.integer("depth_radius", 5)) * 2 + 1).constant(),
+                          .bias = call.real("bias", 1),
+                          .weight = call.real("alpha", 1),
+                          .exponent = call.real("beta", 0.5)};
+  return layout.restored(response_norm(b, layout.channels_first(call.input(0)), norm));
 }
 
+template <Value (*Move)(Builder&, Value, std::int64_t, bool)>
 Results lower_blocks(Builder& b, const Call& call) {
   const Layout layout(b, call);
   return layout.restored(
-      onnx(b, call.type, {layout.channels_first(call.input(0))}, {{"blocksize", call.integer("block_size")}}));
+      Move(b, layout.channels_first(call.input(0)), call.integer("block_size"), /*depth_first=*/false));
 }
 
 Results lower_resize(Builder& b, const Call& call) {
   const bool is_nearest = call.type == "ResizeNearestNeighbor";
   const bool aligns_corners = call.flag("align_corners");
-  std::string coordinates = aligns_corners ? "align_corners" : "asymmetric";
+  Coordinates mode = aligns_corners ? Coordinates::AlignCorners : Coordinates::Asymmetric;
   if (call.flag("half_pixel_centers")) {
     if (aligns_corners) refuse("align_corners and half_pixel_centers exclude each other");
-    coordinates = is_nearest ? "tf_half_pixel_for_nn" : "half_pixel";
+    mode = is_nearest ? Coordinates::HalfPixelUnshifted : Coordinates::HalfPixel;
   }
-  const Value image = ranked_input(b, call, 0, 4);
-  return lower_onnx(b, {.type = "Resize",
-                        .inputs = {is_nearest ? image : convert(b, image, DType::Float32), {}, {}, call.input(1)},
-                        .attributes = {{"axes", Integers{1, 2}},
-                                       {"mode", std::string(is_nearest ? "nearest" : "linear")},
-                                       {"nearest_mode", std::string(aligns_corners ? "round_prefer_ceil" : "floor")},
-                                       {"coordinate_transformation_mode", coordinates}}});
+  Value image = ranked_input(b, call, 0, 4);
+  if (!is_nearest) image = convert(b, image, DType::Float32);
+  const auto scalings =
+      scalings_from_sizes(b.dims_of(ranked_input(b, call, 1, 1), {.low = 0}), part(b.shape(image), 1, 3));
+  return resize(b, image, resized_axes(b, b.shape(image), {1, 2}, scalings, mode),
+                {.interpolation = is_nearest ? Interpolation::Nearest : Interpolation::Linear,
+                 .rounding = aligns_corners ? Rounding::HalfUp : Rounding::Down});
 }
 
 }  // namespace
@@ -188,7 +195,7 @@ Operators window_operators() {
       {"Conv3DBackpropFilterV2", lower_backprop_filter},
       {"Conv3DBackpropInput", lower_backprop_input},
       {"Conv3DBackpropInputV2", lower_backprop_input},
-      {"DepthToSpace", lower_blocks},
+      {"DepthToSpace", lower_blocks<depth_to_space>},
       {"DepthwiseConv2d", lower_convolution},
       {"DepthwiseConv2dNative", lower_convolution},
       {"DepthwiseConv2dNativeBackpropFilter", lower_backprop_filter},
@@ -202,7 +209,7 @@ Operators window_operators() {
       {"MaxPool3D", lower_pool},
       {"ResizeBilinear", lower_resize},
       {"ResizeNearestNeighbor", lower_resize},
-      {"SpaceToDepth", lower_blocks},
+      {"SpaceToDepth", lower_blocks<space_to_depth>},
       {"_FusedConv2D", lower_convolution},
   };
 }
