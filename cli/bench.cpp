@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/spelling.h"
 #include "cli/test_data.h"
+#include "host/disk_reader.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
@@ -128,7 +129,7 @@ void report_failures(const std::vector<TaskResult>& results, bool named) {
 }  // namespace
 
 Verdict bench_command(const BenchArguments& arguments, Format format) {
-  const Report report = read_report(arguments.target.bundle);
+  const Report report = read_report(DiskReader(), arguments.target.bundle);
   const auto backends = chosen_backends(report, arguments.target.backends);
   const std::vector<NamedTensor> inputs = read_inputs(arguments.inputs, report.inputs);
   std::vector<Task> tasks;

@@ -2,23 +2,18 @@
 
 #include <algorithm>
 
-#include "cli/check_user_code.h"
+#include "cli/driver.h"
 #include "cli/output.h"
 #include "cli/spelling.h"
-#include "cli/state_pairs.h"
 #include "cli/test_data.h"
-#include "cli/tolerance.h"
-#include "codegen/bundle/bundle.h"
-#include "codegen/bundle/describe.h"
+#include "host/disk_reader.h"
+#include "host/files.h"
+#include "host/kernel_compiler.h"
+#include "host/operator_compiler.h"
+#include "host/process.h"
 #include "passes/pipeline.h"
-#include "transpiler/custom/custom_operators.h"
-#include "transpiler/ir/print.h"
-#include "transpiler/onnx/import.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
-#include "transpiler/support/process.h"
 #include "transpiler/support/strings.h"
-#include "transpiler/tfjs/import.h"
 
 namespace webkiln {
 
@@ -26,11 +21,9 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// In the order in which `load` prefers them, so that the order on the command line does not change the bundle.
-std::vector<Backend> backends_to_build(const std::vector<std::string>& names) {
-  std::vector<Backend> backends = parse_backends(names);
-  std::ranges::sort(backends);
-  if (!backends.empty()) return backends;
+std::set<Backend> backends_to_build(const std::vector<std::string>& names) {
+  const std::vector<Backend> backends = parse_backends(names);
+  if (!backends.empty()) return {backends.begin(), backends.end()};
   if (find_program("em++")) return {Backend::WebGpu, Backend::WebGl, Backend::Wasm, Backend::Js};
   print_warning(
       "the wasm backend is left out, because Emscripten's em++ is not on PATH\n"
@@ -48,8 +41,9 @@ std::set<std::string> skipped_passes(const std::vector<std::string>& names) {
   return {names.begin(), names.end()};
 }
 
-Precision parse_precision(const std::string& word) {
-  if (word.empty() || word == "f32") return Precision::Single;
+std::optional<Precision> parse_precision(const std::string& word) {
+  if (word.empty()) return std::nullopt;
+  if (word == "f32") return Precision::Single;
   if (word == "f16") return Precision::Half;
   fail(Fault::Usage, "--precision cannot be {}\n  choose from f32 and f16", in_quotes(word));
 }
@@ -61,13 +55,23 @@ Architecture parse_architecture(const std::string& word) {
   fail(Fault::Usage, "--native-arch cannot be {}\n  choose from x64 and arm64", in_quotes(word));
 }
 
-void write_sources(const Artifacts& artifacts, const fs::path& folder) {
-  for (const BackendArtifacts& backend : artifacts.backends) {
-    for (const GeneratedFile& source : backend.sources) {
-      const fs::path path = folder / name_of(backend.backend) / source.name;
-      make_folder(path.parent_path());
-      write_file(path, source.contents);
-    }
+/// Nothing, for no folder.
+Sink files_in(const fs::path& folder) {
+  if (folder.empty()) return {};
+  return [folder](const std::string& name, std::string_view contents) {
+    make_folder((folder / name).parent_path());
+    write_file(folder / name, contents);
+  };
+}
+
+/// A machine without Node or a browser can still compile.
+std::vector<std::optional<Mistake>> find_mistakes_if_possible(const std::vector<const UserCode*>& code) {
+  try {
+    return find_mistakes(code);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::Tool) throw;
+    print_warning(text("the custom kernels were not checked: {}", error.what()));
+    return {};
   }
 }
 
@@ -88,54 +92,51 @@ void require_valid(const BuildArguments& arguments) {
   }
 }
 
-Graph load_model(const ModelArguments& arguments) {
-  ImportOptions options{.shapes = parse_shapes(arguments.shapes),
-                        .dims = parse_dims(arguments.dims),
-                        .typical = parse_dims(arguments.typical, "--typical"),
-                        .outputs = arguments.outputs};
+ModelOptions model_options(const ModelArguments& arguments) {
+  ModelOptions options{.path = arguments.path,
+                       .custom_operators = arguments.custom_operators,
+                       .import = {.shapes = parse_shapes(arguments.shapes),
+                                  .dims = parse_dims(arguments.dims),
+                                  .typical = parse_dims(arguments.typical, "--typical"),
+                                  .outputs = arguments.outputs}};
   for (const auto& [name, word] : parse_tensors("--const", arguments.constants)) {
-    options.constants.emplace(name, read_tensor(word));
+    options.import.constants.emplace(name, read_tensor(word));
   }
-  if (!arguments.custom_operators.empty()) {
-    options.custom_operators = read_custom_operators(arguments.custom_operators);
-  }
-  return is_tfjs_model(arguments.path) ? import_tfjs(arguments.path, options) : import_onnx(arguments.path, options);
+  return options;
 }
 
-void build_bundle(Graph graph, const BuildArguments& arguments, Destination& destination) {
-  Provenance provenance{.imported = describe_model(graph),
-                        .weight_storage = arguments.weights,
-                        .precision = arguments.precision,
-                        .skipped_passes = skipped_passes(arguments.skipped_passes),
-                        .float_bits = float_bits_of(graph),
-                        .typical = typical_values(graph),
-                        .has_computed_extents = has_computed_extents(graph)};
-  const std::vector<StatePair> states = state_pairs(graph, arguments.states);
-  for (const auto& [input, output] : states) provenance.states.push_back({.input = input, .output = output});
-  keep_state(graph, states);
-  PipelineOptions options{.skipped = provenance.skipped_passes,
-                          .weight_storage = parse_weight_storage(arguments.weights)};
-  int dumps = 0;
-  if (!arguments.ir_folder.empty()) {
-    make_folder(arguments.ir_folder);
-    options.observe = [&](std::string_view pass, const Graph& state) {
-      write_file(fs::path(arguments.ir_folder) / text("{:02}-{}.txt", dumps++, pass), to_string(state));
-    };
-    options.observe("import", graph);
-  }
-  optimize(graph, options);
-  const std::vector<Backend> backends = backends_to_build(arguments.backends);
-  const Artifacts artifacts = generate(graph, backends,
-                                       {.precision = parse_precision(arguments.precision),
-                                        .native_architecture = parse_architecture(arguments.native_architecture)});
-  check_user_code(artifacts);
-  write_bundle(destination, graph, artifacts, provenance, arguments.package_name);
-  if (!arguments.source_folder.empty()) write_sources(artifacts, arguments.source_folder);
+BundleOptions bundle_options(const BuildArguments& arguments) {
+  return {.backends = backends_to_build(arguments.backends),
+          .weight_storage = parse_weight_storage(arguments.weights),
+          .precision = parse_precision(arguments.precision),
+          .native_architecture = parse_architecture(arguments.native_architecture),
+          .states = arguments.states,
+          .skipped_passes = skipped_passes(arguments.skipped_passes),
+          .package_name = arguments.package_name,
+          .dump_ir = files_in(arguments.ir_folder),
+          .emit_source = files_in(arguments.source_folder)};
 }
 
-void build_bundle(Graph graph, const BuildArguments& arguments, const fs::path& folder) {
+Tools machine_tools() {
+  return {.build_kernels = build_kernels, .build_operator = build_operator, .find_mistakes = find_mistakes_if_possible};
+}
+
+Report build_bundle(const BuildArguments& arguments, Destination& destination) {
+  const ModelOptions model = model_options(arguments.model);
+  BundleOptions options = bundle_options(arguments);
+  // They wait for the bundle, whose folder they may be meant for.
+  std::map<std::string, std::string> sources;
+  const Sink write_source = options.emit_source;
+  if (write_source) options.emit_source = [&](const std::string& name, std::string_view text) { sources[name] = text; };
+  Report report = compile(DiskReader(), model, options, machine_tools(), destination.sink());
+  destination.install();
+  for (const auto& [name, contents] : sources) write_source(name, contents);
+  return report;
+}
+
+Report build_bundle(const BuildArguments& arguments, const fs::path& folder) {
   Destination destination(folder);
-  build_bundle(std::move(graph), arguments, destination);
+  return build_bundle(arguments, destination);
 }
 
 bool is_dump(const BuildArguments& arguments, const fs::path& path) {

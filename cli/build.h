@@ -3,20 +3,19 @@
 #include <filesystem>
 
 #include "cli/commands.h"
-#include "codegen/bundle/destination.h"
-#include "codegen/bundle/report.h"
-#include "transpiler/ir/graph.h"
+#include "compiler/compile.h"
+#include "host/destination.h"
 
-// The way from a model file to a bundle.
+// From the options as the user typed them to a bundle in a folder.
 
 namespace webkiln {
 
-/// Imports the model with whichever importer its file calls for.
-Graph load_model(const ModelArguments& arguments);
+ModelOptions model_options(const ModelArguments& arguments);
+BundleOptions bundle_options(const BuildArguments& arguments);
+Tools machine_tools();
 
-/// Optimises and generates a loaded graph, and writes the bundle. It does not look at `arguments.model`.
-void build_bundle(Graph graph, const BuildArguments& arguments, Destination& destination);
-void build_bundle(Graph graph, const BuildArguments& arguments, const std::filesystem::path& folder);
+Report build_bundle(const BuildArguments& arguments, Destination& destination);
+Report build_bundle(const BuildArguments& arguments, const std::filesystem::path& folder);
 
 /// Whether --dump-ir writes at this canonical path, or in the folder there.
 bool is_dump(const BuildArguments& arguments, const std::filesystem::path& path);

@@ -11,8 +11,10 @@
 #include "cli/test_data.h"
 #include "cli/tolerance.h"
 #include "codegen/bundle/sizes.h"
+#include "compiler/summary.h"
+#include "host/disk_reader.h"
+#include "host/files.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
 
 namespace webkiln {
 
@@ -107,7 +109,7 @@ void check_budgets(const CheckArguments& arguments, const Report& report, const 
                                     assumed.empty() ? "" : " for " + assumed, describe_bytes(most));
     findings.push_back({.backend = name, .name = what, .passed = bytes <= most, .details = {detail}});
   };
-  const auto code = [&] { return code_size(arguments.target.bundle, backend).gzip_bytes; };
+  const auto code = [&] { return code_size(DiskReader(), arguments.target.bundle, backend).gzip_bytes; };
   if (budgets.download) hold("download", code() + report.weight_bytes, *budgets.download);
   if (budgets.code) hold("code", code(), *budgets.code);
   if (budgets.memory)
@@ -127,7 +129,7 @@ Verdict check_command(const CheckArguments& arguments, Format format) {
   for (const double bound : {arguments.tolerance.relative, arguments.tolerance.absolute.value_or(0)}) {
     if (!std::isfinite(bound) || bound < 0) fail(Fault::Usage, "--rtol and --atol must be 0 or more, not {}", bound);
   }
-  const Report report = read_report(arguments.target.bundle);
+  const Report report = read_report(DiskReader(), arguments.target.bundle);
   const Backends backends = chosen_backends(report, arguments.target.backends);
   std::vector<Finding> findings;
   if (!arguments.data.empty()) findings = check_values(arguments, report, backends);

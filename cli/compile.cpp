@@ -5,7 +5,9 @@
 #include "cli/output.h"
 #include "cli/summary.h"
 #include "cli/weight_error.h"
-#include "codegen/bundle/destination.h"
+#include "compiler/summary.h"
+#include "host/destination.h"
+#include "host/disk_reader.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -13,9 +15,9 @@ namespace webkiln {
 namespace {
 
 /// The bundle is already written, so failing to measure it fails the command only if the user gave data to measure on.
-std::vector<WeightError> weight_errors(const Graph& model, const CompileArguments& arguments, const Report& report) {
+std::vector<WeightError> weight_errors(const CompileArguments& arguments, const Report& report) {
   try {
-    return measure_weight_error(model, arguments, report);
+    return measure_weight_error(arguments, report);
   } catch (const Error& error) {
     if (!arguments.data.empty() || error.fault() == Fault::Internal) throw;
     print_warning(text("cannot measure the error that --weights causes: {}", error.what()));
@@ -42,14 +44,9 @@ Verdict compile_command(const CompileArguments& arguments, Format format) {
   if (!arguments.data.empty() && !std::filesystem::is_directory(arguments.data)) {
     fail(Fault::Usage, "--data names {}, which is no folder", arguments.data);
   }
-  Graph model = load_model(arguments.build.model);
-  // A copy keeps the model's own weights in memory, so only measuring makes one.
+  const Report report = build_bundle(arguments.build, destination);
   const bool shrinks = !arguments.build.weights.empty() && arguments.build.weights != "f32";
-  const std::optional<Graph> original = shrinks ? std::optional(model) : std::nullopt;
-  build_bundle(std::move(model), arguments.build, destination);
-  const Report report = read_report(arguments.folder);
-  const std::vector<WeightError> errors =
-      original ? weight_errors(*original, arguments, report) : std::vector<WeightError>();
+  const std::vector<WeightError> errors = shrinks ? weight_errors(arguments, report) : std::vector<WeightError>();
 
   if (format == Format::Text) {
     print_line(text("Compiled {} to {}\n", arguments.build.model.path, arguments.folder));
@@ -58,7 +55,7 @@ Verdict compile_command(const CompileArguments& arguments, Format format) {
     return Verdict::Done;
   }
   Json json{{"bundle", arguments.folder}};
-  json.update(summary_json(arguments.folder, report));
+  json.update(summary_json(DiskReader(), arguments.folder, report));
   for (const WeightError& error : errors) {
     json["weights"]["errors"].push_back({{"output", error.output},
                                          {"largest", error.largest},

@@ -7,10 +7,10 @@
 #include "cli/page.h"
 #include "cli/spelling.h"
 #include "codegen/bundle/package_file.h"
+#include "host/files.h"
+#include "host/process.h"
 #include "transpiler/support/embedded.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
-#include "transpiler/support/process.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
@@ -24,7 +24,7 @@ class Job {
  public:
   Json add(const NamedTensor& tensor) {
     const auto bytes = tensor.data.bytes();
-    contents_.emplace_back(bytes);
+    contents_.append(tensor.data.elements<char>().data(), bytes.size());
     length_ += bytes.size();
     return {{"name", tensor.name},
             {"dtype", name_of(tensor.data.dtype())},
@@ -39,15 +39,12 @@ class Job {
       fail(Fault::Tool, "Node.js is not on PATH, and webkiln runs bundles with it\n  install Node 22 or later");
     write_file(folder / "main.mjs", embedded_file("runtime/commands/main.js"));
     write_file(folder / "page.js", embedded_file("runtime/commands/pages/task.js"));
-    OutputFile file(folder / "job");
-    file.write(pieces_of(inert_json(message) + "\n").front());
-    for (const auto piece : contents_) file.write(piece);
-    file.close();
+    write_file(folder / "job", inert_json(message) + "\n" + contents_);
     return {.program = *node, .arguments = {(folder / "main.mjs").string(), kind, folder.string()}};
   }
 
  private:
-  Pieces contents_;
+  std::string contents_;
   std::size_t length_ = 0;
 };
 
@@ -80,7 +77,7 @@ Json encode(const Task& task, Job& job) {
 NamedTensor decode_tensor(const Json& json, std::string_view contents) {
   const Tensor data(compute_type(dtype_named(json.at("dtype").get<std::string>())), json.at("shape"));
   const Json& span = json.at("bytes").at("span");
-  const auto bytes = pieces_of(contents.substr(span.at(0), span.at(1))).front();
+  const auto bytes = std::as_bytes(std::span(contents.substr(span.at(0), span.at(1))));
   expect(bytes.size() == data.bytes().size(), "an output's length does not fit its shape");
   std::ranges::copy(bytes, data.bytes().begin());
   return {.name = json.at("name"), .data = data};

@@ -9,6 +9,7 @@
 
 #include "cli/commands.h"
 #include "codegen/bundle/report.h"
+#include "codegen/tools.h"
 #include "transpiler/onnx/import.h"
 
 // Runs bundles through `runtime/commands/`, in Node or in headless Chromium. `task.ts` there mirrors these types.
@@ -85,12 +86,6 @@ Task task_for(const TargetArguments& target, const BackendReport& report);
 
 /// Uses one Node and at most one Chromium for all the tasks. If either is missing or dies, that is a tool Error.
 std::vector<TaskResult> perform(const std::vector<Task>& tasks);
-
-struct Mistake {
-  /// In the user's file, or 0.
-  int line = 0;
-  std::string message;
-};
 
 /// The first mistake in each. It needs Node, and Chromium for shaders, as `perform` does.
 std::vector<std::optional<Mistake>> find_mistakes(const std::vector<const UserCode*>& code);

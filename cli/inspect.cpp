@@ -8,8 +8,10 @@
 #include "cli/output.h"
 #include "cli/page.h"
 #include "cli/summary.h"
+#include "compiler/summary.h"
+#include "host/disk_reader.h"
+#include "host/files.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
@@ -20,12 +22,12 @@ namespace {
 
 /// A TensorFlow.js model may be given as its folder.
 bool is_model(const fs::path& path) {
-  return !fs::is_directory(path) || (fs::exists(path / "model.json") && !own_files(path));
+  return !fs::is_directory(path) || (fs::exists(path / "model.json") && !own_files(DiskReader(), path));
 }
 
 /// The report of a bundle, with only the backends that the user asked about.
 Report read_chosen(const fs::path& folder, const std::vector<std::string>& names) {
-  Report report = read_report(folder);
+  Report report = read_report(DiskReader(), folder);
   std::vector<BackendReport> chosen;
   for (const BackendReport* backend : chosen_backends(report, names)) chosen.push_back(*backend);
   report.backends = chosen;
@@ -58,7 +60,7 @@ void print_steps(const BackendArtifacts& backend) {
 }
 
 Json inspection_json(const fs::path& folder, const Report& report) {
-  Json json = summary_json(folder, report);
+  Json json = summary_json(DiskReader(), folder, report);
   json["operatorCounts"] = count_kinds(report.provenance.imported);
   for (std::size_t i = 0; i < report.backends.size(); ++i) {
     Json& steps = json["backends"][i]["steps"] = Json::array();
@@ -74,7 +76,7 @@ Json inspection_json(const fs::path& folder, const Report& report) {
 }
 
 void write_page(const InspectArguments& arguments, const fs::path& folder, const Report& report) {
-  const Json data{{"summary", summary_json(folder, report)}, {"report", report}};
+  const Json data{{"summary", summary_json(DiskReader(), folder, report)}, {"report", report}};
   make_folder(fs::absolute(arguments.html).parent_path());
   write_file(arguments.html, render_page("inspect", arguments.build.model.path, data));
 }
@@ -88,7 +90,7 @@ Verdict inspect_command(const InspectArguments& arguments, Format format) {
   if (is_model(folder)) {
     require_valid(build);
     folder = work.emplace().path() / "bundle";
-    build_bundle(load_model(build.model), build, folder);
+    build_bundle(build, folder);
   } else if (build != BuildArguments{.model = {.path = build.model.path}, .backends = build.backends}) {
     fail(Fault::Usage, "{} is compiled already, so of compile's options only --backend applies", folder.string());
   }

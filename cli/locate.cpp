@@ -8,9 +8,10 @@
 #include "cli/driver.h"
 #include "cli/output.h"
 #include "cli/tolerance.h"
+#include "host/disk_reader.h"
+#include "host/files.h"
 #include "transpiler/interpreter/interpreter.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
@@ -45,7 +46,7 @@ Graph load_like_bundle(const CheckArguments& arguments, const Report& report) {
     model.shapes.push_back(text("{}=[{}]", port.name, join(extents, ",")));
   }
   for (const auto& [name, value] : report.provenance.typical) model.typical.push_back(text("{}={}", name, value));
-  return load_model(model);
+  return load_model(DiskReader(), model_options(model));
 }
 
 /// The first `count` nodes, giving every value of theirs that is needed later.
@@ -122,7 +123,9 @@ class Prober {
     const TemporaryFolder work;
     Task task = task_;
     task.bundle = work.path() / "cut";
-    build_bundle(part, build_, task.bundle);
+    Destination destination(task.bundle);
+    compile_graph(part, bundle_options(build_), machine_tools(), destination.sink());
+    destination.install();
     const Run run = perform({task}).front().runs.front();
     return run.error.empty() ? mismatch(part, run.outputs) : run.error;
   }

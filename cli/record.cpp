@@ -5,10 +5,11 @@
 #include "cli/output.h"
 #include "cli/spelling.h"
 #include "cli/test_data.h"
+#include "host/disk_reader.h"
+#include "host/files.h"
+#include "host/process.h"
 #include "transpiler/support/embedded.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
-#include "transpiler/support/process.h"
 #include "transpiler/tfjs/import.h"
 
 namespace webkiln {
@@ -53,7 +54,7 @@ void print_reply(const Json& reply) {
 
 Verdict record_command(const RecordArguments& arguments, Format format) {
   if (!std::filesystem::is_regular_file(arguments.model)) fail(Fault::Usage, "there is no file {}", arguments.model);
-  if (is_tfjs_model(arguments.model)) {
+  if (is_tfjs_model(DiskReader(), arguments.model)) {
     fail(Fault::Usage,
          "record runs ONNX Runtime, which cannot read the TensorFlow.js model {}\n"
          "  save TensorFlow.js's own tensors as input_N.npy and output_N.npy, which check also takes",

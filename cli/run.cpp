@@ -8,8 +8,9 @@
 #include "cli/npy.h"
 #include "cli/output.h"
 #include "cli/test_data.h"
+#include "host/disk_reader.h"
+#include "host/files.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
@@ -77,7 +78,7 @@ std::string preview(const Tensor& tensor, const PortReport& port) {
 }  // namespace
 
 Verdict run_command(const RunArguments& arguments, Format format) {
-  const Report report = read_report(arguments.target.bundle);
+  const Report report = read_report(DiskReader(), arguments.target.bundle);
   Task task = task_of(arguments.target, report);
   task.input_sets = {read_inputs(arguments.inputs, report.inputs)};
   require_all(task.input_sets[0], report.inputs);

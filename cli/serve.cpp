@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/driver.h"
+#include "host/disk_reader.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -25,7 +26,7 @@ Verdict serve_command(const ServeArguments& arguments, Format format) {
   if (!fs::is_directory(arguments.folder)) {
     fail(Fault::Usage, "cannot serve {}: no such folder", arguments.folder);
   }
-  if (!own_files(arguments.folder) && !holds_page_or_bundle(arguments.folder)) {
+  if (!own_files(DiskReader(), arguments.folder) && !holds_page_or_bundle(arguments.folder)) {
     fail(Fault::Usage, "{} is not a bundle, and holds neither a bundle nor a page", arguments.folder);
   }
   std::vector<int> ports(arguments.port ? 1 : kPortsTried);

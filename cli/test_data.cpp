@@ -6,8 +6,9 @@
 #include "cli/npy.h"
 #include "cli/output.h"
 #include "cli/spelling.h"
+#include "host/disk_reader.h"
+#include "host/files.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
@@ -123,8 +124,9 @@ DataSet read_data_set(const fs::path& folder, const Report& report) {
 NamedTensor read_tensor_file(const fs::path& path) {
   const std::string contents = read_file(path);
   const bool numpy = contents.starts_with(kNpyMagic) || path.extension() == ".npy" || path.extension() == ".npz";
-  return about(path.string(),
-               [&] { return numpy ? NamedTensor{.data = parse_npy(contents)} : read_tensor_proto(path); });
+  return about(path.string(), [&] {
+    return numpy ? NamedTensor{.data = parse_npy(contents)} : read_tensor_proto(DiskReader(), path);
+  });
 }
 
 Tensor read_tensor(const std::string& word) {

@@ -68,15 +68,6 @@ bool holds_probabilities(const Tensor& tensor) {
 
 }  // namespace
 
-int float_bits_of(const Graph& model) {
-  int bits = kSingleBits;
-  for (const auto* ports : {&model.inputs, &model.outputs}) {
-    for (const Port& port : *ports) bits = std::min(bits, significant_bits(port.dtype));
-  }
-  for (int id = 0; id < model.value_count(); ++id) bits = std::min(bits, significant_bits(model[Value{id}].dtype));
-  return bits;
-}
-
 Tolerance tolerance_for(const Tensor& expected, const ToleranceArguments& chosen, int float_bits) {
   if (chosen.absolute || !is_float(expected.dtype())) {
     return {.relative = chosen.relative, .absolute = chosen.absolute.value_or(0)};

@@ -7,8 +7,8 @@
 #include "cli/compare.h"
 #include "cli/driver.h"
 #include "cli/test_data.h"
+#include "host/files.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
 
 namespace webkiln {
 
@@ -37,8 +37,7 @@ void widen(WeightError& error, const Tensor& actual, const Tensor& expected) {
 
 }  // namespace
 
-std::vector<WeightError> measure_weight_error(const Graph& model, const CompileArguments& arguments,
-                                              const Report& report) {
+std::vector<WeightError> measure_weight_error(const CompileArguments& arguments, const Report& report) {
   Task shrunk{.bundle = arguments.folder, .backends = {Backend::Js}};
   if (arguments.data.empty()) {
     shrunk.input_sets.emplace_back();
@@ -49,10 +48,12 @@ std::vector<WeightError> measure_weight_error(const Graph& model, const CompileA
 
   const TemporaryFolder work;
   const auto build = [&](const std::string& weights, const std::string& name) {
-    BuildArguments options{.backends = {std::string(name_of(shrunk.backends.front()))}, .weights = weights};
+    BuildArguments options{.model = arguments.build.model,
+                           .backends = {std::string(name_of(shrunk.backends.front()))},
+                           .weights = weights};
     // The two bundles must have the same inputs and outputs.
     options.states = arguments.build.states;
-    build_bundle(model, options, work.path() / name);
+    build_bundle(options, work.path() / name);
     return work.path() / name;
   };
   // The bundle's own fastest CPU backend, where it has one, saves a compile and needs no browser.

@@ -18,7 +18,6 @@ struct WeightError {
 };
 
 /// Runs the bundle just compiled beside one with the model's own weights, on the user's data or on made-up inputs.
-std::vector<WeightError> measure_weight_error(const Graph& model, const CompileArguments& arguments,
-                                              const Report& report);
+std::vector<WeightError> measure_weight_error(const CompileArguments& arguments, const Report& report);
 
 }  // namespace webkiln

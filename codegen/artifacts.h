@@ -79,7 +79,10 @@ struct Artifacts {
   std::vector<UserCode> user_code;
 };
 
+struct Tools;
+
 /// Generates descriptors, kernels and weights from a graph that `optimize` has been through.
-Artifacts generate(const Graph& graph, const std::vector<Backend>& backends, const TargetOptions& options);
+Artifacts generate(const Graph& graph, const std::vector<Backend>& backends, const TargetOptions& options,
+                   const Tools& tools);
 
 }  // namespace webkiln

@@ -252,7 +252,7 @@ void write_memory(const Program& program, WeightPool& pool, Json& descriptor) {
     }
     entry["weight"] = weights.size();
     if (buffer.is_host) entry["host"] = true;
-    weights.push_back(Json::array({pool.offset_of(*buffer.weight), buffer.weight->bytes().size()}));
+    weights.push_back(Json::array({pool.offset_of(*buffer.weight), buffer.weight->byte_count()}));
   }
   descriptor["weights"] = weights;
   descriptor["arenaBytes"] = program.arena_bytes;

@@ -15,13 +15,14 @@
 namespace webkiln {
 namespace {
 
-std::unique_ptr<Target> target_for(Backend backend, const Graph& graph, const TargetOptions& options) {
+std::unique_ptr<Target> target_for(Backend backend, const Graph& graph, const TargetOptions& options,
+                                   const Tools& tools) {
   switch (backend) {
     case Backend::Js: return make_js_target(backend);
-    case Backend::Wasm: return make_wasm_target();
+    case Backend::Wasm: return make_wasm_target(tools);
     case Backend::WebGpu: return make_webgpu_target(graph, options.precision);
     case Backend::WebGl: return make_webgl_target();
-    case Backend::Native: return make_native_target(options.native_architecture);
+    case Backend::Native: return make_native_target(options.native_architecture, tools);
   }
   bug("an unknown backend");
 }
@@ -71,7 +72,7 @@ BackendArtifacts generate_for(Backend backend, const Target& target, const Graph
     if (program.buffers[step.from].is_host != program.buffers[step.to].is_host) ++artifacts.transfers;
   });
   shared.operators.attach(program, artifacts, [&](const Graph& alone, Backend other) -> GpuProgram {
-    const std::unique_ptr<Target> gpu = target_for(other, alone, {});
+    const std::unique_ptr<Target> gpu = target_for(other, alone, {}, {});
     if (auto refusal = gpu->refusal(alone, alone.body.nodes.front())) return {.refusal = std::move(refusal)};
     return {.descriptor = generate_for(other, *gpu, alone, shared).files.front().contents};
   });
@@ -86,11 +87,12 @@ BackendArtifacts generate_for(Backend backend, const Target& target, const Graph
 
 }  // namespace
 
-Artifacts generate(const Graph& graph, const std::vector<Backend>& backends, const TargetOptions& options) {
+Artifacts generate(const Graph& graph, const std::vector<Backend>& backends, const TargetOptions& options,
+                   const Tools& tools) {
   Artifacts artifacts;
-  Shared shared;
+  Shared shared{.operators = OperatorModules(tools)};
   for (const Backend backend : backends) {
-    artifacts.backends.push_back(generate_for(backend, *target_for(backend, graph, options), graph, shared));
+    artifacts.backends.push_back(generate_for(backend, *target_for(backend, graph, options, tools), graph, shared));
   }
   artifacts.weights = shared.pool.weights();
   artifacts.weight_bytes = shared.pool.size();

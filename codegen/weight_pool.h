@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include <string>
 #include "codegen/artifacts.h"
 
 namespace webkiln {
@@ -17,7 +18,7 @@ class WeightPool {
 
  private:
   std::vector<PlacedWeight> weights_;
-  std::multimap<std::size_t, std::size_t> by_sample_;
+  std::multimap<std::string, std::size_t> by_sample_;
   std::int64_t size_ = 0;
 };
 

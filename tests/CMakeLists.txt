@@ -9,6 +9,7 @@ foreach(layer IN LISTS folders)
   add_test(NAME ${layer} COMMAND ${layer}_tests)
 endforeach()
 
+target_link_libraries(onnx_tests PRIVATE webkiln_host)
 set_source_files_properties(unit/onnx/conformance.cpp PROPERTIES COMPILE_DEFINITIONS
   "KNOWN_FAILURES=\"${CMAKE_CURRENT_SOURCE_DIR}/unit/onnx/known_failures.txt\"")
 

@@ -6,7 +6,9 @@
 
 #include "codegen/bundle/describe.h"
 #include "codegen/bundle/linked_modules.h"
+#include "codegen/bundle/package_file.h"
 #include "codegen/bundle/report_json.h"
+#include "codegen/bundle/shards.h"
 #include "codegen/kernel.h"
 #include "transpiler/support/embedded.h"
 #include "transpiler/support/error.h"
@@ -59,16 +61,17 @@ bool is_imported_on_demand(std::string_view piece) {
 /// use.
 class Fetchables {
  public:
-  Json add(PackageFile file) {
-    Json entry{{"name", file.name}};
-    if (!file.name.ends_with(".js"))
-      entry.update(Json{{"bytes", size_of(file.pieces)}, {"hash", download_checksum(file.pieces)}});
-    if (std::ranges::find(files_, file.name, &PackageFile::name) == files_.end()) files_.push_back(std::move(file));
-    return entry;
+  explicit Fetchables(const Sink& sink) : sink_(sink) {}
+
+  Json add(std::string_view plain_name, std::string_view contents) {
+    const std::string name = name_by_content(plain_name, contents);
+    if (std::ranges::find(names_, name) == names_.end()) sink_(names_.emplace_back(name), contents);
+    if (name.ends_with(".js")) return {{"name", name}};
+    return {{"name", name}, {"bytes", contents.size()}, {"hash", download_checksum(contents)}};
   }
 
   Json add_generated(const GeneratedFile& file, bool essential) {
-    Json entry = add(named_by_content(file.name, pieces_of(file.contents)));
+    Json entry = add(file.name, file.contents);
     for (LinkedModules* linked : holders(essential)) {
       if (file.role == "kernels") linked->add_kernels(entry["name"], file.contents);
       if (file.role.starts_with("operator")) linked->add_operator(entry["name"]);
@@ -78,13 +81,13 @@ class Fetchables {
 
   Json add_runtime_piece(const std::string& piece, bool essential) {
     const std::string_view code = embedded_file(text("runtime/{}.js", piece));
-    Json entry = add(named_by_content(text("runtime-{}.js", piece), pieces_of(code)));
+    Json entry = add(text("runtime-{}.js", piece), code);
     if (is_imported_on_demand(piece)) return entry;
     for (LinkedModules* linked : holders(essential)) linked->add_piece(entry["name"], code);
     return entry;
   }
 
-  [[nodiscard]] const std::vector<PackageFile>& files() const { return files_; }
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   [[nodiscard]] const LinkedModules& essential() const { return essential_; }
   [[nodiscard]] const LinkedModules& complete() const { return complete_; }
 
@@ -93,15 +96,16 @@ class Fetchables {
     return essential ? std::vector{&complete_, &essential_} : std::vector{&complete_};
   }
 
-  std::vector<PackageFile> files_;
+  const Sink& sink_;
+  std::vector<std::string> names_;
   LinkedModules essential_;
   LinkedModules complete_;
 };
 
 std::string entry_script(const Json& manifest, const Fetchables& fetchables, const LinkedModules& linked) {
   std::vector<std::string> urls;
-  for (const PackageFile& file : fetchables.files()) {
-    urls.push_back(text(R"(  "{0}": new URL("./{0}?no-inline", import.meta.url),)", file.name));
+  for (const std::string& name : fetchables.names()) {
+    urls.push_back(text(R"(  "{0}": new URL("./{0}?no-inline", import.meta.url),)", name));
   }
   return fill_template("templates/bundle/index.js", {{"runtime", as_function_body(embedded_file("runtime/core.js"))},
                                                      {"imports", linked.imports()},
@@ -138,13 +142,12 @@ std::string index_types(const Report& report) {
                                                        {"api", std::string(embedded_file("runtime/api.d.ts"))}});
 }
 
-std::string package_json(const std::string& name, const std::vector<PackageFile>& files) {
+std::string package_json(const std::string& name, std::set<std::string> files) {
   Json package = Json::parse(embedded_file("templates/bundle/package.json"));
   package["name"] = name;
   package["webkiln"]["format"] = kBundleFormat;
-  std::set<std::string> names{"package.json"};
-  for (const PackageFile& file : files) names.insert(file.name);
-  package["files"] = names;
+  files.insert("package.json");
+  package["files"] = files;
   return package.dump(2) + "\n";
 }
 
@@ -171,16 +174,17 @@ Json add_backend(const BackendArtifacts& backend, bool essential, Fetchables& fe
 
 }  // namespace
 
-void write_bundle(Destination& destination, const Graph& graph, const Artifacts& artifacts,
-                  const Provenance& provenance, const std::string& package_name) {
+Report write_bundle(const Sink& sink, const Graph& graph, const Artifacts& artifacts, const Provenance& provenance,
+                    const std::string& package_name) {
   expect(!artifacts.backends.empty(), "a bundle needs a backend");
   Report report{.provenance = provenance,
                 .optimized = describe_nodes(graph),
                 .weights = describe_weights(graph),
                 .weight_bytes = artifacts.weight_bytes};
-  Fetchables fetchables;
+  Fetchables fetchables(sink);
   Json manifest{{"operations", artifacts.backends.front().operations}, {"weights", Json::array()}};
-  for (PackageFile& shard : weight_shards(artifacts)) manifest["weights"].push_back(fetchables.add(std::move(shard)));
+  for_each_shard(artifacts,
+                 [&](std::string_view shard) { manifest["weights"].push_back(fetchables.add("weights.bin", shard)); });
   report.shards = static_cast<std::int64_t>(manifest["weights"].size());
   const auto runs_anywhere = [](const BackendArtifacts& it) {
     return it.backend == Backend::Wasm || it.backend == Backend::Js;
@@ -191,20 +195,19 @@ void write_bundle(Destination& destination, const Graph& graph, const Artifacts&
   }
   for (const char* piece : {"image", "remote", "worker"}) manifest[piece] = fetchables.add_runtime_piece(piece, false);
 
-  std::vector<PackageFile> files = fetchables.files();
+  std::set<std::string> files(fetchables.names().begin(), fetchables.names().end());
+  const auto write = [&](std::string_view name, std::string_view contents) {
+    sink(*files.emplace(name).first, contents);
+  };
   const std::string script = entry_script(manifest, fetchables, fetchables.essential());
-  const std::string complete_script = entry_script(manifest, fetchables, fetchables.complete());
-  const std::string types = index_types(report);
-  const std::string report_text = inert_json(report) + "\n";
-  files.push_back({.name = "index.js", .pieces = pieces_of(script)});
-  files.push_back({.name = "index.d.ts", .pieces = pieces_of(types)});
-  files.push_back({.name = "index.service-worker.js", .pieces = pieces_of(complete_script)});
-  files.push_back({.name = "index.service-worker.d.ts", .pieces = pieces_of("export * from \"./index.js\";\n")});
-  files.push_back({.name = std::string(kReportName), .pieces = pieces_of(report_text)});
+  write("index.js", script);
+  write("index.d.ts", index_types(report));
+  write("index.service-worker.js", entry_script(manifest, fetchables, fetchables.complete()));
+  write("index.service-worker.d.ts", "export * from \"./index.js\";\n");
+  write(kReportName, inert_json(report) + "\n");
   const std::string name = package_name.empty() ? "webkiln-model-" + content_hash(script).substr(0, 8) : package_name;
-  const std::string package = package_json(name, files);
-  files.push_back({.name = "package.json", .pieces = pieces_of(package)});
-  destination.install(files);
+  sink("package.json", package_json(name, files));
+  return report;
 }
 
 }  // namespace webkiln

@@ -52,15 +52,15 @@ std::vector<NodeReport> describe_nodes(const Graph& graph) { return describe(gra
 
 std::vector<WeightReport> describe_weights(const Graph& graph) {
   std::vector<WeightReport> weights;
-  std::set<const std::byte*> seen;
+  std::set<Value> seen;
   for_each_node(graph.body, [&](const Node& node) {
     if (!regions_of(node).empty()) return;
     for (const Value value : values_read(node)) {
       const ValueInfo& info = graph[value];
-      if (!info.constant || !seen.insert(info.constant->bytes().data()).second) continue;
+      if (!info.constant || !seen.insert(value).second) continue;
       weights.push_back({.reader = node.origins.empty() ? std::string(kind_name(node)) : node.origins.front().name,
                          .type = type_of(info),
-                         .bytes = std::ssize(info.constant->bytes())});
+                         .bytes = info.constant->byte_count()});
     }
   });
   std::ranges::stable_sort(weights, std::ranges::greater(), &WeightReport::bytes);

@@ -5,12 +5,9 @@
 #include "codegen/bundle/package_file.h"
 #include "codegen/bundle/report_json.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
-
-namespace fs = std::filesystem;
 
 namespace {
 
@@ -38,7 +35,8 @@ bool has_stray_float(const Json& root) {
 bool is_generated_name(const std::string& name) {
   if (name == "index.js" || name == "index.d.ts" || name == "package.json" || name == kReportName) return true;
   if (name == "index.service-worker.js" || name == "index.service-worker.d.ts") return true;
-  const std::string hash = fs::path(name).stem().extension().string();
+  const std::string stem = name.substr(0, name.rfind('.'));
+  const std::string hash = stem.substr(std::min(stem.rfind('.'), stem.size()));
   return hash.size() == 1 + kNameDigits && hash.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
 }
 
@@ -91,34 +89,34 @@ std::string inert_json(const Json& json) {
   return replace_all(replace_all(line, "<", "\\u003c"), "*/", "*\\/");
 }
 
-Report read_report(const fs::path& folder) {
-  std::error_code ignored;
-  if (!fs::exists(folder, ignored)) fail(Fault::Usage, "there is no bundle at {}: no such folder", folder.string());
-  if (!own_files(folder)) {
-    fail(Fault::Usage, "{} is not a bundle\n  make one with: webkiln compile MODEL -o FOLDER", folder.string());
+Report read_report(const Reader& reader, const std::string& folder) {
+  if (folder.empty() || !reader.real_path(folder))
+    fail(Fault::Usage, "there is no bundle at {}: no such folder", folder);
+  if (!own_files(reader, folder)) {
+    fail(Fault::Usage, "{} is not a bundle\n  make one with: webkiln compile MODEL -o FOLDER", folder);
   }
-  const fs::path path = folder / kReportName;
+  const std::string path = path_in(folder, kReportName);
   try {
-    const Json json = Json::parse(read_file(path));
+    const Json json = Json::parse(reader.open(path)->contents());
     Report report = has_stray_float(json) ? Report() : json.get<Report>();
     if (!report.backends.empty()) return report;
   } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): reported below
   }
-  fail(Fault::Usage, "{} is damaged\n  compile the model again", path.string());
+  fail(Fault::Usage, "{} is damaged\n  compile the model again", path);
 }
 
-std::optional<std::set<std::string>> own_files(const fs::path& folder) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(folder / "package.json", ignored)) return std::nullopt;
+std::optional<std::set<std::string>> own_files(const Reader& reader, const std::string& folder) {
+  const std::string path = path_in(folder, "package.json");
+  if (!reader.is_file(path)) return std::nullopt;
   try {
-    const Json package = Json::parse(read_file(folder / "package.json"));
+    const Json package = Json::parse(reader.open(path)->contents());
     const Json& format = package.at("webkiln").at("format");
     if (!format.is_number_unsigned()) return std::nullopt;
     if (format.get<std::uint64_t>() > kBundleFormat) {
       fail(Fault::Usage,
            "{} is a bundle of format {}, from a later webkiln; this one reads up to format {}\n"
            "  upgrade webkiln, or compile the model to a new folder",
-           folder.string(), format.dump(), kBundleFormat);
+           folder, format.dump(), kBundleFormat);
     }
     auto names = package.at("files").get<std::set<std::string>>();
     // Whoever publishes the package may have listed files of their own.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <set>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "codegen/artifacts.h"
+#include "transpiler/support/reader.h"
 
 // What a bundle says about itself to the commands that take one. `load` never fetches it.
 
@@ -94,10 +94,10 @@ struct Report {
 };
 
 /// A folder that is missing or no bundle, and a damaged report, are usage Errors.
-Report read_report(const std::filesystem::path& folder);
+Report read_report(const Reader& reader, const std::string& folder);
 
 /// The names of the files that make up the bundle in `folder`, if it holds one. A bundle of a later format is a
 /// usage Error.
-std::optional<std::set<std::string>> own_files(const std::filesystem::path& folder);
+std::optional<std::set<std::string>> own_files(const Reader& reader, const std::string& folder);
 
 }  // namespace webkiln

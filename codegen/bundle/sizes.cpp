@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
 
 namespace webkiln {
 
@@ -24,9 +23,9 @@ std::int64_t gzip_size(std::string_view contents) {
 
 }  // namespace
 
-CodeSize code_size(const std::filesystem::path& folder, const BackendReport& backend) {
+CodeSize code_size(const Reader& reader, const std::string& folder, const BackendReport& backend) {
   const auto measure = [&](const FileReport& file) {
-    const std::string contents = read_file(folder / file.name);
+    const std::string contents = reader.open(path_in(folder, file.name))->contents();
     return FileSize{.file = file, .bytes = std::ssize(contents), .gzip_bytes = gzip_size(contents)};
   };
   CodeSize size{.files = {measure({.role = "entry", .name = "index.js"})}};

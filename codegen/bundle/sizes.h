@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <vector>
 
+#include <string>
 #include "codegen/bundle/report.h"
 
 namespace webkiln {
@@ -22,6 +22,6 @@ struct CodeSize {
 };
 
 /// Measures the files as they lie in `folder`. A visitor fetches one of the wasm modules, so only the largest counts.
-CodeSize code_size(const std::filesystem::path& folder, const BackendReport& backend);
+CodeSize code_size(const Reader& reader, const std::string& folder, const BackendReport& backend);
 
 }  // namespace webkiln

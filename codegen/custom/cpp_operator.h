@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "codegen/tools.h"
 #include "transpiler/ir/custom.h"
 
 namespace webkiln {
@@ -11,6 +12,6 @@ std::string cpp_operator_source(const CustomCall& call, const std::vector<DType>
 
 /// Builds that source into a wasm module of its own, with the C and C++ libraries, and wraps it as a JavaScript kernel.
 /// So every backend can call it, and the built-in kernels stay free of those libraries.
-std::string build_cpp_operator(const CustomCall& call, const std::string& source);
+std::string build_cpp_operator(const CustomCall& call, const std::string& source, const Tools& tools);
 
 }  // namespace webkiln

@@ -82,7 +82,7 @@ void OperatorModules::attach(Program& program, BackendArtifacts& artifacts, cons
     if (index < sources.size()) return;
 
     sources.push_back(source);
-    if (is_cpp && !built_.contains(source)) built_[source] = build_cpp_operator(call, source);
+    if (is_cpp && !built_.contains(source)) built_[source] = build_cpp_operator(call, source, tools_);
     artifacts.files.push_back({step.module, "operator.js", is_cpp ? built_[source] : source});
     artifacts.sources.push_back({"", step.module + (is_cpp ? ".cpp" : ".js"), source});
   });

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "codegen/cpp/compiler.h"
 #include "codegen/cpp/cpp_target.h"
 #include "codegen/cpp/library.h"
 #include "transpiler/support/error.h"
@@ -46,21 +45,12 @@ Platform platform_of(Architecture architecture) {
           true};
 }
 
-std::filesystem::path find_tool(std::string_view name) {
-  if (const auto path = find_program(name)) return *path;
-  fail(Fault::Tool,
-       "the native backend needs Clang and LLD, and {} is not on PATH\n"
-       "  install them with `conda install -c conda-forge clangxx lld`, or leave native out",
-       name);
-}
-
 /// An addon links to no library. What little it needs of C's, Node has loaded already, whichever that is.
 Variant variant_for(const Platform& platform, const InstructionSet& set) {
-  Variant variant{.compile = {find_tool("clang++"),
-                              {"--no-default-config", "--target=" + platform.triple, "-fPIC", "-ffp-contract=off",
-                               "-fno-stack-protector"}},
-                  .link = {find_tool("ld.lld"), {"-shared", "--strip-all", "-z", "noexecstack"}}};
-  variant.compile.arguments.insert(variant.compile.arguments.end(), set.flags.begin(), set.flags.end());
+  Variant variant{.compile = {"--no-default-config", "--target=" + platform.triple, "-fPIC", "-ffp-contract=off",
+                              "-fno-stack-protector"},
+                  .link = {"-shared", "--strip-all", "-z", "noexecstack"}};
+  variant.compile.insert(variant.compile.end(), set.flags.begin(), set.flags.end());
   return variant;
 }
 
@@ -72,7 +62,8 @@ std::string kernel_table(const std::vector<Kernel>& kernels) {
 
 class NativeTarget final : public CppTarget {
  public:
-  explicit NativeTarget(Platform platform) : CppTarget(platform.has_wide_registers), platform_(std::move(platform)) {}
+  NativeTarget(Platform platform, const Tools& tools)
+      : CppTarget(platform.has_wide_registers), platform_(std::move(platform)), tools_(tools) {}
 
   void assemble(const std::vector<Kernel>& kernels, BackendArtifacts& artifacts) const override {
     const std::string source = cpp_source(kernels) + kernel_table(kernels);
@@ -82,7 +73,7 @@ class NativeTarget final : public CppTarget {
     variants.reserve(platform_.instruction_sets.size());
     for (const InstructionSet& set : platform_.instruction_sets) variants.push_back(variant_for(platform_, set));
 
-    const std::vector<std::string> addons = build_kernels(source, library, variants);
+    const std::vector<std::string> addons = build_with_library(tools_, Backend::Native, source, library, variants);
     for (std::size_t i = 0; i < addons.size(); ++i) {
       const std::string& set = platform_.instruction_sets[i].name;
       artifacts.files.push_back({set, text("{}-{}.node", platform_.name, set), addons[i]});
@@ -93,12 +84,13 @@ class NativeTarget final : public CppTarget {
 
  private:
   Platform platform_;
+  const Tools& tools_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> make_native_target(Architecture architecture) {
-  return std::make_unique<NativeTarget>(platform_of(architecture));
+std::unique_ptr<Target> make_native_target(Architecture architecture, const Tools& tools) {
+  return std::make_unique<NativeTarget>(platform_of(architecture), tools);
 }
 
 }  // namespace webkiln

@@ -14,7 +14,7 @@ constexpr std::string_view kFlatSampler = "usampler2D";
 constexpr std::string_view kLayeredSampler = "highp usampler2DArray";
 
 bool is_layered(const ValueInfo& value) {
-  return value.constant && value.constant->bytes().size() > kMostFlatWeightBytes;
+  return value.constant && value.constant->byte_count() > kMostFlatWeightBytes;
 }
 
 std::string readers_of(std::string_view sampler) {

@@ -45,7 +45,7 @@ std::string read_unit(const std::string& name, const Unit& unit, std::size_t pie
 }
 
 std::size_t binding_count(const ValueInfo& value) {
-  const std::size_t bytes = value.constant ? value.constant->bytes().size() : 0;
+  const std::size_t bytes = value.constant ? value.constant->byte_count() : 0;
   return bytes <= kPieceBytes ? 1 : (bytes - 1) / kPieceBytes + 1;
 }
 

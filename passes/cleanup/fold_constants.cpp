@@ -1,6 +1,9 @@
 #include "passes/cleanup/fold_constants.h"
 
+#include <algorithm>
+#include <map>
 #include "passes/analysis.h"
+#include "transpiler/interpreter/constants.h"
 #include "transpiler/interpreter/interpreter.h"
 #include "transpiler/ir/expr_walk.h"
 
@@ -20,16 +23,29 @@ bool is_worth_folding(const Graph& graph, const Expr& body, const Shape& shape) 
          estimate(element_count(shape)) * work_per_element(body) < kMostWorkPerByte * static_cast<double>(budget);
 }
 
-void fold_in(Graph& graph, Region& region) {
+/// Reading a deferred result computes its sources again, so only this many may stand one on another.
+constexpr int kLongestDeferredChain = 3;
+
+/// `chains` has, for each deferred result so far, how many stand below it, itself included.
+void fold(Graph& graph, Value value, const Expr& body, std::map<Value, int>& chains) {
+  int below = 0;
+  for (const Value source : sources_of(body)) below = std::max(below, chains[source]);
+  const auto compute = below < kLongestDeferredChain ? deferred_constant : evaluate_constant;
+  ValueInfo& info = graph[value];
+  const Tensor data = compute(graph, body, static_shape(info.shape).value(), info.dtype);
+  if (data.is_deferred()) chains[value] = below + 1;
+  info.constant = data;
+}
+
+void fold_in(Graph& graph, Region& region, std::map<Value, int>& chains) {
   std::vector<bool> folded(region.nodes.size());
   for (std::size_t at = 0; at < region.nodes.size(); ++at) {
     Node& node = region.nodes[at];
-    for (Region* inner : regions_of(node)) fold_in(graph, *inner);
+    for (Region* inner : regions_of(node)) fold_in(graph, *inner, chains);
     const auto* map = node.as<Map>();
     if (map == nullptr) continue;
-    ValueInfo& output = graph[node.outputs[0]];
-    if (!is_worth_folding(graph, map->body, output.shape)) continue;
-    output.constant = evaluate_constant(graph, map->body, static_shape(output.shape).value(), output.dtype);
+    if (!is_worth_folding(graph, map->body, graph[node.outputs[0]].shape)) continue;
+    fold(graph, node.outputs[0], map->body, chains);
     folded[at] = true;
   }
   drop_nodes(region, folded);
@@ -37,6 +53,9 @@ void fold_in(Graph& graph, Region& region) {
 
 }  // namespace
 
-void fold_constants(Graph& graph) { fold_in(graph, graph.body); }
+void fold_constants(Graph& graph) {
+  std::map<Value, int> chains;
+  fold_in(graph, graph.body, chains);
+}
 
 }  // namespace webkiln

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "transpiler/ir/expr_walk.h"
-#include "transpiler/support/hash.h"
+#include "transpiler/ir/tensor_pieces.h"
 
 namespace webkiln {
 namespace {
@@ -14,11 +14,11 @@ namespace {
 using Maps = ExprMap<std::map<Shape, Value>>;
 
 void merge_constants(const Graph& graph, std::vector<int>& survivor) {
-  std::map<std::size_t, std::vector<Value>> by_sample;
+  std::map<std::string, std::vector<Value>> by_sample;
   for (int id = 0; id < graph.value_count(); ++id) {
     const std::optional<Tensor>& data = graph[Value{id}].constant;
     if (!data) continue;
-    auto& alike = by_sample[sampled_hash(data->bytes())];
+    auto& alike = by_sample[sample_of(*data)];
     const auto twin = std::ranges::find_if(alike, [&](Value other) { return graph[other].constant == data; });
     if (twin == alike.end()) {
       alike.push_back({id});

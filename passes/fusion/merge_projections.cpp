@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "passes/analysis.h"
-#include "transpiler/interpreter/interpreter.h"
+#include "transpiler/interpreter/constants.h"
 #include "transpiler/ir/decompose.h"
 #include "transpiler/ir/expr_walk.h"
 

@@ -5,7 +5,9 @@
 
 #include "passes/analysis.h"
 #include "passes/weights/round_weights.h"
+#include "transpiler/interpreter/constants.h"
 #include "transpiler/ir/expr_walk.h"
+#include "transpiler/ir/tensor_pieces.h"
 
 namespace webkiln {
 namespace {
@@ -23,8 +25,8 @@ struct Block {
   std::int64_t channels;
 };
 
-/// Rounds a block to codes, and stores its scale as element `index` of `scales`.
-void quantize_block(std::span<const float> data, const Block& block, Tensor& codes, Tensor& scales,
+/// Rounds a block to codes, and stores its scale as element `index` of `scales`. `data` starts at element `start`.
+void quantize_block(std::span<const float> data, std::int64_t start, const Block& block, Tensor& codes, Tensor& scales,
                     std::int64_t index) {
   const auto [first, count, step, channels] = block;
   const double lowest_code = codes.dtype() == DType::Int4 ? -8 : -127;
@@ -42,18 +44,17 @@ void quantize_block(std::span<const float> data, const Block& block, Tensor& cod
     exact[i] = std::clamp(data[first + i * step] / scale, lowest_code, highest_code);
   }
   const std::vector<double> rounded = round_keeping_sums(exact, channels);
-  for (std::int64_t i = 0; i < count; ++i) codes.set_integer(first + i * step, static_cast<std::int64_t>(rounded[i]));
+  for (std::int64_t i = 0; i < count; ++i)
+    codes.set_integer(start + first + i * step, static_cast<std::int64_t>(rounded[i]));
 }
 
 /// Returns what the element at each index of `value` now decodes from. Scales are shared along `axis`.
 Expr compress(Graph& graph, Value value, const Tensor& data, DType storage, std::size_t axis, std::int64_t channels) {
   const Index at = axes_of(graph[value].shape);
-  const std::span<const float> floats = data.elements<float>();
-  Tensor codes(storage, data.shape());
   if (storage == DType::Float16) {
-    for (std::int64_t i = 0; i < data.size(); ++i) codes.set_float(i, floats[i]);
-    return graph.load(graph.new_constant(codes), at);
+    return graph.load(graph.new_constant(deferred_constant(graph, graph.load(value, at), data.shape(), storage)), at);
   }
+  Tensor codes(storage, data.shape());
   const std::int64_t length = data.shape()[axis];
   const std::int64_t block = storage == DType::Int4 ? kInt4Block : length;
   const std::int64_t step = row_major_strides(graph[value].shape)[axis].constant();
@@ -61,12 +62,18 @@ Expr compress(Graph& graph, Value value, const Tensor& data, DType storage, std:
   const std::int64_t blocks = scale_shape[axis] = (length + block - 1) / block;
   // Half a float for 32 codes keeps Int4 at 4.5 bits a weight; bfloat16 has the range that tiny scales need.
   Tensor scales(storage == DType::Int4 ? DType::BFloat16 : DType::Float32, scale_shape);
-  for (std::int64_t i = 0; i < scales.size(); ++i) {
-    const std::int64_t start = i / step % blocks * block;
-    const std::int64_t first = (i / step / blocks * length + start) * step + i % step;
-    const std::int64_t count = std::min(block, length - start);
-    quantize_block(floats, {.first = first, .count = count, .step = step, .channels = channels}, codes, scales, i);
-  }
+  const auto quantize_piece = [&](const Tensor& piece, std::int64_t piece_start) {
+    const std::int64_t scales_before = piece_start / length * blocks;
+    for (std::int64_t i = 0; i < piece.size() / length * blocks; ++i) {
+      const std::int64_t start = i / step % blocks * block;
+      const Block part{.first = (i / step / blocks * length + start) * step + i % step,
+                       .count = std::min(block, length - start),
+                       .step = step,
+                       .channels = channels};
+      quantize_block(piece.elements<float>(), piece_start, part, codes, scales, scales_before + i);
+    }
+  };
+  for_each_piece(data, quantize_piece, length * step);
   Index scale_at = at;
   scale_at[axis] = floor_div(at[axis], block);
   return cast(DType::Float32, graph.load(graph.new_constant(codes), at)) *
@@ -74,8 +81,12 @@ Expr compress(Graph& graph, Value value, const Tensor& data, DType storage, std:
 }
 
 bool can_compress(const Tensor& data) {
-  return data.dtype() == DType::Float32 && data.size() >= kSmallestCompressed && data.shape().size() >= 2 &&
-         std::ranges::all_of(data.elements<float>(), [](float x) { return std::fabs(x) <= kLargestHalf; });
+  if (data.dtype() != DType::Float32 || data.size() < kSmallestCompressed || data.shape().size() < 2) return false;
+  bool fits = true;
+  for_each_piece(data, [&](const Tensor& piece, std::int64_t /*first*/) {
+    fits = fits && std::ranges::all_of(piece.elements<float>(), [](float x) { return std::fabs(x) <= kLargestHalf; });
+  });
+  return fits;
 }
 
 /// The smallest weights, up to a fiftieth of all. Rounding a small layer harms as much as rounding a large one.
@@ -144,9 +155,8 @@ void widen_weights(Graph& graph) {
   for (int id = 0; id < graph.value_count(); ++id) {
     ValueInfo& info = graph[Value{id}];
     if (!info.constant || (info.dtype != DType::Float16 && info.dtype != DType::BFloat16)) continue;
-    Tensor wide(DType::Float32, info.constant->shape());
-    for (std::int64_t i = 0; i < wide.size(); ++i) wide.set_float(i, info.constant->float_at(i));
-    info.constant = wide;
+    const Expr element = graph.load(Value{id}, axes_of(info.shape));
+    info.constant = deferred_constant(graph, element, info.constant->shape(), DType::Float32);
     info.dtype = DType::Float32;
   }
 }

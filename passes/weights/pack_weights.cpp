@@ -1,7 +1,7 @@
 #include "passes/weights/pack_weights.h"
 
 #include "passes/analysis.h"
-#include "transpiler/interpreter/interpreter.h"
+#include "transpiler/interpreter/constants.h"
 #include "transpiler/ir/expr_walk.h"
 
 namespace webkiln {
@@ -20,7 +20,7 @@ Value pack(Graph& graph, const Gemm& gemm, const Expr& weights, DType storage, s
   const Dim column = at[1] * kPanelWidth + at[3];
   const Expr body = branch(less(column, gemm.columns), at_indices(weights, {at[0], at[2] * block, column}),
                            integer_constant(weights.type(), 0));
-  return graph.new_constant(evaluate_constant(graph, body, extents, storage));
+  return graph.new_constant(deferred_constant(graph, body, extents, storage));
 }
 
 /// Reads panels [batches, panels, ceil(depth / block), kPanelWidth] at a Gemm's own weight axes.

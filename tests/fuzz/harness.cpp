@@ -1,15 +1,13 @@
 #include "tests/fuzz/harness.h"
 
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
 
 namespace webkiln {
 
-std::filesystem::path as_file(std::string_view name, std::string_view contents) {
-  static const TemporaryFolder folder;
-  std::filesystem::path path = folder.path() / name;
-  write_file(path, contents);
-  return path;
+MemoryReader holding(const std::string& name, std::string_view contents) {
+  MemoryReader reader;
+  reader.add(name, std::string(contents));
+  return reader;
 }
 
 FilePair::FilePair(std::string_view input) : json(input.substr(0, input.find('\0'))) {

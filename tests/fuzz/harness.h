@@ -2,23 +2,24 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
+#include <string>
 #include <string_view>
+#include "transpiler/support/memory_reader.h"
 
 namespace webkiln {
 
 /// Each fuzzer defines this. It may refuse the input with an Error; any other exception, or a bug Error, is a finding.
 void fuzz(std::string_view input);
 
-/// Writes a file into this process's own temporary folder, for readers that take a path.
-std::filesystem::path as_file(std::string_view name, std::string_view contents);
+/// A reader of one file.
+MemoryReader holding(const std::string& name, std::string_view contents);
 
 /// An input that stands for two files: JSON up to the first zero byte, and after it the file that the JSON names.
 struct FilePair {
   explicit FilePair(std::string_view input);
 
-  std::string_view json;
-  std::string_view companion;
+  std::string json;
+  std::string companion;
 };
 
 }  // namespace webkiln

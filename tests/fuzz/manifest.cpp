@@ -7,7 +7,9 @@
 
 void webkiln::fuzz(std::string_view input) {
   const FilePair files(input);
-  as_file("kernel", "// Nothing here compiles a kernel.\n");
-  const ImportOptions options{.custom_operators = read_custom_operators(as_file("ops.json", files.json))};
-  verify(import_onnx(as_file("model.onnxtxt", files.companion), options));
+  MemoryReader reader = holding("kernel", "// Nothing here compiles a kernel.\n");
+  reader.add("ops.json", files.json);
+  reader.add("model.onnxtxt", files.companion);
+  const ImportOptions options{.custom_operators = read_custom_operators(reader, "ops.json")};
+  verify(import_onnx(reader, "model.onnxtxt", options));
 }

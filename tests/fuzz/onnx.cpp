@@ -12,7 +12,7 @@
 
 namespace webkiln {
 
-void fuzz(std::string_view input) { verify(import_onnx(as_file("model.onnx", input))); }
+void fuzz(std::string_view input) { verify(import_onnx(holding("model.onnx", input), "model.onnx")); }
 
 namespace {
 

@@ -4,4 +4,4 @@
 #include "transpiler/ir/verify.h"
 #include "transpiler/onnx/import.h"
 
-void webkiln::fuzz(std::string_view input) { verify(import_onnx(as_file("model.onnxtxt", input))); }
+void webkiln::fuzz(std::string_view input) { verify(import_onnx(holding("model.onnxtxt", input), "model.onnxtxt")); }

@@ -5,6 +5,7 @@
 #include "tests/fuzz/harness.h"
 
 void webkiln::fuzz(std::string_view input) {
-  as_file("package.json", R"({"webkiln": {"format": 1}, "files": []})");
-  read_report(as_file(kReportName, input).parent_path());
+  MemoryReader reader = holding(std::string(kReportName), input);
+  reader.add("package.json", R"({"webkiln": {"format": 1}, "files": []})");
+  read_report(reader, "/");
 }

@@ -3,4 +3,4 @@
 #include "tests/fuzz/harness.h"
 #include "transpiler/onnx/import.h"
 
-void webkiln::fuzz(std::string_view input) { read_tensor_proto(as_file("tensor.pb", input)); }
+void webkiln::fuzz(std::string_view input) { read_tensor_proto(holding("tensor.pb", input), "tensor.pb"); }

@@ -6,6 +6,7 @@
 
 void webkiln::fuzz(std::string_view input) {
   const FilePair files(input);
-  as_file("shard.bin", files.companion);
-  verify(import_tfjs(as_file("model.json", files.json)));
+  MemoryReader reader = holding("model.json", files.json);
+  reader.add("shard.bin", files.companion);
+  verify(import_tfjs(reader, "model.json"));
 }

@@ -77,15 +77,12 @@ test("--output cuts at any node, and drops the inputs that it does not need", as
   assert.equal(outputs["top:1"].data[0], firstRow.indexOf(Math.max(...firstRow)));
 });
 
-test("a byte order mark, UTF-16 and other whitespace give the same bundle", async () => {
+test("a byte order mark and other whitespace give the same bundle", async () => {
   const { path } = denseModel().write();
   const source = readFileSync(path, "utf8");
   const expected = contentsOf((await compileModel(path)).folder);
-  const spaced = `\ufeff\r\n\t ${source.replaceAll("\n", "\r\n")}\n\n`;
-  for (const contents of [spaced, Buffer.from(spaced, "utf16le"), Buffer.from(spaced, "utf16le").swap16()]) {
-    writeFileSync(path, contents);
-    assert.deepEqual(contentsOf((await compileModel(path)).folder), expected);
-  }
+  writeFileSync(path, `\ufeff\r\n\t ${source.replaceAll("\n", "\r\n")}\n\n`);
+  assert.deepEqual(contentsOf((await compileModel(path)).folder), expected);
 });
 
 function refuses(name, makePath, message, status = 3) {
@@ -108,6 +105,11 @@ const withNodes = (add) => () => {
 };
 const edit = (path, from, to) => writeFileSync(path, readFileSync(path, "utf8").replace(from, to));
 
+refuses(
+  "UTF-16",
+  withShards((_, path) => writeFileSync(path, `\ufeff${readFileSync(path, "utf8")}`, "utf16le")),
+  /is UTF-16 text; save it as UTF-8/,
+);
 refuses(
   "a missing shard",
   withShards((shard) => rmSync(shard(2))),

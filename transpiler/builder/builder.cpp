@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "transpiler/interpreter/constants.h"
 #include "transpiler/interpreter/interpreter.h"
 #include "transpiler/ir/dim_atoms.h"
 #include "transpiler/ir/expr_walk.h"
+#include "transpiler/ir/tensor_pieces.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -170,7 +172,7 @@ std::optional<Expr> Builder::known_element(const Expr& load) const {
   const auto position = static_cast<std::int64_t>(*offset);
   // Out of range means that a Branch does not take this side.
   if (position < 0 || position >= element_count(source.shape).constant()) return integer_constant(load.type(), 0);
-  return source.constant ? element_of(*source.constant, position) : symbolic->second[position];
+  return source.constant ? element_of(piece_of(*source.constant, position, 1), 0) : symbolic->second[position];
 }
 
 Expr Builder::load(Value source, const Index& index) const { return load(source, as_exprs(index)); }

@@ -166,9 +166,9 @@ class Use {
 
 }  // namespace
 
-Operators read_custom_operators(const std::filesystem::path& manifest) {
+Operators read_custom_operators(const Reader& reader, const std::string& manifest) {
   Operators operators;
-  for (const ManifestEntry& entry : read_manifest(manifest)) {
+  for (const ManifestEntry& entry : read_manifest(reader, manifest)) {
     const auto lower = [entry](Builder& b, const Call& call) {
       Use use(b, entry, call);
       return entry.expression ? use.as_map() : use.as_kernel();

@@ -20,7 +20,7 @@ std::string_view reason_of(std::string_view message) {
 
 }  // namespace
 
-LocatedJson::LocatedJson(const std::filesystem::path& path) : path_(path.string()), text_(read_source(path)) {
+LocatedJson::LocatedJson(const File& file) : path_(file.path()), text_(read_source(file)) {
   try {
     root_ = Json::parse(text_, nullptr, true, /*ignore_comments=*/true);
   } catch (const Json::parse_error& error) {

@@ -3,11 +3,11 @@
 // Values then remember where they stood. The library gives this variant of its types names of their own.
 #define JSON_DIAGNOSTIC_POSITIONS 1
 
-#include <filesystem>
 #include <initializer_list>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
+#include "transpiler/support/reader.h"
 
 namespace webkiln {
 
@@ -16,7 +16,7 @@ class LocatedJson {
  public:
   using Json = nlohmann::json;
 
-  explicit LocatedJson(const std::filesystem::path& path);
+  explicit LocatedJson(const File& file);
 
   [[nodiscard]] const Json& root() const { return root_; }
   /// As in "ops.json:12".

@@ -10,7 +10,6 @@
 namespace webkiln {
 namespace {
 
-namespace fs = std::filesystem;
 using Json = LocatedJson::Json;
 
 /// WebGPU's default limit.
@@ -19,8 +18,8 @@ constexpr int kLargestWorkgroup = 256;
 /// Reads one element of "ops".
 class EntryReader {
  public:
-  EntryReader(const LocatedJson& file, const Json& json, fs::path folder)
-      : file_(file), json_(json), folder_(std::move(folder)) {}
+  EntryReader(const LocatedJson& file, const Json& json, const Reader& reader, std::string folder)
+      : file_(file), json_(json), reader_(reader), folder_(std::move(folder)) {}
 
   ManifestEntry read() {
     file_.require_object(json_, "an operator",
@@ -152,9 +151,10 @@ class EntryReader {
                                             std::pair("webgpu", Language::Wgsl), std::pair("webgl", Language::Glsl)}) {
       if (!kernels.contains(backend)) continue;
       // A manifest written on Windows works elsewhere.
-      const fs::path path = folder_ / replace_all(file_.string(kernels[backend], "a kernel's path"), "\\", "/");
+      const std::string path =
+          path_in(folder_, replace_all(file_.string(kernels[backend], "a kernel's path"), "\\", "/"));
       try {
-        definition_.kernels[language] = {.path = path.string(), .text = read_source(path)};
+        definition_.kernels[language] = {.path = path, .text = read_source(*reader_.open(path))};
       } catch (const Error& error) {
         fail(error.fault(), "{}: {}", file_.place(kernels[backend]), error.what());
       }
@@ -175,7 +175,8 @@ class EntryReader {
 
   const LocatedJson& file_;
   const Json& json_;
-  fs::path folder_;
+  const Reader& reader_;
+  std::string folder_;
   ManifestEntry entry_;
   CustomOperator definition_;
   std::set<std::string> names_;
@@ -205,13 +206,13 @@ void ManifestFormula::complain(const FormulaError& error) const {
        std::string(error.column(), ' '));
 }
 
-std::vector<ManifestEntry> read_manifest(const fs::path& path) {
-  const LocatedJson file(path);
+std::vector<ManifestEntry> read_manifest(const Reader& reader, const std::string& path) {
+  const LocatedJson file(*reader.open(path));
   file.require_object(file.root(), "a manifest", {"ops"});
   std::vector<ManifestEntry> entries;
   std::map<std::pair<std::string, std::string>, std::string> places;
   for (const Json& json : file.list(file.member(file.root(), "ops"), "\"ops\"")) {
-    const ManifestEntry& entry = entries.emplace_back(EntryReader(file, json, path.parent_path()).read());
+    const ManifestEntry& entry = entries.emplace_back(EntryReader(file, json, reader, folder_of(path)).read());
     const auto [first, is_new] = places.emplace(std::pair(entry.domain, entry.definition->name), entry.place);
     if (!is_new) file.complain(json, text("{} is already defined at {}", entry.definition->name, first->second));
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <set>
 #include <string>
@@ -8,6 +7,7 @@
 
 #include "transpiler/custom/evaluate_formula.h"
 #include "transpiler/ir/custom.h"
+#include "transpiler/support/reader.h"
 
 namespace webkiln {
 
@@ -52,6 +52,6 @@ struct ManifestEntry {
 };
 
 /// Reads a manifest and the kernels that it names. An Error gives the file and line.
-std::vector<ManifestEntry> read_manifest(const std::filesystem::path& path);
+std::vector<ManifestEntry> read_manifest(const Reader& reader, const std::string& path);
 
 }  // namespace webkiln

@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <fstream>
 
 #include "transpiler/import/conversion_advice.h"
-#include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
 
-constexpr std::size_t kHeadSize = 512;
+constexpr std::int64_t kHeadSize = 512;
+constexpr std::string_view kUtf16Advice = "is UTF-16 text; save it as UTF-8";
 
 struct Signature {
   std::size_t offset;
@@ -20,6 +19,8 @@ struct Signature {
 };
 
 constexpr std::array kSignatures{
+    Signature{0, "\xFF\xFE", kUtf16Advice},
+    Signature{0, "\xFE\xFF", kUtf16Advice},
     Signature{0, "\x08\x01\x12", kSavedModelAdvice},
     Signature{30, "metadata.json", kKerasAdvice},
     Signature{30, "config.json", kKerasAdvice},
@@ -39,18 +40,7 @@ constexpr std::array kSignatures{
 
 }  // namespace
 
-std::string read_head(const std::filesystem::path& path) {
-  std::error_code problem;
-  const auto status = std::filesystem::status(path, problem);
-  if (!std::filesystem::exists(status)) fail(Fault::Usage, "cannot read {}: no such file", path.string());
-  if (!std::filesystem::is_regular_file(status)) fail(Fault::Usage, "cannot read {}: it is not a file", path.string());
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream) fail(Fault::Usage, "cannot read {}: check its permissions", path.string());
-  std::string head(kHeadSize, '\0');
-  stream.read(head.data(), kHeadSize);
-  head.resize(stream.gcount());
-  return head;
-}
+std::string read_head(const File& file) { return file.part(0, std::min(kHeadSize, file.size())); }
 
 bool is_text(std::string_view head) {
   return std::ranges::none_of(head, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\r' && c != '\t'; });

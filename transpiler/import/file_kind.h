@@ -1,16 +1,16 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
+#include "transpiler/support/reader.h"
 
 // Telling from its first bytes what a file is. Each description completes a sentence that starts with the file's name.
 
 namespace webkiln {
 
-/// Enough of a file's start to recognise it. A missing or unreadable file is a usage Error.
-std::string read_head(const std::filesystem::path& path);
+/// Enough of a file's start to recognise it.
+std::string read_head(const File& file);
 
 bool is_text(std::string_view head);
 /// What a failed download left in place of the file, if it did.

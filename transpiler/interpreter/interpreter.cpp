@@ -222,18 +222,6 @@ double work_per_element(const Expr& body) {
   return work;
 }
 
-Tensor evaluate_constant(const Graph& graph, const Expr& body, const std::vector<std::int64_t>& shape, DType dtype) {
-  const Bindings constants{.tensor = [&](Value value) -> const Tensor& {
-                             const std::optional<Tensor>& constant = graph[value].constant;
-                             if (!constant) bug("a constant expression loads a value that is not constant");
-                             return *constant;
-                           },
-                           .symbol = [](const Atom&) -> std::int64_t { bug("a constant expression uses a symbol"); }};
-  Tensor result(dtype, shape);
-  evaluate_map(graph, body, constants, result);
-  return result;
-}
-
 std::vector<Tensor> interpret(const Graph& graph, const std::vector<Tensor>& inputs, const ValueObserver& observe) {
   expect(graph.body.parameters.size() == graph.inputs.size(), "the interpreter keeps no state");
   return Interpreter(graph).run_model(inputs, observe);

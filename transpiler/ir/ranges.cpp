@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "transpiler/ir/expr_walk.h"
+#include "transpiler/ir/tensor_pieces.h"
 
 namespace webkiln {
 namespace {
@@ -115,8 +116,10 @@ class RangeFinder {
 Range range_of_elements(const Tensor& data) {
   const DType type = compute_type(data.dtype());
   if (is_float(type) || data.size() == 0) return range_of(type);
-  Range range = range_of_integer(type, data.integer_at(0));
-  for (std::int64_t i = 1; i < data.size(); ++i) range = hull(range, range_of_integer(type, data.integer_at(i)));
+  Range range = range_of_integer(type, piece_of(data, 0, 1).integer_at(0));
+  for_each_piece(data, [&](const Tensor& piece, std::int64_t /*first*/) {
+    for (std::int64_t i = 0; i < piece.size(); ++i) range = hull(range, range_of_integer(type, piece.integer_at(i)));
+  });
   return range;
 }
 

@@ -69,8 +69,8 @@ void shorten_domains(Operators& custom_operators) {
 
 }  // namespace
 
-Graph import_onnx(const std::filesystem::path& path, const ImportOptions& options) {
-  return import_onnx(read_model(path), options);
+Graph import_onnx(const Reader& reader, const std::string& path, const ImportOptions& options) {
+  return import_onnx(read_model(reader, path), options);
 }
 
 Graph import_onnx(OnnxModel source, ImportOptions options) {

@@ -1,16 +1,16 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "transpiler/import/options.h"
 #include "transpiler/ir/graph.h"
+#include "transpiler/support/reader.h"
 
 namespace webkiln {
 
 /// Reads a binary or text ONNX model and lowers it to the IR.
-Graph import_onnx(const std::filesystem::path& path, const ImportOptions& options = {});
+Graph import_onnx(const Reader& reader, const std::string& path, const ImportOptions& options = {});
 
 struct NamedTensor {
   std::string name;
@@ -21,6 +21,6 @@ struct NamedTensor {
 };
 
 /// Reads a serialised TensorProto, the format of ONNX's test data.
-NamedTensor read_tensor_proto(const std::filesystem::path& path);
+NamedTensor read_tensor_proto(const Reader& reader, const std::string& path);
 
 }  // namespace webkiln

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "transpiler/import/model.h"
 #include "transpiler/import/options.h"
+#include "transpiler/support/reader.h"
 
 // An ONNX model as plain data. Only the files under proto/ know protobuf.
 
@@ -28,7 +28,7 @@ struct OnnxModel {
 };
 
 /// Reads a binary or a text model, with its external data.
-OnnxModel read_model(const std::filesystem::path& path);
+OnnxModel read_model(const Reader& reader, const std::string& path);
 
 /// Lowers it to the IR.
 Graph import_onnx(OnnxModel source, ImportOptions options);

@@ -7,8 +7,9 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
-#include <memory>
 
+#include <span>
+#include <vector>
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -55,15 +56,8 @@ class Checksum {
 }  // namespace
 
 std::string content_hash(std::string_view contents) {
-  return content_hash(std::vector{std::as_bytes(std::span(contents))});
-}
-
-std::string content_hash(const std::vector<std::span<const std::byte>>& pieces) {
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), &EVP_MD_CTX_free);
-  bool worked = context != nullptr && EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1;
-  for (const auto piece : pieces) worked = worked && EVP_DigestUpdate(context.get(), piece.data(), piece.size()) == 1;
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  if (!worked || EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1) {
+  if (EVP_Digest(contents.data(), contents.size(), digest.data(), nullptr, EVP_sha256(), nullptr) != 1) {
     fail(Fault::Tool, "OpenSSL could not compute a SHA-256 hash");
   }
   std::string hexadecimal;
@@ -71,16 +65,10 @@ std::string content_hash(const std::vector<std::span<const std::byte>>& pieces) 
   return hexadecimal;
 }
 
-std::string download_checksum(const std::vector<std::span<const std::byte>>& pieces) {
+std::string download_checksum(std::string_view contents) {
   Checksum checksum;
-  for (const auto piece : pieces) checksum.add(piece);
+  checksum.add(std::as_bytes(std::span(contents)));
   return checksum.finish();
-}
-
-std::size_t sampled_hash(std::span<const std::byte> bytes) {
-  constexpr std::size_t kSampled = 4096;
-  const std::string_view all(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  return std::hash<std::string_view>()(all.substr(0, kSampled)) + bytes.size();
 }
 
 std::string base64(std::string_view contents) {

@@ -1,25 +1,17 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace webkiln {
 
 /// At least 32 lower-case hexadecimal digits, by which to name a file or a kernel after its contents.
 std::string content_hash(std::string_view contents);
-/// The same, of pieces laid end to end.
-std::string content_hash(const std::vector<std::span<const std::byte>>& pieces);
 
 /// The checksum that `runtime/src/core/hash.ts` defines, and tests after a download. Visitors' browsers keep weights
 /// under it, so it must never change.
-std::string download_checksum(const std::vector<std::span<const std::byte>>& pieces);
-
-/// Reads only the length and the first bytes, which tell nearly all weights apart. Compare those that it does not.
-std::size_t sampled_hash(std::span<const std::byte> bytes);
+std::string download_checksum(std::string_view contents);
 
 /// With the standard alphabet, and padded.
 std::string base64(std::string_view contents);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "transpiler/import/model.h"
+#include "transpiler/support/reader.h"
 
 // A TensorFlow graph as plain data. Only model_json.cpp knows JSON.
 
@@ -62,7 +62,7 @@ struct GraphModel {
 };
 
 /// Reads a model.json. Each Const gets its weight as attributes.
-GraphModel read_graph_model(const std::filesystem::path& path);
+GraphModel read_graph_model(const Reader& reader, const std::string& path);
 
 /// The type in which TensorFlow.js holds one of TensorFlow's: Float32, Int32 or Bool.
 DType dtype_named(std::string_view name);

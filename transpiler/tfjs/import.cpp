@@ -14,17 +14,14 @@ namespace webkiln {
 namespace tfjs {
 namespace {
 
-namespace fs = std::filesystem;
-
-bool is_saved_model(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path / "saved_model.pb", ignored) || fs::exists(path / "saved_model.pbtxt", ignored);
+bool is_saved_model(const Reader& reader, const std::string& path) {
+  return reader.is_file(path_in(path, "saved_model.pb")) || reader.is_file(path_in(path, "saved_model.pbtxt"));
 }
 
 /// The converter writes a folder, which people take for the model.
-fs::path model_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path / "model.json", ignored) ? path / "model.json" : path;
+std::string model_file(const Reader& reader, const std::string& path) {
+  const std::string inside = path_in(path, "model.json");
+  return reader.is_file(inside) ? inside : path;
 }
 
 template <typename Kind>
@@ -142,18 +139,17 @@ Graph import_graph_model(GraphModel source, ImportOptions options) {
 }  // namespace
 }  // namespace tfjs
 
-bool is_tfjs_model(const std::filesystem::path& path) {
-  if (tfjs::model_file(path).extension() == ".json" || tfjs::is_saved_model(path)) return true;
-  const std::string head = read_head(path);
-  using namespace std::string_view_literals;
-  // Whitespace, and the bytes of byte order marks and of UTF-16.
-  const std::size_t start = head.find_first_not_of(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0"sv);
+bool is_tfjs_model(const Reader& reader, const std::string& path) {
+  if (tfjs::model_file(reader, path).ends_with(".json") || tfjs::is_saved_model(reader, path)) return true;
+  const std::string head = read_head(*reader.open(path));
+  // Whitespace, and the bytes of a byte order mark.
+  const std::size_t start = head.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
   return start != std::string::npos && head[start] == '{';
 }
 
-Graph import_tfjs(const std::filesystem::path& path, const ImportOptions& options) {
-  if (tfjs::is_saved_model(path)) refuse("{} {}", path.string(), kSavedModelAdvice);
-  return tfjs::import_graph_model(tfjs::read_graph_model(tfjs::model_file(path)), options);
+Graph import_tfjs(const Reader& reader, const std::string& path, const ImportOptions& options) {
+  if (tfjs::is_saved_model(reader, path)) refuse("{} {}", path, kSavedModelAdvice);
+  return tfjs::import_graph_model(tfjs::read_graph_model(reader, tfjs::model_file(reader, path)), options);
 }
 
 }  // namespace webkiln

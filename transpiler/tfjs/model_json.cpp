@@ -7,7 +7,6 @@
 #include "transpiler/import/file_kind.h"
 #include "transpiler/import/node_error.h"
 #include "transpiler/import/text_file.h"
-#include "transpiler/support/files.h"
 #include "transpiler/support/hash.h"
 #include "transpiler/tfjs/graph_def.h"
 #include "transpiler/tfjs/weights.h"
@@ -34,21 +33,10 @@ std::string_view reason(const Json::exception& error) {
   return message.substr(message.find(' ') + 1, kLongest);
 }
 
-/// UTF-8, or the UTF-16 with a byte order mark that Windows programs write.
-Json parse(const std::filesystem::path& path) {
-  const auto parse_text = [&](const auto& letters) {
-    check_bracket_depth(path, letters);
-    return Json::parse(letters);
-  };
-  const std::string bytes = read_file(path);
-  const bool is_little_endian = bytes.starts_with("\xFF\xFE");
-  if (!is_little_endian && !bytes.starts_with("\xFE\xFF")) return parse_text(bytes);
-  std::u16string units;
-  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    const auto byte = [&](bool is_second) { return static_cast<unsigned char>(bytes[is_second ? at + 1 : at]); };
-    units.push_back(static_cast<char16_t>(byte(is_little_endian) << 8 | byte(!is_little_endian)));
-  }
-  return parse_text(units);
+Json parse(const File& file) {
+  const std::string source = read_source(file);
+  check_bracket_depth(file.path(), source);
+  return Json::parse(source);
 }
 
 /// 64-bit integers are written as strings.
@@ -223,9 +211,9 @@ void require_graph_model(const Json& json, const std::string& path) {
   refuse("{} is JSON, but not a TensorFlow.js graph model: it has no nodes under \"modelTopology\"", path);
 }
 
-GraphModel model_of(const Json& json, const std::filesystem::path& path) {
-  require_graph_model(json, path.string());
-  const Weights weights = read_weights(path, list_of(member(json, "weightsManifest"), group_of));
+GraphModel model_of(const Json& json, const Reader& reader, const std::string& path) {
+  require_graph_model(json, path);
+  const Weights weights = read_weights(reader, path, list_of(member(json, "weightsManifest"), group_of));
   const Json& topology = json.at("modelTopology");
   const Json& overriding = member(member(json, "userDefinedMetadata"), "signature");
   const Json& signature = overriding.is_null() ? member(json, "signature") : overriding;
@@ -240,17 +228,18 @@ GraphModel model_of(const Json& json, const std::filesystem::path& path) {
 
 }  // namespace
 
-GraphModel read_graph_model(const std::filesystem::path& path) {
-  const std::string head = read_head(path);
-  if (head.empty()) refuse("{} is empty; convert or download the model again", path.string());
-  if (const auto mistake = download_mistake(head)) refuse("{} {}", path.string(), *mistake);
-  if (const auto format = foreign_format(head)) refuse("{} {}", path.string(), *format);
+GraphModel read_graph_model(const Reader& reader, const std::string& path) {
+  const FileRef file = reader.open(path);
+  const std::string head = read_head(*file);
+  if (head.empty()) refuse("{} is empty; convert or download the model again", path);
+  if (const auto mistake = download_mistake(head)) refuse("{} {}", path, *mistake);
+  if (const auto format = foreign_format(head)) refuse("{} {}", path, *format);
   try {
-    return model_of(parse(path), path);
+    return model_of(parse(*file), reader, path);
   } catch (const Json::parse_error& error) {
-    refuse("{} is truncated, or is not valid JSON\n  {}", path.string(), reason(error));
+    refuse("{} is truncated, or is not valid JSON\n  {}", path, reason(error));
   } catch (const Json::exception& error) {
-    refuse("{} is not a well-formed TensorFlow.js graph model\n  {}", path.string(), reason(error));
+    refuse("{} is not a well-formed TensorFlow.js graph model\n  {}", path, reason(error));
   }
 }
 

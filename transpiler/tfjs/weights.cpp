@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
+#include <memory>
 #include "transpiler/import/data_file.h"
 #include "transpiler/import/file_kind.h"
 #include "transpiler/import/limits.h"
-#include "transpiler/support/files.h"
+#include "transpiler/ir/tensor_pieces.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln::tfjs {
@@ -17,28 +17,60 @@ namespace {
 constexpr std::int64_t kLargestDecodedNow = 1024;
 
 /// The shards of a group as one run of bytes.
-class Shards {
+class JoinedFiles {
  public:
-  Shards(const std::filesystem::path& model_file, const std::vector<std::string>& names) : names_(names) {
-    for (const std::string& name : names) {
-      const std::filesystem::path file = locate_data_file(model_file, name, "the weight shard");
-      if (const auto mistake = download_mistake(read_head(file))) refuse("the weight shard \"{}\" {}", name, *mistake);
-      const std::string contents = read_file(file);
-      sizes_.push_back(contents.size());
-      bytes_ += contents;
+  void append(FileRef file) {
+    size_ += file->size();
+    if (file->size() > 0) by_end_.emplace(size_, std::move(file));
+  }
+
+  [[nodiscard]] std::int64_t size() const { return size_; }
+
+  void read(std::int64_t offset, std::span<std::byte> into) const {
+    for (auto next = by_end_.upper_bound(offset); !into.empty(); ++next) {
+      const auto& [end, file] = *next;
+      const std::int64_t count = std::min<std::int64_t>(end - offset, std::ssize(into));
+      file->read(offset - (end - file->size()), into.first(count));
+      into = into.subspan(count);
+      offset = end;
     }
   }
 
-  std::string_view take(std::size_t count, const WeightSpec& weight) {
-    if (count > bytes_.size() - offset_) {
+ private:
+  std::map<std::int64_t, FileRef> by_end_;
+  std::int64_t size_ = 0;
+};
+
+/// Hands out the weights of a group in turn.
+class Shards {
+ public:
+  Shards(const Reader& reader, const std::string& model_path, const std::vector<std::string>& names) : names_(names) {
+    for (const std::string& name : names) {
+      const FileRef file = open_data_file(reader, model_path, name, "the weight shard");
+      if (const auto mistake = download_mistake(read_head(*file))) refuse("the weight shard \"{}\" {}", name, *mistake);
+      sizes_.push_back(file->size());
+      bytes_->append(file);
+    }
+  }
+
+  Tensor take(DType dtype, const Integers& shape, const WeightSpec& weight) {
+    const std::int64_t start = skip(byte_size(dtype, element_count(shape_of(shape)).constant()), weight);
+    return tensor_from(dtype, shape, [bytes = bytes_, start](std::int64_t offset, std::span<std::byte> into) {
+      bytes->read(start + offset, into);
+    });
+  }
+
+  /// Gives where those bytes start.
+  std::int64_t skip(std::int64_t count, const WeightSpec& weight) {
+    if (count > bytes_->size() - offset_) {
       if (names_.empty()) refuse("the manifest lists no shard for the weight \"{}\"", weight.name);
       refuse(
           "the weight shard {} is truncated; download or convert the model again\n  the weight \"{}\" ends at byte "
           "{} of its shards, which hold {}",
-          suspects(), weight.name, offset_ + count, bytes_.size());
+          suspects(), weight.name, offset_ + count, bytes_->size());
     }
     offset_ += count;
-    return std::string_view(bytes_).substr(offset_ - count, count);
+    return offset_ - count;
   }
 
  private:
@@ -56,8 +88,8 @@ class Shards {
 
   std::vector<std::string> names_;
   std::vector<std::size_t> sizes_;
-  std::string bytes_;
-  std::size_t offset_ = 0;
+  std::shared_ptr<JoinedFiles> bytes_ = std::make_shared<JoinedFiles>();
+  std::int64_t offset_ = 0;
 };
 
 std::int64_t size_of(const WeightSpec& weight) {
@@ -104,9 +136,9 @@ Tensor decoded(const Tensor& stored, const WeightSpec& weight) {
 Weight skip_weight(Shards& shards, const WeightSpec& weight) {
   const std::int64_t count = size_of(weight);
   for (std::int64_t i = 0; i < count; ++i) {
-    std::uint32_t length = 2 * sizeof(float);
-    if (weight.dtype == "string") std::memcpy(&length, shards.take(sizeof length, weight).data(), sizeof length);
-    shards.take(length, weight);
+    constexpr std::int64_t kComplexBytes = 2 * sizeof(float);
+    shards.skip(weight.dtype == "string" ? shards.take(DType::UInt32, {}, weight).integer_at(0) : kComplexBytes,
+                weight);
   }
   return {{"value", Unusable{text("tensors of type {} are not supported", weight.dtype)}}};
 }
@@ -114,9 +146,7 @@ Weight skip_weight(Shards& shards, const WeightSpec& weight) {
 Weight read_weight(Shards& shards, const WeightSpec& weight) {
   if (weight.dtype == "string" || weight.dtype == "complex64") return skip_weight(shards, weight);
   const DType type = storage_type(weight);
-  const std::string_view bytes = shards.take(byte_size(type, size_of(weight)), weight);
-  const Tensor stored(type, weight.shape);
-  std::ranges::copy(std::as_bytes(std::span(bytes)), stored.bytes().begin());
+  const Tensor stored = shards.take(type, {size_of(weight)}, weight).reshaped(weight.shape);
   if (type == DType::Bool) {
     for (std::uint8_t& flag : stored.elements<std::uint8_t>()) flag = flag != 0 ? 1 : 0;
   }
@@ -129,11 +159,11 @@ Weight read_weight(Shards& shards, const WeightSpec& weight) {
 
 }  // namespace
 
-std::map<std::string, Weight> read_weights(const std::filesystem::path& model_file,
+std::map<std::string, Weight> read_weights(const Reader& reader, const std::string& model_path,
                                            const std::vector<WeightGroup>& groups) {
   std::map<std::string, Weight> weights;
   for (const WeightGroup& group : groups) {
-    Shards shards(model_file, group.shards);
+    Shards shards(reader, model_path, group.shards);
     for (const WeightSpec& weight : group.weights) weights[weight.name] = read_weight(shards, weight);
   }
   return weights;

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "transpiler/import/model.h"
+#include "transpiler/support/reader.h"
 
 namespace webkiln::tfjs {
 
@@ -30,7 +30,7 @@ struct WeightGroup {
 /// The attributes of a Const: "value", with "scale" and "min" where that still has to be decoded.
 using Weight = std::map<std::string, ModelAttribute>;
 
-std::map<std::string, Weight> read_weights(const std::filesystem::path& model_file,
+std::map<std::string, Weight> read_weights(const Reader& reader, const std::string& model_path,
                                            const std::vector<WeightGroup>& groups);
 
 }  // namespace webkiln::tfjs

@@ -10,10 +10,11 @@
 #include <set>
 #include <sstream>
 
+#include "host/disk_reader.h"
+#include "host/files.h"
 #include "transpiler/interpreter/interpreter.h"
 #include "transpiler/ir/verify.h"
 #include "transpiler/onnx/import.h"
-#include "transpiler/support/files.h"
 
 namespace webkiln {
 namespace {
@@ -53,7 +54,7 @@ std::set<std::string> known_failures() {
 std::vector<Tensor> read_tensors(const fs::path& folder, std::string_view prefix) {
   std::vector<Tensor> tensors;
   for (fs::path path; fs::exists(path = folder / text("{}_{}.pb", prefix, tensors.size()));) {
-    tensors.push_back(read_tensor_proto(path).data);
+    tensors.push_back(read_tensor_proto(DiskReader(), path).data);
   }
   return tensors;
 }
@@ -82,7 +83,7 @@ std::string difference(const Port& port, const Tensor& actual, const Tensor& exp
 
 /// Why the case fails, or an empty string.
 std::string failure_of(const fs::path& folder, std::string_view model) try {
-  const Graph graph = import_onnx(folder / model);
+  const Graph graph = import_onnx(DiskReader(), folder / model);
   verify(graph);
   const std::vector<Tensor> actual = interpret(graph, read_tensors(folder / "test_data_set_0", "input"));
   const std::vector<Tensor> expected = read_tensors(folder / "test_data_set_0", "output");

@@ -11,8 +11,6 @@
 namespace webkiln {
 namespace {
 
-using std::filesystem::path;
-
 std::string plain_domain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
 
 /// Copies the low `width` bytes of each entry of a repeated field.
@@ -27,7 +25,7 @@ Tensor from_field(const Field& field, DType dtype, const Integers& shape, std::i
   return tensor;
 }
 
-Tensor read_elements(const onnx::TensorProto& proto, const path& file) {
+Tensor read_elements(const onnx::TensorProto& proto, const MessageSource& source) {
   const DType dtype = dtype_from_code(proto.data_type());
   const Integers shape(proto.dims().begin(), proto.dims().end());
   check_tensor_limits(shape_of(shape));
@@ -35,12 +33,18 @@ Tensor read_elements(const onnx::TensorProto& proto, const path& file) {
   if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
     std::map<std::string, std::string> entries;
     for (const auto& entry : proto.external_data()) entries[entry.key()] = entry.value();
-    return read_external_tensor(file, entries, dtype, shape);
+    return read_external_tensor(*source.reader, source.file->path(), entries, dtype, shape);
+  }
+  const auto require_length = [&](std::int64_t length) {
+    if (length != bytes)
+      refuse("it holds {} bytes, but its shape {} needs {}", length, to_string(shape_of(shape)), bytes);
+  };
+  if (const auto payload = source.payloads.find(&proto); payload != source.payloads.end()) {
+    require_length(payload->second.length);
+    return tensor_in_file(source.file, payload->second.offset, dtype, shape);
   }
   if (const std::string& raw = proto.raw_data(); !raw.empty()) {
-    if (std::ssize(raw) != bytes) {
-      refuse("it holds {} bytes, but its shape {} needs {}", raw.size(), to_string(shape_of(shape)), bytes);
-    }
+    require_length(std::ssize(raw));
     Tensor tensor(dtype, shape);
     std::memcpy(tensor.bytes().data(), raw.data(), bytes);
     return tensor;
@@ -55,15 +59,15 @@ Tensor read_elements(const onnx::TensorProto& proto, const path& file) {
   }
 }
 
-Tensor convert_sparse_tensor(onnx::SparseTensorProto& proto, const path& file) {
+Tensor convert_sparse_tensor(onnx::SparseTensorProto& proto, const MessageSource& source) {
   const Integers shape(proto.dims().begin(), proto.dims().end());
   check_tensor_limits(shape_of(shape));
   if (element_count(shape_of(shape)).constant() > kMaxGeneratedElements) {
     refuse("a sparse tensor of shape {} is past the limit of {} elements; store it densely", to_string(shape_of(shape)),
            kMaxGeneratedElements);
   }
-  const Tensor values = convert_tensor(*proto.mutable_values(), file);
-  const Tensor indices = convert_tensor(*proto.mutable_indices(), file);
+  const Tensor values = convert_tensor(*proto.mutable_values(), source);
+  const Tensor indices = convert_tensor(*proto.mutable_indices(), source);
   Tensor dense(values.dtype(), shape);
   const Integers extents = indices.shape().size() == 2 ? shape : Integers{dense.size()};
   if (indices.size() != values.size() * std::ssize(extents))
@@ -86,10 +90,10 @@ Tensor convert_sparse_tensor(onnx::SparseTensorProto& proto, const path& file) {
 }
 
 /// A tensor of an unsupported type is an error only where it is needed.
-ModelAttribute tensor_attribute(onnx::TensorProto& tensor, const path& file) {
+ModelAttribute tensor_attribute(onnx::TensorProto& tensor, const MessageSource& source) {
   if (const auto type = element_type(tensor.data_type()); std::holds_alternative<Unusable>(type))
     return std::get<Unusable>(type);
-  return Attribute(convert_tensor(tensor, file));
+  return Attribute(convert_tensor(tensor, source));
 }
 
 Declaration convert_declaration(const onnx::ValueInfoProto& info) {
@@ -108,7 +112,7 @@ Declaration convert_declaration(const onnx::ValueInfoProto& info) {
   return declaration;
 }
 
-ModelNode convert_node(onnx::NodeProto& proto, const path& file) {
+ModelNode convert_node(onnx::NodeProto& proto, const MessageSource& source) {
   ModelNode node{.name = proto.name(),
                  .domain = plain_domain(proto.domain()),
                  .type = proto.op_type(),
@@ -117,12 +121,13 @@ ModelNode convert_node(onnx::NodeProto& proto, const path& file) {
                  .outputs = {proto.output().begin(), proto.output().end()}};
   if (node.name.empty() && !node.outputs.empty()) node.name = node.outputs.front();
   for (auto& attribute : *proto.mutable_attribute()) {
-    node.attributes.insert_or_assign(attribute.name(), convert_attribute(attribute, file));
+    node.attributes.insert_or_assign(attribute.name(), convert_attribute(attribute, source));
   }
   return node;
 }
 
-ModelGraph convert_graph(onnx::GraphProto& proto, const path& file, std::vector<Declaration>& defaulted_inputs) {
+ModelGraph convert_graph(onnx::GraphProto& proto, const MessageSource& source,
+                         std::vector<Declaration>& defaulted_inputs) {
   ModelGraph graph;
   std::set<std::string> initialised;
   const auto add_constant = [&](const std::string& name, ModelAttribute value) {
@@ -132,17 +137,17 @@ ModelGraph convert_graph(onnx::GraphProto& proto, const path& file, std::vector<
   };
   for (auto& tensor : *proto.mutable_initializer()) {
     const std::string name = tensor.name();
-    add_constant(name, tensor_attribute(tensor, file));
+    add_constant(name, tensor_attribute(tensor, source));
   }
   for (auto& tensor : *proto.mutable_sparse_initializer()) {
     const std::string name = tensor.values().name();
-    add_constant(name, Attribute(convert_sparse_tensor(tensor, file)));
+    add_constant(name, Attribute(convert_sparse_tensor(tensor, source)));
   }
   for (const auto& input : proto.input()) {
     (initialised.contains(input.name()) ? defaulted_inputs : graph.inputs).push_back(convert_declaration(input));
   }
   for (const auto& output : proto.output()) graph.outputs.push_back(convert_declaration(output));
-  for (auto& node : *proto.mutable_node()) graph.nodes.push_back(convert_node(node, file));
+  for (auto& node : *proto.mutable_node()) graph.nodes.push_back(convert_node(node, source));
   return graph;
 }
 
@@ -163,9 +168,9 @@ void set_versions(ModelGraph& graph, const Opsets& opsets) {
 
 }  // namespace
 
-Tensor convert_tensor(onnx::TensorProto& tensor, const path& file) {
+Tensor convert_tensor(onnx::TensorProto& tensor, const MessageSource& source) {
   try {
-    Tensor data = read_elements(tensor, file);
+    Tensor data = read_elements(tensor, source);
     if (data.dtype() == DType::Bool) {
       for (std::uint8_t& element : data.elements<std::uint8_t>()) element = element != 0 ? 1 : 0;
     }
@@ -173,11 +178,11 @@ Tensor convert_tensor(onnx::TensorProto& tensor, const path& file) {
     onnx::TensorProto().Swap(&tensor);
     return data;
   } catch (const Error& error) {
-    fail(error.fault(), "{}: tensor \"{}\": {}", file.string(), tensor.name(), error.what());
+    fail(error.fault(), "{}: tensor \"{}\": {}", source.file ? source.file->path() : "", tensor.name(), error.what());
   }
 }
 
-ModelAttribute convert_attribute(onnx::AttributeProto& attribute, const path& file) {
+ModelAttribute convert_attribute(onnx::AttributeProto& attribute, const MessageSource& source) {
   using Proto = onnx::AttributeProto;
   if (!attribute.ref_attr_name().empty()) return AttributeReference{attribute.ref_attr_name()};
   switch (attribute.type()) {
@@ -188,12 +193,12 @@ ModelAttribute convert_attribute(onnx::AttributeProto& attribute, const path& fi
     case Proto::FLOATS: return Attribute(std::vector<double>(attribute.floats().begin(), attribute.floats().end()));
     case Proto::STRINGS:
       return Attribute(std::vector<std::string>(attribute.strings().begin(), attribute.strings().end()));
-    case Proto::TENSOR: return tensor_attribute(*attribute.mutable_t(), file);
-    case Proto::SPARSE_TENSOR: return Attribute(convert_sparse_tensor(*attribute.mutable_sparse_tensor(), file));
+    case Proto::TENSOR: return tensor_attribute(*attribute.mutable_t(), source);
+    case Proto::SPARSE_TENSOR: return Attribute(convert_sparse_tensor(*attribute.mutable_sparse_tensor(), source));
     case Proto::TYPE_PROTO: return Attribute(std::int64_t{attribute.tp().tensor_type().elem_type()});
     case Proto::GRAPH: {
       std::vector<Declaration> defaulted_inputs;
-      return std::make_shared<ModelGraph>(convert_graph(*attribute.mutable_g(), file, defaulted_inputs));
+      return std::make_shared<ModelGraph>(convert_graph(*attribute.mutable_g(), source, defaulted_inputs));
     }
     default:
       return Unusable{text("the attribute \"{}\" has the type {}, which is not supported", attribute.name(),
@@ -201,15 +206,15 @@ ModelAttribute convert_attribute(onnx::AttributeProto& attribute, const path& fi
   }
 }
 
-ModelFunction convert_function(onnx::FunctionProto& proto, const path& file, const Opsets& outer) {
+ModelFunction convert_function(onnx::FunctionProto& proto, const MessageSource& source, const Opsets& outer) {
   Opsets opsets = convert_opsets(proto.opset_import());
   opsets.insert(outer.begin(), outer.end());
   ModelFunction function;
   for (const std::string& name : proto.input()) function.body.inputs.push_back({.name = name});
   for (const std::string& name : proto.output()) function.body.outputs.push_back({.name = name});
-  for (auto& node : *proto.mutable_node()) function.body.nodes.push_back(convert_node(node, file));
+  for (auto& node : *proto.mutable_node()) function.body.nodes.push_back(convert_node(node, source));
   for (auto& attribute : *proto.mutable_attribute_proto()) {
-    function.defaults.insert_or_assign(attribute.name(), convert_attribute(attribute, file));
+    function.defaults.insert_or_assign(attribute.name(), convert_attribute(attribute, source));
   }
   set_versions(function.body, opsets);
   for (const auto& [name, fallback] : function.defaults) {
@@ -218,13 +223,13 @@ ModelFunction convert_function(onnx::FunctionProto& proto, const path& file, con
   return function;
 }
 
-OnnxModel convert_model(onnx::ModelProto& proto, const path& file) {
+OnnxModel convert_model(onnx::ModelProto& proto, const MessageSource& source) {
   OnnxModel result{.opsets = convert_opsets(proto.opset_import())};
-  result.model.graph = convert_graph(*proto.mutable_graph(), file, result.defaulted_inputs);
+  result.model.graph = convert_graph(*proto.mutable_graph(), source, result.defaulted_inputs);
   set_versions(result.model.graph, result.opsets);
   for (auto& function : *proto.mutable_functions()) {
     result.model.functions[{plain_domain(function.domain()), function.name(), function.overload()}] =
-        convert_function(function, file, result.opsets);
+        convert_function(function, source, result.opsets);
   }
   return result;
 }

@@ -6,6 +6,7 @@
 #include "transpiler/builder/products.h"
 #include "transpiler/import/arguments.h"
 #include "transpiler/import/limits.h"
+#include "transpiler/ir/tensor_pieces.h"
 #include "transpiler/onnx/operators/families.h"
 #include "transpiler/onnx/operators/quantization/quantized.h"
 
@@ -35,8 +36,7 @@ Value unpack(Builder& b, Value bytes, int bits, const Shape& shape) {
   unify(b, element_count(b.shape(bytes)), element_count(packed_shape), "the bytes given and the bytes needed");
   const auto padded = static_shape(replaced(shape, last, packed_shape.back() * per_byte));
   if (const auto& data = b.graph()[bytes].constant; data && padded && bits >= 4) {
-    const Tensor codes(bits == 4 ? DType::UInt4 : DType::UInt8, *padded);
-    std::ranges::copy(data->bytes(), codes.bytes().begin());
+    const Tensor codes = reinterpreted(*data, bits == 4 ? DType::UInt4 : DType::UInt8, *padded);
     return slice(b, b.constant(codes), last, 0, shape.back());
   }
   const Value rows = reshape(b, bytes, packed_shape);

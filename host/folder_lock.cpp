@@ -1,4 +1,4 @@
-#include "codegen/bundle/folder_lock.h"
+#include "host/folder_lock.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "transpiler/support/files.h"
+#include "host/files.h"
 
 namespace webkiln {
 

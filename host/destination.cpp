@@ -1,4 +1,4 @@
-#include "codegen/bundle/destination.h"
+#include "host/destination.h"
 
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -8,10 +8,11 @@
 #include <set>
 #include <string>
 
+#include <utility>
 #include "codegen/bundle/report.h"
-#include "codegen/bundle/staging.h"
+#include "host/disk_reader.h"
+#include "host/files.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
 
 namespace webkiln {
 
@@ -28,7 +29,7 @@ std::set<std::string> names_in(const fs::path& folder) {
 }
 
 std::set<std::string> bundle_files(const fs::path& folder) {
-  return own_files(folder).value_or(std::set<std::string>());
+  return own_files(DiskReader(), folder).value_or(std::set<std::string>());
 }
 
 bool has_access_list([[maybe_unused]] const fs::path& folder) {
@@ -79,7 +80,7 @@ void Destination::lock() {
 }
 
 void Destination::require_replaceable() const {
-  if (own_files(folder_)) return;
+  if (own_files(DiskReader(), folder_)) return;
   for (const std::string& name : names_in(target_)) {
     if (name.starts_with(kStagingPrefix) || (expected_ && expected_(target_ / name))) continue;
     fail(Fault::Usage, "{} is neither empty nor a bundle (it holds {}), so it is left as it is\n  give -o a new folder",
@@ -87,31 +88,48 @@ void Destination::require_replaceable() const {
   }
 }
 
-bool Destination::replace_whole(const std::vector<PackageFile>& files) {
-  const std::set<std::string> stale = bundle_files(target_);
-  const auto holds_only_bundle = [&] { return std::ranges::includes(stale, names_in(target_)); };
-  std::error_code ignored;
-  if (!holds_only_bundle() || fs::equivalent(target_, ".", ignored)) return false;
-  if (::access(target_.parent_path().c_str(), W_OK) != 0) return false;
+bool Destination::holds_only_bundle() const { return std::ranges::includes(bundle_files(target_), names_in(target_)); }
 
-  Staging staging(target_.parent_path(), target_);
-  if (!copy_access(target_, staging.bundle())) return false;
-  staging.write(files);
+void Destination::begin_staging() {
+  lock();
+  require_replaceable();
+  std::error_code ignored;
+  if (holds_only_bundle() && !fs::equivalent(target_, ".", ignored) &&
+      ::access(target_.parent_path().c_str(), W_OK) == 0) {
+    staging_ = std::make_unique<Staging>(target_.parent_path(), target_);
+    is_staged_beside_ = copy_access(target_, staging_->bundle());
+  }
+  if (!is_staged_beside_) staging_ = std::make_unique<Staging>(target_, target_);
+}
+
+Sink Destination::sink() {
+  return [this](const std::string& name, std::string_view contents) {
+    if (!staging_) begin_staging();
+    staging_->write(name, contents);
+  };
+}
+
+bool Destination::replace_whole() {
   // A lock goes with its folder, so the new one must have its own before it takes the target's name.
-  auto new_lock = FolderLock::take(staging.bundle(), FolderLock::Patience::Wait);
-  if (!holds_only_bundle() || !staging.swap_in(stale)) return false;
+  auto new_lock = FolderLock::take(staging_->bundle(), FolderLock::Patience::Wait);
+  if (!holds_only_bundle() || !staging_->swap_in(bundle_files(target_))) return false;
   lock_ = std::move(new_lock);
   return true;
 }
 
-void Destination::install(const std::vector<PackageFile>& files) {
-  lock();
+void Destination::install() {
+  if (is_staged_beside_ && replace_whole()) {
+    staging_.reset();
+    return;
+  }
   require_replaceable();
-  if (replace_whole(files)) return;
-  require_replaceable();
-  Staging staging(target_, target_);
-  staging.write(files);
-  staging.move_in(bundle_files(target_));
+  if (is_staged_beside_) {
+    // By copying, since the folder may be a mount of its own.
+    const std::unique_ptr<Staging> beside = std::exchange(staging_, std::make_unique<Staging>(target_, target_));
+    for (const std::string& name : beside->names()) staging_->write(name, read_file(beside->bundle() / name));
+  }
+  staging_->move_in(bundle_files(target_));
+  staging_.reset();
 }
 
 }  // namespace webkiln

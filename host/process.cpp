@@ -1,4 +1,4 @@
-#include "transpiler/support/process.h"
+#include "host/process.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -10,8 +10,8 @@
 #include <system_error>
 #include <thread>
 
+#include "host/files.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
 
 #ifdef __APPLE__
 #include <mach-o/dyld.h>

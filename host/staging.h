@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "codegen/bundle/folder_lock.h"
-#include "codegen/bundle/package_file.h"
+#include <string_view>
+#include "host/folder_lock.h"
 
 namespace webkiln {
 
@@ -26,7 +26,9 @@ class Staging {
 
   [[nodiscard]] std::filesystem::path bundle() const { return folder_ / "bundle"; }
 
-  void write(const std::vector<PackageFile>& files);
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+
+  void write(const std::string& name, std::string_view contents);
   /// Moves the files into the target one by one, in the order of writing, and then removes those that are `stale`.
   void move_in(const std::set<std::string>& stale);
   /// Exchanges the two folders in one step, if the file system can. Whatever else than `stale` has reached the old one

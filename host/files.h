@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstddef>
 #include <filesystem>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,22 +14,6 @@ void make_folder(const std::filesystem::path& path);
 
 /// Throws the Error for a failed system call: the user's fault for a bad path, the machine's for a full disk.
 [[noreturn]] void fail_on_path(std::string_view action, const std::filesystem::path& path, int error_number);
-
-/// A file written piece by piece. It is whole only once `close` has returned.
-class OutputFile {
- public:
-  explicit OutputFile(std::filesystem::path path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
-
-  void write(std::span<const std::byte> bytes);
-  void close();
-
- private:
-  std::filesystem::path path_;
-  int descriptor_;
-};
 
 /// A fresh, private folder that is removed with all that it holds.
 class TemporaryFolder {

@@ -1,4 +1,4 @@
-#include "transpiler/support/files.h"
+#include "host/files.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
-#include <utility>
 
 #include "transpiler/support/error.h"
 
@@ -51,36 +50,22 @@ std::string read_file(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::string_view contents) {
-  OutputFile file(path);
-  file.write(std::as_bytes(std::span(contents)));
-  file.close();
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (descriptor < 0) fail_on_path("write", path, errno);
+  int error_number = 0;
+  while (!contents.empty() && error_number == 0) {
+    const ssize_t count = ::write(descriptor, contents.data(), contents.size());
+    if (count < 0 && errno != EINTR) error_number = errno;
+    if (count > 0) contents.remove_prefix(count);
+  }
+  if (::close(descriptor) != 0 && error_number == 0) error_number = errno;
+  if (error_number != 0) fail_on_path("write", path, error_number);
 }
 
 void make_folder(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path, error);
   if (error) fail_on_path("create the folder", path, error.value());
-}
-
-OutputFile::OutputFile(fs::path path)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
-  if (descriptor_ < 0) fail_on_path("write", path_, errno);
-}
-
-OutputFile::~OutputFile() {
-  if (descriptor_ >= 0) ::close(descriptor_);
-}
-
-void OutputFile::write(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) fail_on_path("write", path_, errno);
-    if (count > 0) bytes = bytes.subspan(count);
-  }
-}
-
-void OutputFile::close() {
-  if (::close(std::exchange(descriptor_, -1)) != 0) fail_on_path("write", path_, errno);
 }
 
 TemporaryFolder::TemporaryFolder() : TemporaryFolder(system_temporary_folder() / "webkiln-") {}

@@ -1,9 +1,7 @@
-#include "cli/check_user_code.h"
+#include "compiler/check_user_code.h"
 
 #include <set>
 
-#include "cli/driver.h"
-#include "cli/output.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -26,20 +24,14 @@ namespace {
 
 }  // namespace
 
-void check_user_code(const Artifacts& artifacts) {
+void check_user_code(const Artifacts& artifacts, const Tools& tools) {
   std::vector<const UserCode*> distinct;
   std::set<std::string_view> seen;
   for (const UserCode& code : artifacts.user_code) {
     if (seen.insert(code.whole).second) distinct.push_back(&code);
   }
   if (distinct.empty()) return;
-  std::vector<std::optional<Mistake>> mistakes;
-  try {
-    mistakes = find_mistakes(distinct);
-  } catch (const Error& error) {
-    if (error.fault() != Fault::Tool) throw;
-    print_warning(text("the custom kernels were not checked: {}", error.what()));
-  }
+  const std::vector<std::optional<Mistake>> mistakes = tools.find_mistakes(distinct);
   for (std::size_t i = 0; i < mistakes.size(); ++i) {
     if (const std::optional<Mistake>& mistake = mistakes[i]) report(distinct[i]->file, mistake->line, mistake->message);
   }

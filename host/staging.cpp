@@ -1,4 +1,4 @@
-#include "codegen/bundle/staging.h"
+#include "host/staging.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "transpiler/support/files.h"
+#include "host/files.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
@@ -109,13 +109,9 @@ Staging::~Staging() {
   if (!unfinished_) discard(folder_);
 }
 
-void Staging::write(const std::vector<PackageFile>& files) {
-  for (const PackageFile& file : files) {
-    OutputFile output(bundle() / file.name);
-    for (const auto piece : file.pieces) output.write(piece);
-    output.close();
-    names_.push_back(file.name);
-  }
+void Staging::write(const std::string& name, std::string_view contents) {
+  write_file(bundle() / name, contents);
+  names_.push_back(name);
 }
 
 void Staging::move_in(const std::set<std::string>& stale) {

@@ -1,8 +1,8 @@
-#include "codegen/cpp/compiler.h"
+#include "host/kernel_compiler.h"
 
-#include "codegen/cpp/library.h"
+#include "host/files.h"
+#include "host/process.h"
 #include "transpiler/support/error.h"
-#include "transpiler/support/files.h"
 #include "transpiler/support/hash.h"
 #include "transpiler/support/strings.h"
 
@@ -11,16 +11,47 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// The folder of Emscripten's own clang and linker. Kernels need no C library, and calling these directly saves the
+/// half second that em++ takes to start.
+fs::path find_llvm() {
+  const auto driver = find_program("em++");
+  if (!driver) {
+    fail(Fault::Tool,
+         "the wasm backend needs Emscripten, and em++ is not on PATH\n"
+         "  install it with `conda install -c conda-forge emscripten`, or leave wasm out: --backend webgpu,webgl,js");
+  }
+  std::error_code ignored;
+  // As conda lays it out, then as the Emscripten SDK does.
+  for (const fs::path& folder : {driver->parent_path(), fs::canonical(*driver, ignored).parent_path() / "../bin"}) {
+    if (fs::exists(folder / "wasm-ld", ignored) && fs::exists(folder / "clang++", ignored)) return folder;
+  }
+  const Outcome outcome = run_process({driver->parent_path() / "em-config", {"LLVM_ROOT"}});
+  if (outcome.status != 0) fail(Fault::Tool, "Emscripten does not say where its compiler is:\n{}", outcome.output);
+  return outcome.output.substr(0, outcome.output.find('\n'));
+}
+
+fs::path find_native_tool(std::string_view name) {
+  if (const auto path = find_program(name)) return *path;
+  fail(Fault::Tool,
+       "the native backend needs Clang and LLD, and {} is not on PATH\n"
+       "  install them with `conda install -c conda-forge clangxx lld`, or leave native out",
+       name);
+}
+
+struct Toolchain {
+  fs::path compiler;
+  fs::path linker;
+};
+
+Toolchain toolchain_for(Backend backend) {
+  if (backend == Backend::Native) return {find_native_tool("clang++"), find_native_tool("ld.lld")};
+  const fs::path llvm = find_llvm();
+  return {llvm / "clang++", llvm / "wasm-ld"};
+}
+
 Command with_arguments(Command command, const std::vector<std::string>& more) {
   command.arguments.insert(command.arguments.end(), more.begin(), more.end());
   return command;
-}
-
-Command with_kernel_flags(const Command& compile) {
-  return with_arguments(compile, {"-std=c++20", "-O2", "-w", "-ffreestanding", "-nostdinc", "-fno-exceptions",
-                                  "-fno-rtti", "-fno-math-errno", "-fwrapv", "-fvisibility=hidden",
-                                  // The generated loops are already vectors, and unrolled where that pays.
-                                  "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"});
 }
 
 void run_all(const std::vector<Command>& commands) {
@@ -48,22 +79,23 @@ void keep(const fs::path& object, const fs::path& cached) {
 
 }  // namespace
 
-std::vector<std::string> build_kernels(const std::string& source, const std::vector<std::string>& library,
-                                       const std::vector<Variant>& variants) {
+std::vector<std::string> build_kernels(const KernelBuild& build) {
+  const Toolchain toolchain = toolchain_for(build.backend);
+  const std::vector<Variant>& variants = build.variants;
   const TemporaryFolder work;
   std::string library_text;
-  for (const GeneratedFile& file : cpu_library()) {
+  for (const GeneratedFile& file : build.files) {
     write_file(work.path() / file.name, file.contents);
     library_text += file.contents;
   }
-  write_file(work.path() / "kernels.cpp", source);
+  write_file(work.path() / "kernels.cpp", build.source);
 
   std::vector<Command> compiles;
   std::vector<Command> links;
   std::vector<std::pair<fs::path, fs::path>> new_objects;
   const auto binary = [&](std::size_t variant) { return work.path() / text("{}.binary", variant); };
   for (std::size_t variant = 0; variant < variants.size(); ++variant) {
-    const Command compiler = with_kernel_flags(variants[variant].compile);
+    const Command compiler{toolchain.compiler, variants[variant].compile};
     const auto compile = [&](const std::string& name) {
       const fs::path object = work.path() / text("{}.{}.o", name, variant);
       compiles.push_back(with_arguments(compiler, {"-c", work.path() / name, "-o", object}));
@@ -71,8 +103,9 @@ std::vector<std::string> build_kernels(const std::string& source, const std::vec
     };
     const std::string identity =
         fs::weakly_canonical(compiler.program).string() + library_text + join(compiler.arguments, " ");
-    Command link = with_arguments(variants[variant].link, {"-o", binary(variant), compile("kernels.cpp")});
-    for (const std::string& name : library) {
+    Command link =
+        with_arguments({toolchain.linker, variants[variant].link}, {"-o", binary(variant), compile("kernels.cpp")});
+    for (const std::string& name : build.library) {
       const fs::path cached = cache_folder() / "objects" / (content_hash(identity + name) + ".o");
       std::error_code ignored;
       link.arguments.push_back(fs::exists(cached, ignored) ? cached

@@ -1,8 +1,7 @@
-#include "cli/state_pairs.h"
+#include "compiler/state_pairs.h"
 
 #include <algorithm>
 
-#include "cli/output.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
@@ -37,7 +36,7 @@ std::vector<StatePair> state_pairs(const Graph& graph, const std::vector<std::st
       continue;
     }
     const std::size_t equals = word.find('=');
-    if (equals == std::string::npos) fail(Fault::Usage, "--state takes auto or INPUT=OUTPUT, not {}", in_quotes(word));
+    if (equals == std::string::npos) fail(Fault::Usage, "--state takes auto or INPUT=OUTPUT, not \"{}\"", word);
     pairs.push_back({word.substr(0, equals), word.substr(equals + 1)});
   }
   return pairs;

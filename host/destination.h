@@ -3,10 +3,11 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
-#include <vector>
 
-#include "codegen/bundle/folder_lock.h"
-#include "codegen/bundle/package_file.h"
+#include <memory>
+#include "codegen/bundle/sink.h"
+#include "host/folder_lock.h"
+#include "host/staging.h"
 
 namespace webkiln {
 
@@ -19,24 +20,31 @@ class Destination {
   /// Throws a usage Error unless `folder` is missing, a bundle, or empty but for what is `expected`.
   explicit Destination(std::filesystem::path folder, Expected expected = {});
 
-  /// Makes `files` the bundle. If this fails or is killed, the folder still holds a bundle that loads. Other compiles
-  /// then wait for as long as this object lasts, so its owner may read the bundle back.
+  /// Puts the files that it takes by, out of sight.
+  Sink sink();
+
+  /// Makes those files the bundle. If this fails or is killed, the folder still holds a bundle that loads. Other
+  /// compiles then wait for as long as this object lasts, so its owner may read the bundle back.
   ///
   /// The whole folder is swapped in one step. Where that cannot be, because the user keeps files of their own in it,
-  /// works in it or has mounted it, the files move in one by one in the order given, so those that name others must
-  /// come last.
-  void install(const std::vector<PackageFile>& files);
+  /// works in it or has mounted it, the files move in one by one in the order of writing, so those that name others
+  /// must come last.
+  void install();
 
  private:
   void lock();
   void require_replaceable() const;
-  bool replace_whole(const std::vector<PackageFile>& files);
+  [[nodiscard]] bool holds_only_bundle() const;
+  void begin_staging();
+  bool replace_whole();
 
   /// As the user wrote it, and canonical.
   std::filesystem::path folder_;
   std::filesystem::path target_;
   Expected expected_;
   std::optional<FolderLock> lock_;
+  std::unique_ptr<Staging> staging_;
+  bool is_staged_beside_ = false;
 };
 
 /// Absolute, with links followed as far as they exist, and without a final slash.

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "codegen/bundle/report.h"
+#include "codegen/bundle/sink.h"
+#include "codegen/tools.h"
+#include "transpiler/onnx/import.h"
+#include "transpiler/support/reader.h"
+
+// The compiler's one entry point. Nothing in it or below it opens a file or starts a process.
+
+namespace webkiln {
+
+struct ModelOptions {
+  /// An ONNX model, or a TensorFlow.js model or its folder.
+  std::string path;
+  /// The path of a manifest of custom operators, or nothing.
+  std::string custom_operators;
+  ImportOptions import;
+};
+
+struct BundleOptions {
+  std::set<Backend> backends = {Backend::WebGpu, Backend::WebGl, Backend::Wasm, Backend::Js};
+  /// Float32, Float16, Int8 or Int4. By default weights stay as the model has them.
+  std::optional<DType> weight_storage;
+  std::optional<Precision> precision;
+  Architecture native_architecture = Architecture::ThisMachine;
+  /// Each is INPUT=OUTPUT, or "auto".
+  std::vector<std::string> states;
+  std::set<std::string> skipped_passes;
+  /// By default, one made from the contents.
+  std::string package_name;
+  /// If given, takes the text of the graph after each pass, as NN-PASS.txt.
+  Sink dump_ir;
+  /// If given, takes the kernels' readable sources, as BACKEND/NAME.
+  Sink emit_source;
+};
+
+/// Compiles the model that `reader` has into the files of a bundle, and describes the bundle.
+///
+/// A failure is an Error, after which whatever `sink` has taken is to be thrown away. Weights pass from `reader` to
+/// `sink` a piece at a time.
+Report compile(const Reader& reader, const ModelOptions& model, const BundleOptions& options, const Tools& tools,
+               const Sink& sink);
+
+// Its two halves, for a caller that looks at the graph or cuts it.
+
+Graph load_model(const Reader& reader, const ModelOptions& model);
+Report compile_graph(Graph graph, const BundleOptions& options, const Tools& tools, const Sink& sink);
+
+}  // namespace webkiln
