@@ -28,7 +28,7 @@ function(webkiln_embed target)
   list(REMOVE_ITEM entries ${workers})
   # Terser takes a further 5% off the pieces that a visitor fetches before the first run.
   set(terser)
-  foreach(piece core js pool wasm webgl webgpu)
+  foreach(piece control core js pool wasm webgl webgpu)
     list(APPEND terser COMMAND ${packages}/node_modules/.bin/terser ${to}/${piece}.js --module --ecma 2022 --mangle
          --compress passes=2 --output ${to}/${piece}.js)
   endforeach()

@@ -36,6 +36,12 @@ Json descriptor_of(const BackendArtifacts& backend) {
 std::map<std::string, std::string> runtime_pieces(const BackendArtifacts& backend, const Json& descriptor) {
   std::map<std::string, std::string> pieces{{"device", std::string(name_of(backend.backend))}};
   if (has_member(descriptor, "host", true)) pieces["host"] = "js";
+  const auto needs_control = [](const Json& step) {
+    return step["op"] != "dispatch" && step["op"] != "allocate" && step["op"] != "check";
+  };
+  for (const char* steps : {"init", "steps"}) {
+    if (std::ranges::any_of(descriptor.at(steps), needs_control)) pieces["control"] = "control";
+  }
   if (has_member(descriptor, "op", "routine")) pieces["routines"] = "routines";
   for (const GeneratedFile& file : backend.files) {
     for (const std::string gpu : {"webgpu", "webgl"}) {

@@ -23,6 +23,8 @@ export interface BackendFiles {
   device: ModuleFile;
   /** The `js` piece, if this is a GPU backend whose descriptor uses CPU memory. */
   host?: ModuleFile;
+  /** The `control` piece, if the descriptor does more than allocate, check shapes and launch kernels. */
+  control?: ModuleFile;
   /** The `routines` piece, if the descriptor calls one. */
   routines?: ModuleFile;
   /** The generated JavaScript kernels. */

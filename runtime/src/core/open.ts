@@ -1,15 +1,13 @@
 /** Brings one backend up: its files, its devices, the weights and the descriptor's `init`. */
 
 import type { BackendName, LoadOptions } from "../api.ts";
-import { type Descriptor, FORMAT, type OperatorRole, type Step } from "../descriptor.ts";
+import { type Descriptor, FORMAT, type Step } from "../descriptor.ts";
 import type { CreateDevice, Device, DeviceContext, Probe } from "../device.ts";
 import type { BackendFiles, Bundle, BundleFile } from "../manifest.ts";
-import type { CustomKernel } from "../routines/custom.ts";
-import type * as RoutinesPiece from "../routines/index.ts";
-import type { Routine, Routines } from "../routines/index.ts";
 import { Files } from "./files.ts";
 import { warn } from "./log.ts";
 import { probe, releaseProbe } from "./probe.ts";
+import type { CreateControl } from "./program.ts";
 import { Session } from "./session.ts";
 import { downloadWeights, type Progress, totalBytes } from "./weights.ts";
 
@@ -22,10 +20,11 @@ export interface OpenBackend {
   close(): void;
 }
 
-/** The backend that is being opened, as the `gpu-operators` piece sees it. */
+/** The backend that is being opened, as the `control` piece sees it. */
 export interface Opening {
   steps: Step[];
   roles: BackendFiles;
+  access: Pick<DeviceContext, "import">;
   bundle: Bundle;
   options: LoadOptions;
   progress: Progress;
@@ -34,7 +33,7 @@ export interface Opening {
   openBackend: typeof openBackend;
 }
 
-export type OpenGpuOperators = (opening: Opening) => Promise<Record<string, Routine>>;
+export type OpenControl = (opening: Opening) => Promise<CreateControl>;
 
 /** Settles as `work` does, or rejects as soon as `signal` is aborted. */
 export function unlessAborted<Result>(signal: AbortSignal, work: Promise<Result>): Promise<Result> {
@@ -67,23 +66,10 @@ function requestFiles(files: Files, roles: BackendFiles, found: Probe) {
     import: (role) => once(role, async () => (roles[role] ? files.module(fileOf(role)) : undefined)),
   };
   access.fetch("descriptor");
-  for (const role of ["device", "host", "kernels"] as const) access.import(role);
+  for (const role of ["device", "host", "kernels", "control", "routines"] as const) access.import(role);
   if (found.variant) access.fetch(found.variant);
   if ((found.threads ?? 1) > 1) access.import("pool");
   return access;
-}
-
-/** The built-in routines, and the custom operators that run on the CPU. */
-async function importRoutines(access: Pick<DeviceContext, "import">, roles: BackendFiles) {
-  const operators = Object.keys(roles).filter((role): role is OperatorRole => role.startsWith("operator"));
-  const [piece, ...modules] = await Promise.all([
-    access.import<typeof RoutinesPiece>("routines"),
-    ...operators.map((role) => access.import<{ default: CustomKernel }>(role)),
-  ]);
-  if (!piece) return undefined;
-  const routines: Routines = { ...piece.default };
-  for (const [at, module] of modules.entries()) if (module) routines[operators[at]] = piece.asRoutine(module.default);
-  return routines;
 }
 
 function parseDescriptor(data: Uint8Array): Descriptor {
@@ -115,13 +101,9 @@ export async function openBackend(
   const files = new Files(bundle, closed.signal);
   const access = requestFiles(files, roles, found);
 
-  const routines = importRoutines(access, roles);
-  // Its failure is heard when the session is made.
-  routines.catch(() => {});
-
-  const openGpuOperators = async ({ steps }: Descriptor) => {
-    const piece = await access.import<{ default: OpenGpuOperators }>("gpuOperators");
-    return piece?.default({ steps, roles, bundle, options, progress, closed, lost, openBackend });
+  const openControl = async ({ steps }: Descriptor) => {
+    const piece = await access.import<{ default: OpenControl }>("control");
+    return piece?.default({ steps, roles, access, bundle, options, progress, closed, lost, openBackend });
   };
 
   const makeDevices = async () => {
@@ -146,8 +128,8 @@ export async function openBackend(
       if (piece) devices.push(await piece.default(context));
     }
     const [device, host = device] = devices;
-    const session = Promise.all([routines, openGpuOperators(descriptor), device?.ready, host?.ready]).then(
-      ([routines, onGpu]) => new Session(descriptor, device, host, routines && { ...routines, ...onGpu }),
+    const session = Promise.all([openControl(descriptor), device?.ready, host?.ready]).then(
+      ([createControl]) => new Session(descriptor, device, host, createControl),
     );
     return { session };
   };

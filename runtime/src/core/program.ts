@@ -1,19 +1,8 @@
 /** The step interpreter. Each step becomes a closure at load, so a run only calls them in order. */
 
 import type { StepTime } from "../api.ts";
-import {
-  type Copy,
-  type Descriptor,
-  type Dispatch,
-  type Guard,
-  NO_FAULT,
-  type RoutineCall,
-  type Step,
-  type Tensor,
-} from "../descriptor.ts";
+import type { Allocate, Check, Descriptor, Dispatch, Guard, Step } from "../descriptor.ts";
 import type { Call, Device } from "../device.ts";
-import { elementCount, type TypedArray } from "../dtypes.ts";
-import type { Routines } from "../routines/index.ts";
 import type { Registers } from "./registers.ts";
 import type { Slots } from "./slots.ts";
 
@@ -26,7 +15,18 @@ export class CheckError extends Error {}
 /** It refused their values, not their shapes. */
 export class GuardError extends CheckError {}
 
-const fillIn = (message: string, shown: number[]) => message.replaceAll("{}", (tag) => `${shown.shift() ?? tag}`);
+/** The steps that a model which only launches kernels does without. They are in the `control` piece. */
+export type ControlStep = Exclude<Step, Dispatch | Allocate | Check>;
+
+export interface Control {
+  /** Whether this run has begun to overwrite the model's state. The session clears it before a run. */
+  overwroteState: boolean;
+  compile(step: ControlStep): Action;
+  /** Checks the deferred guards. Their words share a round trip with whatever else is read at this moment. */
+  settleGuards(): ReturnType<Action>;
+}
+
+export type CreateControl = (program: Program) => Control;
 
 function sequence(actions: Action[]): Action {
   const resume = async (waiting: Promise<void>, next: number) => {
@@ -44,19 +44,6 @@ function sequence(actions: Action[]): Action {
   };
 }
 
-function repeat(proceed: () => number, body: Action): Action {
-  const resume = async (waiting: Promise<void>) => {
-    await waiting;
-    while (proceed()) await body();
-  };
-  return () => {
-    while (proceed()) {
-      const waiting = body();
-      if (waiting) return resume(waiting);
-    }
-  };
-}
-
 async function timeByWallClock(device: Device, start: Action): Promise<number> {
   if (device.idle) await device.idle();
   const began = performance.now();
@@ -68,106 +55,48 @@ async function timeByWallClock(device: Device, start: Action): Promise<number> {
 export class Program {
   /** While this is set, steps add their times to it, by id. */
   times: Map<number, StepTime> | undefined;
-  /** Whether this run has begun to overwrite the model's state. The session clears it before a run. */
-  overwroteState = false;
-  /** Each asks the GPU for the word of a guard that this run has passed unchecked. */
-  readonly #deferred: (() => Promise<void>)[] = [];
-  readonly #descriptor: Descriptor;
-  readonly #registers: Registers;
-  readonly #slots: Slots;
-  readonly #routines: Routines | undefined;
+  readonly descriptor: Descriptor;
+  readonly registers: Registers;
+  readonly slots: Slots;
+  readonly control: Control | undefined;
 
-  constructor(descriptor: Descriptor, registers: Registers, slots: Slots, routines: Routines | undefined) {
-    this.#descriptor = descriptor;
-    this.#registers = registers;
-    this.#slots = slots;
-    this.#routines = routines;
+  constructor(descriptor: Descriptor, registers: Registers, slots: Slots, createControl: CreateControl | undefined) {
+    this.descriptor = descriptor;
+    this.registers = registers;
+    this.slots = slots;
+    this.control = createControl?.(this);
   }
 
   compile(steps: Step[]): Action {
     return sequence(steps.map((step) => this.#compileStep(step)));
   }
 
-  /** Checks the deferred guards. Their words share a round trip with whatever else is read at this moment. */
-  settleGuards(): ReturnType<Action> {
-    if (!this.#deferred.length) return;
-    // The first fault is the cause of the others, whichever word arrives first.
-    return Promise.allSettled(this.#deferred.splice(0).map((check) => check())).then((verdicts) => {
-      for (const verdict of verdicts) if (verdict.status === "rejected") throw verdict.reason;
-    });
-  }
-
-  /** Nothing on the CPU sees data from the GPU before the guards of that data have passed. */
-  #whenRead(tensor: Tensor, count: number, use: (data: TypedArray) => void): ReturnType<Action> {
-    const device = this.#slots.deviceOf(tensor);
-    const data = (device.view ?? device.read).call(device, tensor, count);
-    if (!(data instanceof Promise)) return use(data);
-    return Promise.all([data, this.settleGuards()]).then(([elements]) => use(elements));
+  /** The error of a check or a guard that has failed. */
+  refusal({ op, message }: Check | Guard, shown: number[]): CheckError {
+    return new (op === "guard" ? GuardError : CheckError)(message.replaceAll("{}", (tag) => `${shown.shift() ?? tag}`));
   }
 
   #compileStep(step: Step): Action {
-    const { get } = this.#registers;
+    const { get } = this.registers;
     switch (step.op) {
       case "dispatch":
         return this.#dispatch(step);
-      case "routine":
-        return this.#routine(step);
-      case "copy":
-        return this.#copy(step);
       case "allocate":
-        return () => this.#slots.reserve(step.slot, get(step.bytes), step.keep);
-      case "read": {
-        const tensor = this.#descriptor.tensors[step.tensor];
-        const set = this.#registers.setter(step.symbols);
-        const count = step.symbols.length;
-        return () => (count ? this.#whenRead(tensor, count, (data) => void set(data as Int32Array)) : undefined);
-      }
-      case "assign": {
-        const set = this.#registers.setter(step.symbols);
-        return () => void set(step.values.map(get));
-      }
+        return () => this.slots.reserve(step.slot, get(step.bytes), step.keep);
       case "check":
         return () => {
-          if (!get(step.condition)) throw new CheckError(fillIn(step.message, step.shown.map(get)));
+          if (!get(step.condition)) throw this.refusal(step, step.shown.map(get));
         };
-      case "guard":
-        return this.#guard(step);
-      case "commit":
-        return () => {
-          if (!get(step.condition)) return;
-          const proceed = () => {
-            this.overwroteState = true;
-          };
-          return this.settleGuards()?.then(proceed) ?? proceed();
-        };
-      case "if": {
-        const nonZero = this.compile(step.nonZero);
-        const zero = this.compile(step.zero);
-        return () => (get(step.condition) ? nonZero() : zero());
-      }
-      case "while":
-        return repeat(() => get(step.condition), this.compile(step.body));
+      default:
+        if (!this.control) throw new Error(`the bundle lacks the code for a step of kind ${step.op}`);
+        return this.control.compile(step);
     }
   }
 
-  #guard(step: Guard): Action {
-    const tensor = this.#descriptor.tensors[step.tensor];
-    const device = this.#slots.deviceOf(tensor);
-    return () => {
-      const shown = step.shown.map(this.#registers.get);
-      const judge = ([word]: TypedArray) => {
-        if (word !== NO_FAULT) throw new GuardError(fillIn(step.message, [word as number, ...shown]));
-      };
-      if (!step.deferred) return this.#whenRead(tensor, 1, judge);
-      this.#deferred.push(async () => judge(await device.read(tensor, 1)));
-    };
-  }
-
   #dispatch(step: Dispatch): Action {
-    const registers = this.#registers;
-    const slots = this.#slots;
+    const { registers, slots } = this;
     const { get } = registers;
-    const { tensors, kernels } = this.#descriptor;
+    const { tensors, kernels } = this.descriptor;
     const device = kernels[step.kernel].host ? slots.host : slots.device;
     const launch = device.bind(step);
     const used = step.operands.map((id) => tensors[id]).flatMap((tensor) => ("slot" in tensor ? tensor.slot : []));
@@ -201,40 +130,11 @@ export class Program {
         call.changed ||= used.some((slot) => slots.movedAt[slot] > slotsSeen);
         slotsSeen = slots.version;
       }
-      if (call.work > 0) return this.times ? this.#timed(this.times, step.id, call.cost, device, start) : start();
+      if (call.work > 0) return this.times ? this.timed(this.times, step.id, call.cost, device, start) : start();
     };
   }
 
-  #routine(step: RoutineCall): Action {
-    const { host } = this.#slots;
-    const routine = this.#routines?.[step.routine];
-    const view = host.view?.bind(host);
-    if (!routine || !view) throw new Error(`the bundle lacks the routine ${step.routine}`);
-    const operands = (list: RoutineCall["inputs"]) =>
-      list.map((operand) => {
-        const shape = operand.shape.map(this.#registers.get);
-        return { data: view(this.#descriptor.tensors[operand.tensor], elementCount(shape)), shape };
-      });
-    const groups = step.custom?.groups ?? 0;
-    const start = () => routine(operands(step.inputs), operands(step.outputs), step, this.#registers.get(groups));
-    return () => (this.times ? this.#timed(this.times, step.id, 0, host, start) : start());
-  }
-
-  #copy(step: Copy): Action {
-    const { get } = this.#registers;
-    const from = this.#descriptor.tensors[step.from];
-    const to = this.#descriptor.tensors[step.to];
-    const source = this.#slots.deviceOf(from);
-    const target = this.#slots.deviceOf(to);
-    return () => {
-      const count = get(step.count);
-      if (count <= 0) return;
-      if (source === target) return source.copy(from, to, get(step.at), count);
-      return this.#whenRead(from, count, (elements) => target.write(to, get(step.at), elements));
-    };
-  }
-
-  async #timed(times: Map<number, StepTime>, id: number, cost: number, device: Device, start: Action) {
+  async timed(times: Map<number, StepTime>, id: number, cost: number, device: Device, start: Action) {
     const time = times.get(id) ?? { id, calls: 0, milliseconds: 0, operations: 0 };
     times.set(id, time);
     time.milliseconds += await (device.time?.(start) ?? timeByWallClock(device, start));

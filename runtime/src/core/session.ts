@@ -2,9 +2,8 @@ import type { BackendName, GpuTensor, StepTime, StringTensor, Tensor } from "../
 import type { Descriptor, Port } from "../descriptor.ts";
 import type { Device } from "../device.ts";
 import { ARRAY_TYPES, elementCount, type TypedArray } from "../dtypes.ts";
-import type { Routines } from "../routines/index.ts";
 import { type BoundInputs, isBuffer } from "./inputs.ts";
-import { type Action, CheckError, Program } from "./program.ts";
+import { type Action, CheckError, type CreateControl, Program } from "./program.ts";
 import { Registers } from "./registers.ts";
 import { Slots } from "./slots.ts";
 
@@ -37,12 +36,12 @@ export class Session {
   /** Why a device last refused an input, which it does before any step has touched the state. */
   #inputError: unknown;
 
-  constructor(descriptor: Descriptor, device: Device, host: Device, routines: Routines | undefined) {
+  constructor(descriptor: Descriptor, device: Device, host: Device, createControl: CreateControl | undefined) {
     this.descriptor = descriptor;
     this.device = device;
     this.#registers = new Registers(descriptor.registers);
     this.#slots = new Slots(descriptor.slots, device, host);
-    this.#program = new Program(descriptor, this.#registers, this.#slots, routines);
+    this.#program = new Program(descriptor, this.#registers, this.#slots, createControl);
     const symbols = descriptor.inputs
       .flatMap((port) => port.shape)
       .flatMap((dim) => (typeof dim === "number" ? [] : dim));
@@ -81,7 +80,8 @@ export class Session {
       this.#setRemembered(remember.values.map(this.#registers.get));
       return outputs;
     } catch (error) {
-      this.#hasState = (error instanceof CheckError && !this.#program.overwroteState) || error === this.#inputError;
+      this.#hasState =
+        (error instanceof CheckError && !this.#program.control?.overwroteState) || error === this.#inputError;
       throw error;
     }
   }
@@ -89,7 +89,7 @@ export class Session {
   async #compute({ inputs, gpu, times }: RunRequest): Promise<Outputs> {
     const { outputs, prepare } = this.descriptor;
     this.#program.times = times;
-    this.#program.overwroteState = false;
+    if (this.#program.control) this.#program.control.overwroteState = false;
     if (this.#setInputSymbols([...inputs.symbols.values()])) {
       for (const step of prepare) if (step.op === "allocate" && !step.keep) this.#slots.release(step.slot);
     }
@@ -128,7 +128,7 @@ export class Session {
     } catch (error) {
       failure = Promise.reject(error);
     }
-    const guarded = this.#program.settleGuards();
+    const guarded = this.#program.control?.settleGuards();
     // Of these, each may be the cause of the ones after it.
     for (const outcome of await Promise.allSettled([finish(), guarded, failure, ...reads])) {
       if (outcome.status === "fulfilled") continue;

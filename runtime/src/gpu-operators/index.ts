@@ -32,7 +32,7 @@ async function openOperator(model: Opening, { routine, custom }: RoutineCall): P
     const device = roles[backend];
     if (!descriptor || !device) continue;
     try {
-      return await openBeside(model, backend, { descriptor, device });
+      return await openBeside(model, backend, { descriptor, device, control: roles.control });
     } catch (error) {
       reasons.push(`a ${backend} kernel, which cannot run here: ${messageOf(error)}`);
     }
