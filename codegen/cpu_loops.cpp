@@ -6,6 +6,9 @@
 namespace webkiln {
 namespace {
 
+using code::Formula;
+using code::FunctionBuilder;
+
 /// A long row is cut into pieces of this many elements, so that threads can share it.
 constexpr std::int64_t kPiece = 2048;
 /// A transposed row touches a cache line for each element, and this many lines stay in the first-level cache.
@@ -17,13 +20,12 @@ constexpr std::int64_t kTinyRow = 7;
 /// A pool sums a cache line's worth in one loop, if its expression is small enough to repeat for each register.
 constexpr int kMostRepeatedNodes = 64;
 
-bool gains_from_wide_lanes(Printer& printer, const Expr& element) {
-  const int lane_axis = printer.lane().as_atom()->id;
+bool gains_from_wide_lanes(FunctionBuilder& f, const Expr& element) {
+  const int lane_axis = f.lane().as_atom()->id;
   const bool is_pool = node_count(element) <= kMostRepeatedNodes && any_of(element, [&](const Expr& x) {
                          return x.op() == Op::Reduce && free_axes(x).contains(lane_axis);
                        });
-  return (is_pool || printer.dialect().has_wide_registers()) && printer.suits_wide_lanes(element) &&
-         printer.stays_in_vectors(element);
+  return (is_pool || f.features().has_wide_registers) && f.suits_wide_lanes(element) && f.stays_in_vectors(element);
 }
 
 /// Where long rows gather from a value that lies consecutively along another axis, that axis.
@@ -40,77 +42,72 @@ std::optional<std::size_t> transposed_axis(const LoopNest& nest) {
   return std::nullopt;
 }
 
-void print_row(Printer& printer, const LoopNest& nest, const Index& row, const Dim& first, const Dim& last,
-               const Store& store) {
-  print_run(
-      printer, first, last, nest.shape.back(),
+void store_row(FunctionBuilder& f, const LoopNest& nest, const Index& row, const Dim& first, const Dim& last) {
+  store_run(
+      f, f.output(nest.body.type()), first, last, nest.shape.back(),
       [&](const Dim& position) { return at_indices(nest.body, as_exprs(joined({row, {position}}))); },
-      [&](const Dim& position) { return flatten(joined({row, {position}}), nest.shape); }, store);
+      [&](const Dim& position) { return flatten(joined({row, {position}}), nest.shape); });
 }
 
 /// Tiny rows go as many at a time as there are lanes, which makes whole vectors of them.
-void print_rows(Printer& printer, const LoopNest& nest, const Index& outer, Dim first, const Dim& last,
-                const Store& store) {
-  const int lanes = printer.dialect().lanes();
+void store_rows(FunctionBuilder& f, const LoopNest& nest, const Index& outer, Dim first, const Dim& last) {
+  const int lanes = f.lanes();
   const Dim& rows = nest.shape[outer.size()];
   const Dim& width = nest.shape.back();
   if (width.is_constant() && width.constant() <= kTinyRow && width.constant() % lanes != 0 &&
       bounds(rows).high >= kShortRow && bit_width(nest.body.type()) <= 32 && !contains(nest.body, Op::Reduce) &&
       node_count(nest.body) <= kMostRepeatedNodes) {
-    const std::string begin = printer.scalar(floor_div(first, lanes));
-    printer.loop(begin, printer.scalar(floor_div(last, lanes)), floor_div(rows, lanes), [&](const Dim& group) {
+    const Formula begin = f.scalar(floor_div(first, lanes));
+    f.loop(begin, f.scalar(floor_div(last, lanes)), floor_div(rows, lanes), [&](const Dim& group) {
       for (std::int64_t start = 0; start < width.constant() * lanes; start += lanes) {
-        const Dim at = start + printer.lane();
+        const Dim at = start + f.lane();
         const Index index = joined({outer, {group * lanes + floor_div(at, width), mod(at, width)}});
-        const std::string value = printer.vector(at_indices(nest.body, as_exprs(index)));
+        const Formula value = f.vector(at_indices(nest.body, as_exprs(index)));
         const Dim offset = flatten(joined({outer, {group * lanes, 0}}), nest.shape) + start;
-        printer.line(store(printer.scalar(offset), value, {nest.body.type(), true}));
+        f.store(f.output(nest.body.type()), f.scalar(offset), value);
       }
     });
     if (exact_div(rows, lanes)) return;
     first = floor_div(last, lanes) * lanes;
   }
-  const std::string begin = printer.scalar(first);
-  printer.loop(begin, printer.scalar(last), rows,
-               [&](const Dim& row) { print_row(printer, nest, joined({outer, {row}}), 0, width, store); });
+  const Formula begin = f.scalar(first);
+  f.loop(begin, f.scalar(last), rows, [&](const Dim& row) { store_row(f, nest, joined({outer, {row}}), 0, width); });
 }
 
 }  // namespace
 
-void print_run(Printer& printer, const Expr& begin, const Expr& end, const Dim& extent,
-               const std::function<Expr(const Dim&)>& element, const std::function<Dim(const Dim&)>& offset,
-               const Store& store) {
+void store_run(FunctionBuilder& f, const Formula& to, const Expr& begin, const Expr& end, const Dim& extent,
+               const std::function<Expr(const Dim&)>& element, const std::function<Dim(const Dim&)>& offset) {
   const DType type = element(0).type();
   Expr done = begin;
   bool is_finished = false;
-  const auto print_steps = [&](bool is_vector) {
-    const int step = is_vector ? printer.dialect().lanes() : 1;
+  const auto store_steps = [&](bool is_vector) {
+    const int step = is_vector ? f.lanes() : 1;
     if (is_finished || bounds(extent).high < step) return;
-    const std::string first = printer.scalar(done / step);
-    printer.loop(first, printer.scalar(end / step), floor_div(extent, step), [&](const Dim& count) {
-      const std::string name =
-          is_vector ? printer.vector(element(count * step + printer.lane())) : printer.scalar(element(count));
-      printer.line(store(printer.scalar(offset(count * step)), name, {type, is_vector}));
+    const Formula first = f.scalar(done / step);
+    f.loop(first, f.scalar(end / step), floor_div(extent, step), [&](const Dim& count) {
+      const Formula value = is_vector ? f.vector(element(count * step + f.lane())) : f.scalar(element(count));
+      f.store(to, f.scalar(offset(count * step)), value);
     });
     done = end / step * step;
     is_finished = exact_div(extent, step).has_value();
   };
-  if (const Dialect* const wide = printer.dialect().widened(); wide != nullptr && bit_width(type) <= 32) {
-    printer.speak(*wide, [&] {
-      const Dim vectors = floor_div(extent, wide->lanes());
+  if (const int wide = f.features().wide_lanes; wide > 0 && bit_width(type) <= 32) {
+    f.with_lanes(wide, [&] {
+      const Dim vectors = floor_div(extent, wide);
+      // Any index will do, since this element is only looked at.
       if (bounds(vectors).high > 0 &&
-          gains_from_wide_lanes(printer, element(printer.variable("0", vectors) * wide->lanes() + printer.lane())))
-        print_steps(true);
+          gains_from_wide_lanes(f, element(f.index(code::literal(0), vectors) * wide + f.lane())))
+        store_steps(true);
     });
   }
-  if (printer.dialect().lanes() > 1 && bit_width(type) <= 32) print_steps(true);
-  print_steps(false);
+  if (f.lanes() > 1 && bit_width(type) <= 32) store_steps(true);
+  store_steps(false);
 }
 
-Dim print_map(Printer& printer, const Node& node, const Store& store) {
-  const Graph& graph = printer.writer().graph();
-  const LoopNest nest =
-      coalesce(legalize(graph, node.as<Map>()->body, IntegerWidth::UpTo64), graph[node.outputs[0]].shape);
+Dim build_map(CpuKernel& kernel, const Node& node) {
+  FunctionBuilder& f = kernel.entry();
+  const LoopNest nest = coalesce(kernel.legal(node.as<Map>()->body), f.graph()[node.outputs[0]].shape);
   const Shape& shape = nest.shape;
   // A unit is a run of the last axis, or of the one before it where rows are short.
   const bool runs_over_rows =
@@ -125,9 +122,9 @@ Dim print_map(Printer& printer, const Node& node, const Store& store) {
   // Neighbouring units then read the same cache lines.
   if (across) std::swap(units[*across], units.back());
 
-  printer.loop("begin", "end", element_count(units), [&](const Dim& unit) {
+  f.loop(kernel.begin(), kernel.end(), element_count(units), [&](const Dim& unit) {
     Index at = unflatten(unit, units);
-    for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = printer.opaque(at[axis], units[axis]);
+    for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = f.opaque(at[axis], units[axis]);
     if (across) std::swap(at[*across], at.back());
     Dim first = 0;
     if (is_cut) {
@@ -136,9 +133,9 @@ Dim print_map(Printer& printer, const Node& node, const Store& store) {
     }
     const Dim last = is_cut ? min(first + piece, length) : length;
     if (runs_over_rows) {
-      print_rows(printer, nest, at, first, last, store);
+      store_rows(f, nest, at, first, last);
     } else {
-      print_row(printer, nest, at, first, last, store);
+      store_row(f, nest, at, first, last);
     }
   });
   return element_count(units) * min(length, 1) * (runs_over_rows ? min(shape.back(), 1) : 1);

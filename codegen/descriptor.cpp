@@ -264,10 +264,12 @@ std::string write_descriptor(Backend backend, const Program& program, const std:
                              const std::vector<Kernel>& host_kernels, WeightPool& pool) {
   Json descriptor = {{"format", kFormat}, {"backend", name_of(backend)}, {"kernels", Json::array()}};
   for (const Kernel& kernel : kernels) {
-    Json& entry = descriptor["kernels"].emplace_back(Json{{"name", kernel.name}});
+    Json& entry = descriptor["kernels"].emplace_back(Json{{"name", kernel.name}, {"kind", name_of(kernel.kind)}});
     if (program.is_gpu) entry["source"] = compact_source(kernel.source);
+    if (kernel.uses_half) entry["half"] = true;
   }
-  for (const Kernel& kernel : host_kernels) descriptor["kernels"].push_back({{"name", kernel.name}, {"host", true}});
+  for (const Kernel& kernel : host_kernels)
+    descriptor["kernels"].push_back({{"name", kernel.name}, {"kind", name_of(kernel.kind)}, {"host", true}});
   write_memory(program, pool, descriptor);
 
   DescriptorWriter writer(program, kernels.size());

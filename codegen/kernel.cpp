@@ -1,10 +1,9 @@
 #include "codegen/kernel.h"
 
 #include <algorithm>
-#include <set>
 
+#include "codegen/statements/printer.h"
 #include "transpiler/ir/work.h"
-#include "transpiler/support/embedded.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/hash.h"
 #include "transpiler/support/strings.h"
@@ -14,63 +13,43 @@ namespace {
 
 constexpr std::size_t kMostOriginsShown = 12;
 
-std::string parameter_hole(std::size_t index) { return text("@{}@", index); }
-
-std::vector<std::string_view> lines_of(std::string_view source) {
-  std::vector<std::string_view> lines;
-  while (!source.empty()) {
-    const std::size_t end = std::min(source.find('\n'), source.size());
-    lines.push_back(source.substr(0, end));
-    source.remove_prefix(std::min(end + 1, source.size()));
-  }
-  return lines;
-}
-
-std::size_t indentation_of(std::string_view line) { return std::min(line.find_first_not_of(' '), line.size()); }
-
-/// Finds the next `@tag@`. WGSL's attributes have no closing mark, so they are not taken for one.
-std::optional<std::string_view> find_tag(std::string_view line, std::size_t from) {
-  for (auto start = line.find('@', from); start != std::string_view::npos; start = line.find('@', start + 1)) {
-    const auto end = line.find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789", start + 1);
-    if (end != std::string_view::npos && end > start + 1 && line[end] == '@')
-      return line.substr(start, end - start + 1);
-  }
-  return std::nullopt;
-}
-
-std::string replace_tags(std::string_view line, const std::function<std::string(std::string_view tag)>& value_of) {
-  std::string replaced;
-  std::size_t done = 0;
-  while (const auto tag = find_tag(line, done)) {
-    const std::size_t start = tag->data() - line.data();
-    replaced += line.substr(done, start - done);
-    replaced += value_of(*tag);
-    done = start + tag->size();
-  }
-  return replaced += line.substr(done);
-}
-
 }  // namespace
 
-std::string KernelWriter::operand(Value value) {
-  if (value == output_) return "result";
-  const std::size_t position = std::ranges::find(inputs_, value) - inputs_.begin();
-  if (position == inputs_.size()) inputs_.push_back(value);
-  return text("input{}", position);
+std::string_view name_of(KernelKind kind) {
+  switch (kind) {
+    case KernelKind::Map: return "map";
+    case KernelKind::Gemm: return "gemm";
+    case KernelKind::IntegerGemm: return "integer_gemm";
+    case KernelKind::Winograd: return "winograd";
+    case KernelKind::Depthwise: return "depthwise";
+    case KernelKind::Attention: return "attention";
+    case KernelKind::Conv: return "conv";
+    case KernelKind::Separable: return "separable";
+    case KernelKind::Add: return "add";
+    case KernelKind::Reduce: return "reduce";
+    case KernelKind::Custom: return "custom";
+  }
+  bug("an unknown kind of kernel");
 }
 
-std::string KernelWriter::parameter(const Dim& dim) {
+code::Formula KernelWriter::operand(Value value) {
+  if (value == output_) return {code::writable(graph_[value].dtype), code::Buffer{}};
+  const std::size_t position = std::ranges::find(inputs_, value) - inputs_.begin();
+  if (position == inputs_.size()) inputs_.push_back(value);
+  return {code::read_only(graph_[value].dtype), code::Buffer{static_cast<int>(position)}};
+}
+
+code::Formula KernelWriter::parameter(const Dim& dim) {
   expect(!has_axis(dim), "a kernel's parameter cannot depend on an axis");
-  // Numbers that happen to be equal keep separate holes, or two layers' texts would differ by accident.
+  // Numbers that happen to be equal stay separate parameters, or two layers' texts would differ by accident.
   const std::size_t position =
       dim.is_constant() ? parameters_.size() : std::ranges::find(parameters_, dim) - parameters_.begin();
   if (position == parameters_.size()) parameters_.push_back(dim);
-  return parameter_hole(position);
+  return {code::kInt, code::Parameter{static_cast<int>(position)}};
 }
 
-Launch KernelWriter::finish(std::string kind, std::string source, const Dim& work, const Dim& cost) const {
-  return {.kind = std::move(kind),
-          .source = std::move(source),
+Launch KernelWriter::finish(KernelCode code, const Dim& work, const Dim& cost) const {
+  return {.code = std::move(code),
           .inputs = inputs_,
           .output = output_,
           .parameters = parameters_,
@@ -80,8 +59,8 @@ Launch KernelWriter::finish(std::string kind, std::string source, const Dim& wor
 
 int KernelTable::add(const Launch& launch, const std::vector<Origin>& origins) {
   const int operand_count = static_cast<int>(launch.inputs.size()) + 1;
-  const auto [entry, is_new] = by_source_.emplace(std::pair(launch.source, operand_count), groups_.size());
-  if (is_new) groups_.push_back({.kind = launch.kind, .source = launch.source, .operand_count = operand_count});
+  const auto [entry, is_new] = by_source_.emplace(std::pair(launch.code.source, operand_count), groups_.size());
+  if (is_new) groups_.push_back({.code = launch.code, .operand_count = operand_count});
   Group& group = groups_[entry->second];
   for (std::size_t i = 0; i < launch.parameters.size(); ++i) {
     const Dim& parameter = launch.parameters[i];
@@ -106,50 +85,25 @@ std::vector<Kernel> KernelTable::kernels(const std::function<std::string(int, in
   constexpr std::size_t kHashDigits = 10;
   std::vector<Kernel> kernels;
   for (const Group& group : groups_) {
-    std::map<std::string, std::string, std::less<>> holes;
+    Kernel& kernel = kernels.emplace_back(Kernel{group.code});
+    const std::string hash = content_hash(text("{}{}", group.operand_count, kernel.source));
+    kernel.name = text("{}_{}", name_of(kernel.kind), hash.substr(0, kHashDigits));
+    kernel.origins = group.origins;
+    std::map<std::string, std::string, std::less<>> values = {{std::string(kKernelName), kernel.name}};
     int slots = 0;
-    for (std::size_t i = 0; i < group.agreed.size(); ++i) {
-      const std::optional<std::int64_t> number = group.agreed[i];
-      holes[parameter_hole(i)] = !number ? meta_slot(slots++, group.operand_count)
-                                         : (*number < 0 ? text("({})", *number) : text("{}", *number));
+    for (const std::optional<std::int64_t> number : group.agreed) {
+      const std::string mark = parameter_mark(static_cast<int>(kernel.parameters.size()));
+      values[mark] = number ? code::signed_operand(text("{}", *number)) : meta_slot(slots, group.operand_count);
+      kernel.parameters.push_back({.number = number, .meta_slot = number ? -1 : slots++});
     }
-    const std::string name =
-        group.kind + "_" + content_hash(text("{}{}", group.operand_count, group.source)).substr(0, kHashDigits);
-    holes[std::string(kKernelName)] = name;
-    holes[std::string(kMetaCount)] = std::to_string(slots);
-    const auto fill = [&](std::string_view tag) {
-      const auto hole = holes.find(tag);
-      if (hole == holes.end()) bug(text("a kernel has the unfilled tag {}", tag));
-      return hole->second;
-    };
-    kernels.push_back({.name = name, .source = replace_tags(group.source, fill), .origins = group.origins});
+    values[std::string(kMetaCount)] = std::to_string(slots);
+    kernel.source = replace_marks(group.code.source, [&](std::string_view mark) {
+      const auto value = values.find(mark);
+      if (value == values.end()) bug(text("a kernel has the unfilled mark {}", mark));
+      return value->second;
+    });
   }
   return kernels;
-}
-
-std::string fill_template(std::string_view path, const std::map<std::string, std::string>& values) {
-  std::set<std::string> used;
-  const auto value_of = [&](std::string_view tag) {
-    if (tag == kKernelName || tag == kMetaCount) return std::string(tag);
-    const auto found = values.find(std::string(tag.substr(1, tag.size() - 2)));
-    if (found == values.end()) bug(text("{} has the unknown tag {}", path, tag));
-    used.insert(found->first);
-    return found->second;
-  };
-  std::string filled;
-  for (const std::string_view line : lines_of(embedded_file(path))) {
-    const std::string_view indent = line.substr(0, indentation_of(line));
-    std::string_view content = line.substr(indent.size());
-    if (content.starts_with("// ")) content.remove_prefix(3);
-    if (find_tag(content, 0) != content) {
-      filled += replace_tags(line, value_of) + "\n";
-      continue;
-    }
-    const std::string block = value_of(content);
-    for (const std::string_view inner : lines_of(block)) filled += text("{}{}\n", inner.empty() ? "" : indent, inner);
-  }
-  if (used.size() != values.size()) bug(text("{} was given a value for a tag that it lacks", path));
-  return filled;
 }
 
 std::string readable_source(const Kernel& kernel) {
@@ -159,15 +113,6 @@ std::string readable_source(const Kernel& kernel) {
   }
   if (kernel.origins.size() > kMostOriginsShown) header += "// and more.\n";
   return header + kernel.source;
-}
-
-std::string compact_source(std::string_view source) {
-  std::string compact;
-  for (std::string_view line : lines_of(source)) {
-    line.remove_prefix(indentation_of(line));
-    if (!line.empty() && !line.starts_with("//")) compact += text("{}\n", line);
-  }
-  return compact;
 }
 
 Dim cost_of(const Graph& graph, const Node& node) {

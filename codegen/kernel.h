@@ -2,25 +2,50 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "codegen/statements/statement.h"
+#include "codegen/text_template.h"
 #include "transpiler/ir/graph.h"
 
-// A kernel's text passes through three injectors. Inline: `fill_template` puts printed expressions into a template.
-// Meta: each parameter becomes a literal or a slot of the meta buffer. Name: equal texts become one kernel.
+// A target writes a Launch for each node. The KernelTable then makes one Kernel of all launches whose text is equal,
+// turns each of its parameters into a literal or a slot of the meta buffer, and names it by a hash.
 
 namespace webkiln {
 
-/// Stands for the kernel's name in a Launch's source.
-inline constexpr std::string_view kKernelName = "@name@";
-/// Stands for the number of meta slots that the kernel ends up with.
-inline constexpr std::string_view kMetaCount = "@meta_count@";
+/// As `KernelKind` in runtime/src/descriptor.ts.
+enum class KernelKind : std::uint8_t {
+  Map,
+  Gemm,
+  IntegerGemm,
+  Winograd,
+  Depthwise,
+  Attention,
+  Conv,       ///< A shader for a Gemm over patches.
+  Separable,  ///< A shader for a Depthwise and the Gemm after it.
+  Add,        ///< A shader that adds up the parts of a Gemm's depth.
+  Reduce,     ///< A shader for a Map whose threads share its reductions.
+  Custom,
+};
 
-/// One call of a kernel, whose text still has holes for its name and its parameters.
-struct Launch {
-  std::string kind;  ///< "map", "gemm" and so on: the start of the kernel's name.
+std::string_view name_of(KernelKind kind);
+
+/// What a launch runs, before its name and its parameters are settled.
+struct KernelCode {
+  KernelKind kind = KernelKind::Map;
+  /// With marks for those.
   std::string source;
+  /// Of a CPU kernel: the statements that all of `source` was printed from.
+  std::shared_ptr<const code::KernelBody> body;
+  /// Of a WGSL shader: it uses the type `half`, which the runtime declares to suit the device.
+  bool uses_half = false;
+};
+
+/// One call of a kernel.
+struct Launch {
+  KernelCode code;
   std::vector<Value> inputs;
   Value output;
   std::vector<Dim> parameters;
@@ -29,7 +54,7 @@ struct Launch {
   Dim cost;
 };
 
-/// Collects a Launch's operands and parameters while its text is being printed.
+/// Collects a Launch's operands and parameters while its functions are being built.
 class KernelWriter {
  public:
   KernelWriter(const Graph& graph, Value output) : graph_(graph), output_(output) {}
@@ -37,25 +62,38 @@ class KernelWriter {
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] Value output() const { return output_; }
   [[nodiscard]] const std::vector<Value>& inputs() const { return inputs_; }
+  [[nodiscard]] const std::vector<Dim>& parameters() const { return parameters_; }
 
-  /// The operand's name in the text: "result" for the output, and "input0", "input1"… in order of first use.
-  std::string operand(Value value);
-  /// A hole for a Dim that has no axis. It becomes a literal if all launches of the same text agree on one number,
-  /// and a meta slot otherwise. Print a number yourself to bake it, at the price of a kernel for each value.
-  std::string parameter(const Dim& dim);
+  /// The value's Buffer. Inputs are numbered in order of first use.
+  code::Formula operand(Value value);
+  /// A Parameter for a Dim that has no axis. It becomes a literal if all launches of the same text agree on one number,
+  /// and a meta slot otherwise. Use a literal yourself to bake a number, at the price of a kernel for each value.
+  code::Formula parameter(const Dim& dim);
+  int new_variable_id() { return variable_count_++; }
 
-  [[nodiscard]] Launch finish(std::string kind, std::string source, const Dim& work, const Dim& cost) const;
+  [[nodiscard]] Launch finish(KernelCode code, const Dim& work, const Dim& cost) const;
 
  private:
   const Graph& graph_;
   Value output_;
   std::vector<Value> inputs_;
   std::vector<Dim> parameters_;
+  int variable_count_ = 0;
 };
 
-struct Kernel {
+/// Where a kernel finds one of its parameters.
+struct ParameterPlace {
+  /// The value, if every launch has the same.
+  std::optional<std::int64_t> number;
+  /// Otherwise, an index into `Dispatch.meta`.
+  int meta_slot = -1;
+};
+
+/// Its `source` has no marks left.
+struct Kernel : KernelCode {
   std::string name;
-  std::string source;
+  /// By the positions of the Parameters in `body`.
+  std::vector<ParameterPlace> parameters;
   std::vector<Origin> origins;
 };
 
@@ -70,8 +108,7 @@ class KernelTable {
 
  private:
   struct Group {
-    std::string kind;
-    std::string source;
+    KernelCode code;
     int operand_count = 0;
     /// The number that every launch so far has for each parameter.
     std::vector<std::optional<std::int64_t>> agreed;
@@ -81,14 +118,8 @@ class KernelTable {
   std::map<std::pair<std::string, int>, int> by_source_;
 };
 
-/// Reads an embedded template and replaces each `@tag@` in it. A tag alone on its line, where it may be written as a
-/// line comment, takes that line's indentation. A tag without a value, or a value without a tag, is a bug.
-std::string fill_template(std::string_view path, const std::map<std::string, std::string>& values);
-
 /// The kernel, headed by line comments that name the model's nodes it came from.
 std::string readable_source(const Kernel& kernel);
-/// Drops line comments, indentation and blank lines.
-std::string compact_source(std::string_view source);
 
 /// Twice the multiply-adds of a template, or the work of a Map.
 Dim cost_of(const Graph& graph, const Node& node);

@@ -1,59 +1,57 @@
 #include "codegen/cpp/cpp_kernel.h"
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpu_loops.h"
-#include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
 
-void print_score(Printer& printer, const Attention& attention, const Expr& score) {
-  const Dim batch = printer.variable("batch", attention.batches);
-  const Dim query = printer.variable("query", attention.queries);
+using code::Formula;
+using code::FunctionBuilder;
+
+void build_score(FunctionBuilder& f, const Attention& attention, const Expr& score) {
+  const Dim batch = f.index_argument("batch", attention.batches);
+  const Dim query = f.index_argument("query", attention.queries);
+  const Formula scores = f.argument("scores", code::writable(DType::Float32));
   const auto element = [&](const Dim& key) {
-    const bool is_vector = has_axis(key, printer.lane().as_atom()->id);
-    const std::string at = printer.scalar(is_vector ? key - printer.lane() : key);
-    const Expr product = printer.local(
-        is_vector ? text("load_as<{}>(scores + {})", printer.dialect().lanes(), at) : text("scores[{}]", at),
-        {DType::Float32, is_vector});
+    const bool is_vector = has_axis(key, f.lane().as_atom()->id);
+    const Formula at = f.scalar(is_vector ? key - f.lane() : key);
+    const Expr product = f.local(load_from(scores, at, {DType::Float32, is_vector ? f.lanes() : 1}));
     return replace(at_indices(score, {batch, query, key}), accumulator(), product);
   };
-  print_run(
-      printer, 0, attention.keys, attention.keys, element, [](const Dim& key) { return key; },
-      [](const std::string& at, const std::string& value, ValueType type) {
-        return cpp_store("scores", DType::Float32, at, value, type);
-      });
+  store_run(f, scores, 0, attention.keys, attention.keys, element, [](const Dim& key) { return key; });
 }
 
 }  // namespace
 
-Launch cpp_attention(const CppDialect& dialect, const Graph& graph, const Node& node) {
+Launch cpp_attention(const code::Features& features, const Graph& graph, const Node& node) {
   const Attention& attention = *node.as<Attention>();
-  CppKernel kernel(dialect, graph, node.outputs[0]);
-  const std::string locate = kernel.locator("AttentionOperands", attention.batches,
-                                            {{node.inputs[0], attention.query.offset},
-                                             {node.inputs[1], attention.key.offset},
-                                             {node.inputs[2], attention.value.offset},
-                                             {node.outputs[0], attention.output.offset}});
-  const std::string score = attention.score.op() == Op::Accumulator
-                                ? "{}"
-                                : kernel.lambda("score", "int batch, int query, float* scores", [&](Printer& printer) {
-                                    print_score(printer, attention, kernel.legal(attention.score));
-                                  });
-  kernel.call("run_attention", {{"queries", kernel.parameter(attention.queries)},
-                                {"keys", kernel.parameter(attention.keys)},
-                                {"depth", kernel.parameter(attention.depth)},
-                                {"value_depth", kernel.parameter(attention.value_depth)},
-                                {"query_stride", kernel.parameter(attention.query.row_stride)},
-                                {"key_stride", kernel.parameter(attention.key.row_stride)},
-                                {"value_stride", kernel.parameter(attention.value.row_stride)},
-                                {"output_stride", kernel.parameter(attention.output.row_stride)},
-                                {"zero_masked_rows", attention.zero_masked_rows ? "true" : "false"},
-                                {"locate", locate},
-                                {"score", score}});
+  CppKernel kernel(features, graph, node.outputs[0]);
+  const Formula locate = kernel.locator("AttentionOperands", attention.batches,
+                                        {{"query", node.inputs[0], attention.query.offset},
+                                         {"key", node.inputs[1], attention.key.offset},
+                                         {"value", node.inputs[2], attention.value.offset},
+                                         {"output", node.outputs[0], attention.output.offset}});
+  const Formula score = attention.score.op() == Op::Accumulator
+                            ? code::null(code::kCallback)
+                            : kernel.callback("score", [&](FunctionBuilder& f) {
+                                build_score(f, attention, kernel.legal(attention.score));
+                              });
+  const code::Fields fields = {{"queries", kernel.parameter(attention.queries)},
+                               {"keys", kernel.parameter(attention.keys)},
+                               {"depth", kernel.parameter(attention.depth)},
+                               {"value_depth", kernel.parameter(attention.value_depth)},
+                               {"query_stride", kernel.parameter(attention.query.row_stride)},
+                               {"key_stride", kernel.parameter(attention.key.row_stride)},
+                               {"value_stride", kernel.parameter(attention.value.row_stride)},
+                               {"output_stride", kernel.parameter(attention.output.row_stride)},
+                               {"zero_masked_rows", code::truth(attention.zero_masked_rows)},
+                               {"locate", locate},
+                               {"score", score}};
+  kernel.call("run_attention", {code::record("Attention", fields)});
   const Dim scratch = (attention.keys + kPanelWidth + cpu::kWideLanes) *
                       (cpu::kQueryBlock + attention.depth + attention.value_depth + kPanelWidth);
-  return kernel.finish("attention", attention.batches * ceil_div(attention.queries, cpu::kQueryBlock), scratch,
-                       cost_of(graph, node));
+  return kernel.finish(KernelKind::Attention, attention.batches * ceil_div(attention.queries, cpu::kQueryBlock),
+                       scratch, cost_of(graph, node));
 }
 
 }  // namespace webkiln

@@ -1,54 +1,41 @@
 #pragma once
 
-#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "codegen/cpp/cpp_dialect.h"
-#include "codegen/printer.h"
+#include "codegen/cpu_kernel.h"
 
 namespace webkiln {
 
-/// The names and initialisers of a struct's members, in order.
-using Fields = std::vector<std::pair<std::string, std::string>>;
-
-/// Writes one C++ kernel: statements, and lambdas that it lends to the library in templates/cpu.
-class CppKernel {
+/// A kernel for the library in templates/cpu, whose headers define the records and callbacks that are named here.
+class CppKernel : public CpuKernel {
  public:
-  CppKernel(const CppDialect& dialect, const Graph& graph, Value output) : dialect_(dialect), writer_(graph, output) {}
+  CppKernel(const code::Features& features, const Graph& graph, Value output);
 
-  [[nodiscard]] const Graph& graph() const { return writer_.graph(); }
-  std::string operand(Value value) { return writer_.operand(value); }
-  std::string parameter(const Dim& dim) { return writer_.parameter(dim); }
-  [[nodiscard]] Expr legal(const Expr& expr) const;
+  /// A field of a record of operands: a batch's part of a value, which is null if there is none.
+  struct Located {
+    std::string_view field;
+    std::optional<Value> value;
+    Dim offset;
+  };
+  /// The callback `locate`, which fills in the `record` for a batch.
+  code::Formula locator(std::string_view record, const Dim& batches, const std::vector<Located>& fields);
 
-  void line(const std::string& statement) { body_ += statement + "\n"; }
-  void statements(const std::function<void(Printer&)>& print);
-  /// Defines a lambda, and returns its name.
-  std::string lambda(const std::string& name, const std::string& parameters,
-                     const std::function<void(Printer&)>& print);
-  /// Defines a `locate` lambda, which points the fields of a `type` at a batch's part of each value. Null for none.
-  std::string locator(const std::string& type, const Dim& batches,
-                      const std::vector<std::pair<std::optional<Value>, Dim>>& parts);
+  /// The `clamp` and the `epilogue` of a template whose output has `extents` and lies at `offset`.
+  std::pair<code::Formula, code::Formula> epilogue(const Expr& epilogue, const Shape& extents, const Dim& offset);
 
-  /// Hands the kernel's units to a function of the library, with a struct of these fields.
-  void call(const std::string& function, const Fields& fields);
+  /// Defines a variable that holds a `Patches`.
+  code::Formula patches(const std::string& name, const Patches& patches);
 
-  /// The initialiser of a `Patches`.
-  std::string patches(const Patches& patches);
-  /// The `.clamp` and `.epilogue` initialisers of a template whose output has `extents` and lies at `offset`.
-  std::pair<std::string, std::string> epilogue(const Expr& epilogue, const Shape& extents, const Dim& offset);
+  /// Hands the kernel's units and scratch memory to a function of the library, after these arguments.
+  void call(const std::string& function, std::vector<code::Formula> arguments);
 
   /// `scratch` counts floats.
-  [[nodiscard]] Launch finish(const std::string& kind, const Dim& work, const Dim& scratch, const Dim& cost) const;
+  [[nodiscard]] Launch finish(KernelKind kind, const Dim& work, const Dim& scratch, const Dim& cost);
 
  private:
-  const CppDialect& dialect_;
-  KernelWriter writer_;
-  std::string body_;
+  code::Formula scratch_;
 };
-
-/// How a kernel reads a slot of its meta buffer.
-std::string cpp_meta_slot(int slot);
 
 }  // namespace webkiln

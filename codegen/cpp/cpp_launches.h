@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "codegen/cpp/cpp_dialect.h"
 #include "codegen/kernel.h"
+#include "codegen/statements/features.h"
 #include "templates/cpu/sizes.h"
 
 // The C++ kernel for each kind of node. Their units and scratch memory are as the headers in templates/cpu state.
@@ -12,14 +12,14 @@ namespace webkiln {
 
 static_assert(kPanelWidth == cpu::kPanelWidth);
 
-Launch cpp_map(const CppDialect& dialect, const Graph& graph, const Node& node);
-Launch cpp_gemm(const CppDialect& dialect, const Graph& graph, const Node& node);
+Launch cpp_map(const code::Features& features, const Graph& graph, const Node& node);
+Launch cpp_gemm(const code::Features& features, const Graph& graph, const Node& node);
 /// Nothing for a Gemm whose operands are not both 8-bit codes.
-std::optional<Launch> cpp_integer_gemm(const CppDialect& dialect, const Graph& graph, const Node& node);
+std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Graph& graph, const Node& node);
 /// Nothing for a Gemm that is no 3x3 convolution, or that would not gain.
-std::vector<Launch> cpp_winograd(const CppDialect& dialect, Graph& graph, const Node& node);
+std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, const Node& node);
 /// Nothing for a layer that the template does not suit.
-std::optional<Launch> cpp_depthwise(const CppDialect& dialect, const Graph& graph, const Node& node);
-Launch cpp_attention(const CppDialect& dialect, const Graph& graph, const Node& node);
+std::optional<Launch> cpp_depthwise(const code::Features& features, const Graph& graph, const Node& node);
+Launch cpp_attention(const code::Features& features, const Graph& graph, const Node& node);
 
 }  // namespace webkiln

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/cpp/cpp_dialect.h"
+#include "codegen/statements/features.h"
 #include "codegen/target.h"
 
 namespace webkiln {
@@ -8,13 +8,13 @@ namespace webkiln {
 /// What the wasm and native backends share: the same C++ kernels, which each builds in its own way.
 class CppTarget : public Target {
  public:
-  explicit CppTarget(bool has_wide_registers) : dialect_(CppDialect::for_registers(has_wide_registers)) {}
+  explicit CppTarget(bool has_wide_registers);
 
   [[nodiscard]] std::vector<Launch> launches(Graph& graph, const Node& node) const override;
   [[nodiscard]] std::string meta_slot(int slot, int operand_count) const override;
 
  private:
-  const CppDialect& dialect_;
+  code::Features features_;
 };
 
 }  // namespace webkiln

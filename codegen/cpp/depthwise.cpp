@@ -2,7 +2,6 @@
 
 #include "codegen/cpp/cpp_kernel.h"
 #include "codegen/cpp/cpp_launches.h"
-#include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
@@ -25,7 +24,7 @@ std::int64_t tile_width(const Dim& row, std::int64_t taps) {
 
 }  // namespace
 
-std::optional<Launch> cpp_depthwise(const CppDialect& dialect, const Graph& graph, const Node& node) {
+std::optional<Launch> cpp_depthwise(const code::Features& features, const Graph& graph, const Node& node) {
   const auto& [patches, images, body] = *node.as<Depthwise>();
   const Window& window = patches.window;
   if (!patches.channels.is_constant() || patches.channels.constant() < cpu::kLanes ||
@@ -33,24 +32,28 @@ std::optional<Launch> cpp_depthwise(const CppDialect& dialect, const Graph& grap
       window.dilation[1] * window.size[1] > 256 || window.stride[1] > 16) {
     return std::nullopt;
   }
-  CppKernel kernel(dialect, graph, node.outputs[0]);
+  CppKernel kernel(features, graph, node.outputs[0]);
   const Dim rows = images * patches.output_size[0];
   const Shape extents = {1, rows * patches.output_size[1], patches.channels};
   const auto [clamp, epilogue] = kernel.epilogue(body, extents, flatten(axes_of(extents), extents));
   const std::int64_t tile = tile_width(patches.output_size[1], window.size[1]);
-  const std::string input = kernel.operand(node.inputs[0]);
-  const std::string filter = kernel.operand(node.inputs[1]);
-  const std::string bias = kernel.operand(node.inputs[2]);
-  kernel.line(text("const Patches image = {};", kernel.patches(patches)));
-  kernel.line(text("run_depthwise({{{}, {}, {}, result, image, {}, {}}},", input, filter, bias, clamp, epilogue));
-  kernel.line(text("              slide_window<{}, {}, {}, {}, {}, {}>, {}, begin, end, scratch);",
-                   patches.channels.constant(), window.size[0], window.size[1], window.stride[1], window.dilation[1],
-                   tile, tile));
+  const code::Formula layer = code::record("Depthwise", {{"input", kernel.operand(node.inputs[0])},
+                                                         {"filter", kernel.operand(node.inputs[1])},
+                                                         {"bias", kernel.operand(node.inputs[2])},
+                                                         {"output", kernel.output()},
+                                                         {"image", kernel.patches("image", patches)},
+                                                         {"clamp", clamp},
+                                                         {"epilogue", epilogue}});
+  code::Formula slide = {{.kind = code::Type::Kind::Function}, code::Instance{"slide_window"}};
+  for (const std::int64_t number :
+       {patches.channels.constant(), window.size[0], window.size[1], window.stride[1], window.dilation[1], tile})
+    slide.operands.push_back(code::literal(number));
+  kernel.call("run_depthwise", {layer, slide, code::literal(tile)});
 
   const Dim padded_width =
       (max(patches.output_size[1], tile) - 1) * window.stride[1] + (window.size[1] - 1) * window.dilation[1] + 1;
   const std::int64_t span = (window.size[0] - 1) * window.dilation[0] + 1;
-  return kernel.finish("depthwise", rows * min(patches.output_size[1], 1),
+  return kernel.finish(KernelKind::Depthwise, rows * min(patches.output_size[1], 1),
                        (padded_width * patches.channels + 2 * cpu::kLanes) * (span + 2), cost_of(graph, node));
 }
 

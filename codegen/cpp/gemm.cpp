@@ -3,11 +3,12 @@
 #include "codegen/cpp/cpp_kernel.h"
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpp/product.h"
-#include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
 
+using code::Formula;
+using code::FunctionBuilder;
 using cpu::kMostDepth;
 using cpu::kRowColumns;
 using cpu::kTileRows;
@@ -26,82 +27,83 @@ std::int64_t block_rows(const Gemm& gemm) {
          kTileRows;
 }
 
-void print_decode(Printer& printer, const Gemm& gemm, const Expr& weights) {
-  const Dim batch = printer.variable("batch", gemm.batches);
-  const auto print_panel = [&](const Dim& panels, bool is_whole) {
-    const Dim panel = is_whole ? printer.variable("panel", panels) : panels;
-    printer.loop("first", "last", gemm.depth, [&](const Dim& k) {
-      const int step = is_whole ? printer.dialect().lanes() : 1;
+void build_decode(FunctionBuilder& f, const Gemm& gemm, const Expr& weights) {
+  const Dim batch = f.index_argument("batch", gemm.batches);
+  const Formula panel = f.argument("panel", code::kInt);
+  const Formula first = f.argument("first", code::kInt);
+  const Formula last = f.argument("last", code::kInt);
+  const Formula to = f.argument("to", code::writable(DType::Float32));
+  const auto decode_panel = [&](const Dim& number, bool is_whole) {
+    f.loop(first, last, gemm.depth, [&](const Dim& k) {
+      const int step = is_whole ? f.lanes() : 1;
       for (int j = 0; j < kPanelWidth; j += step) {
-        const Dim column = panel * kPanelWidth + j + (is_whole ? printer.lane() : 0);
+        const Dim column = number * kPanelWidth + j + (is_whole ? f.lane() : 0);
         const Expr weight = at_indices(weights, {batch, k, column});
-        const std::string value =
-            is_whole ? printer.vector(weight) : printer.scalar(branch(less(column, gemm.columns), weight, 0.0));
-        printer.line(cpp_store("to", DType::Float32, std::to_string(j), value, {DType::Float32, is_whole}));
+        f.store(to, code::literal(j),
+                is_whole ? f.vector(weight) : f.scalar(branch(less(column, gemm.columns), weight, 0.0)));
       }
-      printer.line(text("to += {};", kPanelWidth));
+      f.add({code::Assign{to, offset_by(to, code::literal(kPanelWidth))}});
     });
   };
   const Dim whole = floor_div(gemm.columns, kPanelWidth);
-  if (whole != 0) printer.block(text("if (panel < {})", printer.scalar(whole)), [&] { print_panel(whole, true); });
-  if (whole * kPanelWidth != gemm.columns) {
-    printer.block(text("if (panel == {})", printer.scalar(whole)), [&] { print_panel(whole, false); });
-  }
+  if (whole != 0)
+    f.when(code::operation(Op::Less, {panel, f.scalar(whole)}), [&] { decode_panel(f.index(panel, whole), true); });
+  if (whole * kPanelWidth != gemm.columns)
+    f.when(code::operation(Op::Equal, {panel, f.scalar(whole)}), [&] { decode_panel(whole, false); });
 }
 
 /// A lone row uses each weight once, so storing decoded weights would cost more than multiplying them.
-void print_multiply_row(Printer& printer, const Gemm& gemm, const Expr& weights) {
+void build_multiply_row(FunctionBuilder& f, const Gemm& gemm, const Expr& weights) {
   const FactoredWeights parts = factor(weights);
-  const Dim batch = printer.variable("batch", gemm.batches);
-  const Dim first = printer.variable("group", floor_div(gemm.columns, kRowColumns)) * kRowColumns;
-  const int lanes = printer.dialect().lanes();
-  const int count = kRowColumns / lanes;
+  const Dim batch = f.index_argument("batch", gemm.batches);
+  const Formula row = f.argument("row", code::read_only(DType::Float32));
+  const Dim first = f.index_argument("group", floor_div(gemm.columns, kRowColumns)) * kRowColumns;
+  const Formula to = f.argument("to", code::writable(DType::Float32));
+  const int count = kRowColumns / f.lanes();
   const auto at = [&](const Expr& part, const Dim& k, int i) {
-    return at_indices(part, {batch, k, first + i * lanes + printer.lane()});
+    return at_indices(part, {batch, k, first + i * f.lanes() + f.lane()});
   };
-  printer.line(text("Floats sums[{}] = {{}};", count));
-  printer.line("Floats total = {};");
-  printer.loop("0", printer.scalar(gemm.depth), gemm.depth, [&](const Dim& k) {
-    printer.line(text("const Floats x = splat(row[{}]);", printer.scalar(k)));
-    printer.line("total += x;");
+  std::vector<Formula> sums;
+  for (int i = 0; i < count; ++i) sums.push_back(f.let_mutable(f.vector(0.0)));
+  const Formula total = f.let_mutable(f.vector(0.0), "total");
+  f.loop(code::literal(0), f.scalar(gemm.depth), gemm.depth, [&](const Dim& k) {
+    const Formula x = f.let(splat(load_from(row, f.scalar(k), code::kFloat), f.lanes()), "x");
+    f.accumulate(Op::Add, total, x);
     for (int i = 0; i < count; ++i) {
-      printer.line(text("sums[{0}] = multiply_add(x, {1}, sums[{0}]);", i, printer.vector(at(parts.codes, k, i))));
-      printer.line(text("pin(sums[{}]);", i));
+      f.add(
+          {code::Assign{sums[i], {x.type, code::Builtin::MultiplyAdd, {x, f.vector(at(parts.codes, k, i)), sums[i]}}}});
+      f.add({code::Pin{sums[i]}});
     }
   });
   for (int i = 0; i < count; ++i) {
-    Expr sum = printer.local(text("sums[{}]", i), {DType::Float32, true});
-    if (constant_value(parts.zero) != 0)
-      sum = sum - printer.local("total", {DType::Float32, true}) * at(parts.zero, 0, i);
-    printer.line(text("store(to + {}, {});", i * lanes, printer.vector(sum * at(parts.scale, 0, i))));
+    Expr sum = f.local(sums[i]);
+    if (constant_value(parts.zero) != 0) sum = sum - f.local(total) * at(parts.zero, 0, i);
+    f.store(to, code::literal(i * f.lanes()), f.vector(sum * at(parts.scale, 0, i)));
   }
 }
 
 }  // namespace
 
-Launch cpp_gemm(const CppDialect& dialect, const Graph& graph, const Node& node) {
+Launch cpp_gemm(const code::Features& features, const Graph& graph, const Node& node) {
   const Gemm& gemm = *node.as<Gemm>();
-  CppKernel kernel(dialect, graph, node.outputs[0]);
-  Fields fields = product_fields(kernel, node, "GemmOperands", gemm.packed, block_rows(gemm));
-  const std::string decode =
-      gemm.packed ? "{}"
-                  : kernel.lambda("decode", "int batch, int panel, int first, int last, float* to",
-                                  [&](Printer& printer) { print_decode(printer, gemm, kernel.legal(gemm.weights)); });
+  CppKernel kernel(features, graph, node.outputs[0]);
+  code::Fields fields = product_fields(kernel, node, "GemmOperands", gemm.packed, block_rows(gemm));
+  const auto callback = [&](bool is_needed, const char* name,
+                            void (*build)(FunctionBuilder&, const Gemm&, const Expr&)) {
+    if (!is_needed) return code::null(code::kCallback);
+    return kernel.callback(name, [&](FunctionBuilder& f) { build(f, gemm, kernel.legal(gemm.weights)); });
+  };
   const bool may_be_one_row = !gemm.packed && bounds(gemm.rows).low <= 1 && bounds(gemm.columns).high >= kRowColumns;
-  const std::string multiply_row =
-      !may_be_one_row
-          ? "{}"
-          : kernel.lambda("multiply_row", "int batch, const float* row, int group, float* to",
-                          [&](Printer& printer) { print_multiply_row(printer, gemm, kernel.legal(gemm.weights)); });
-  const bool skips_zeros = can_skip_zeros(dialect, graph, gemm);
-  fields.insert(fields.end(),
-                {{"skips_zeros", skips_zeros ? "true" : "false"}, {"decode", decode}, {"multiply_row", multiply_row}});
-  kernel.call("run_gemm", fields);
+  const bool skips_zeros = can_skip_zeros(features, graph, gemm);
+  fields.emplace_back("skips_zeros", code::truth(skips_zeros));
+  fields.emplace_back("decode", callback(!gemm.packed, "decode", build_decode));
+  fields.emplace_back("multiply_row", callback(may_be_one_row, "multiply_row", build_multiply_row));
+  kernel.call("run_gemm", {code::record("Gemm", fields)});
   const Dim rows = min(gemm.rows, block_rows(gemm));
   const Dim packed = max(rows * min(gemm.depth, kMostDepth), min(rows, cpu::kMostStreamingRows) * gemm.depth);
   const Dim staged = packed * (skips_zeros ? cpu::kFloatsPerCompacted : 1) +
                      (gemm.patches ? rows * (gemm.depth + cpu::kPatchSlack) : 0);
-  return kernel.finish("gemm", product_units(gemm, block_rows(gemm)),
+  return kernel.finish(KernelKind::Gemm, product_units(gemm, block_rows(gemm)),
                        (gemm.packed ? 0 : kMostDepth * cpu::kMostStripColumns) + staged, cost_of(graph, node));
 }
 

@@ -2,7 +2,6 @@
 
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpp/product.h"
-#include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
@@ -25,14 +24,16 @@ std::optional<Value> panels_of(const Graph& graph, const Gemm& gemm, const Expr&
   return same(load, graph.load(load->source, place)) ? std::optional(load->source) : std::nullopt;
 }
 
-void print_describe(Printer& printer, const Gemm& gemm, const Expr& zero, const Expr& scale) {
-  const Dim batch = printer.variable("batch", gemm.batches);
-  const Dim first = printer.variable("panel", ceil_div(gemm.columns, kPanelWidth)) * kPanelWidth;
+void build_describe(code::FunctionBuilder& f, const Gemm& gemm, const Expr& zero, const Expr& scale) {
+  const Dim batch = f.index_argument("batch", gemm.batches);
+  const Dim first = f.index_argument("panel", ceil_div(gemm.columns, kPanelWidth)) * kPanelWidth;
+  const code::Formula zeros = f.argument("zeros", code::writable(DType::Float32));
+  const code::Formula scales = f.argument("scales", code::writable(DType::Float32));
   for (int i = 0; i < kPanelWidth; i += cpu::kLanes) {
-    const Dim column = first + i + printer.lane();
-    for (const auto& [array, part] : {std::pair("zeros", zero), std::pair("scales", scale)}) {
+    const Dim column = first + i + f.lane();
+    for (const auto& [array, part] : {std::pair(zeros, zero), std::pair(scales, scale)}) {
       const Expr value = branch(less(column, gemm.columns), at_indices(part, {batch, 0, column}), 0.0);
-      printer.line(text("store({} + {}, {});", array, i, printer.vector(value)));
+      f.store(array, code::literal(i), f.vector(value));
     }
   }
 }
@@ -45,27 +46,27 @@ std::int64_t block_rows(const Gemm& gemm) {
 
 }  // namespace
 
-std::optional<Launch> cpp_integer_gemm(const CppDialect& dialect, const Graph& graph, const Node& node) {
+std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Graph& graph, const Node& node) {
   const Gemm& gemm = *node.as<Gemm>();
   if (!gemm.input_is_quantized || !gemm.depth.is_constant() || gemm.depth.constant() > kDeepest) return std::nullopt;
   const FactoredWeights weights = factor(gemm.weights);
   const std::optional<Value> panels = panels_of(graph, gemm, weights.codes);
   if (!panels) return std::nullopt;
 
-  CppKernel kernel(dialect, graph, node.outputs[0]);
+  CppKernel kernel(features, graph, node.outputs[0]);
   const std::int64_t rows = block_rows(gemm);
-  Fields fields = product_fields(kernel, node, "IntegerGemmOperands", panels, rows);
-  fields.emplace_back("has_unsigned_weights", is_unsigned(graph[*panels].dtype) ? "true" : "false");
-  fields.emplace_back("describe",
-                      kernel.lambda("describe", "int batch, int panel, float* zeros, float* scales", [&](Printer& p) {
-                        print_describe(p, gemm, kernel.legal(weights.zero), kernel.legal(weights.scale));
-                      }));
-  kernel.call("run_integer_gemm", fields);
+  code::Fields fields = product_fields(kernel, node, "IntegerGemmOperands", panels, rows);
+  fields.emplace_back("has_unsigned_weights", code::truth(is_unsigned(graph[*panels].dtype)));
+  fields.emplace_back("describe", kernel.callback("describe", [&](code::FunctionBuilder& f) {
+    build_describe(f, gemm, kernel.legal(weights.zero), kernel.legal(weights.scale));
+  }));
+  kernel.call("run_integer_gemm", {code::record("IntegerGemm", fields)});
 
   // Every row of the scratch memory has room for codes of 16 bits, and some slack.
   const Dim half_depth = floor_div(gemm.depth, 2) + cpu::kPatchSlack;
   const Dim scratch_rows = 3 * cpu::kCodeTileRows + cpu::kMostStripColumns + min(gemm.rows, rows);
-  return kernel.finish("integer_gemm", product_units(gemm, rows), scratch_rows * half_depth, cost_of(graph, node));
+  return kernel.finish(KernelKind::IntegerGemm, product_units(gemm, rows), scratch_rows * half_depth,
+                       cost_of(graph, node));
 }
 
 }  // namespace webkiln

@@ -9,14 +9,14 @@
 namespace webkiln {
 namespace {
 
-/// Each has a header and a source, and is called by the kernels whose names start with it.
-constexpr std::array<std::string_view, 5> kTemplates = {"gemm", "integer_gemm", "winograd", "depthwise", "attention"};
+/// Each has a header and a source, and is called by the kernels of its kind.
+constexpr std::array kTemplates = {KernelKind::Gemm, KernelKind::IntegerGemm, KernelKind::Winograd,
+                                   KernelKind::Depthwise, KernelKind::Attention};
 
 std::vector<std::string_view> templates_in(const std::vector<Kernel>& kernels) {
   std::vector<std::string_view> used;
-  for (const std::string_view name : kTemplates) {
-    if (std::ranges::any_of(kernels, [&](const Kernel& kernel) { return kernel.name.starts_with(name); }))
-      used.push_back(name);
+  for (const KernelKind kind : kTemplates) {
+    if (std::ranges::count(kernels, kind, &Kernel::kind) > 0) used.push_back(name_of(kind));
   }
   return used;
 }
@@ -26,7 +26,8 @@ std::vector<std::string_view> templates_in(const std::vector<Kernel>& kernels) {
 std::vector<GeneratedFile> cpu_library() {
   std::vector<std::string> names = {"vector.h",  "math.h",      "sizes.h",  "kernel.h",   "panel.h", "panel.cpp",
                                     "patches.h", "patches.cpp", "sparse.h", "sparse.cpp", "addon.h", "addon.cpp"};
-  for (const std::string_view name : kTemplates) names.insert(names.end(), {text("{}.h", name), text("{}.cpp", name)});
+  for (const KernelKind kind : kTemplates)
+    names.insert(names.end(), {text("{}.h", name_of(kind)), text("{}.cpp", name_of(kind))});
   std::vector<GeneratedFile> files;
   files.reserve(names.size());
   for (const std::string& name : names)

@@ -4,15 +4,10 @@
 
 namespace webkiln {
 
-Launch cpp_map(const CppDialect& dialect, const Graph& graph, const Node& node) {
-  CppKernel kernel(dialect, graph, node.outputs[0]);
-  Dim units;
-  kernel.statements([&](Printer& printer) {
-    units = print_map(printer, node, [&](const std::string& offset, const std::string& value, ValueType type) {
-      return cpp_store("result", graph[node.outputs[0]].dtype, offset, value, type);
-    });
-  });
-  return kernel.finish("map", units, 0, cost_of(graph, node));
+Launch cpp_map(const code::Features& features, const Graph& graph, const Node& node) {
+  CppKernel kernel(features, graph, node.outputs[0]);
+  const Dim units = build_map(kernel, node);
+  return kernel.finish(KernelKind::Map, units, 0, cost_of(graph, node));
 }
 
 }  // namespace webkiln

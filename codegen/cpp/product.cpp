@@ -6,7 +6,6 @@
 
 #include "transpiler/ir/decompose.h"
 #include "transpiler/ir/op_traits.h"
-#include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
@@ -36,7 +35,7 @@ FactoredWeights factor(const Expr& weights) {
   return parts;
 }
 
-bool can_skip_zeros(const CppDialect& dialect, const Graph& graph, const Gemm& gemm) {
+bool can_skip_zeros(const code::Features& features, const Graph& graph, const Gemm& gemm) {
   // Zero times infinity must still give NaN.
   const auto is_finite = [&](Value source) {
     const std::optional<Tensor>& data = graph[source].constant;
@@ -47,22 +46,23 @@ bool can_skip_zeros(const CppDialect& dialect, const Graph& graph, const Gemm& g
   const auto may_be_infinite = [](const Expr& x) {
     return traits_of(x.op()).may_not_be_finite || !std::isfinite(constant_value(x).value_or(0));
   };
-  return !dialect.has_wide_registers() && !any_of(gemm.weights, may_be_infinite) &&
+  return !features.has_wide_registers && !any_of(gemm.weights, may_be_infinite) &&
          std::ranges::all_of(sources_of(gemm.weights), is_finite);
 }
 
-Fields product_fields(CppKernel& kernel, const Node& node, const std::string& operands_type,
-                      std::optional<Value> panels, std::int64_t block_rows) {
+code::Fields product_fields(CppKernel& kernel, const Node& node, std::string_view operands_type,
+                            std::optional<Value> panels, std::int64_t block_rows) {
   const Gemm& gemm = *node.as<Gemm>();
   const std::optional<Value> bias = node.inputs.size() > 1 ? std::optional(node.inputs[1]) : std::nullopt;
-  const std::string locate = kernel.locator(operands_type, gemm.batches,
-                                            {{node.inputs[0], gemm.input.offset},
-                                             {panels, batch_offset(kernel.graph(), panels, gemm.batches)},
-                                             {bias, batch_offset(kernel.graph(), bias, gemm.batches)},
-                                             {node.outputs[0], gemm.output.offset}});
+  const code::Formula locate = kernel.locator(operands_type, gemm.batches,
+                                              {{"input", node.inputs[0], gemm.input.offset},
+                                               {"weights", panels, batch_offset(kernel.graph(), panels, gemm.batches)},
+                                               {"bias", bias, batch_offset(kernel.graph(), bias, gemm.batches)},
+                                               {"output", node.outputs[0], gemm.output.offset}});
   const Shape extents = {gemm.batches, gemm.rows, gemm.columns};
   const auto [clamp, epilogue] = kernel.epilogue(gemm.epilogue, extents, offset_in(gemm.output, extents));
-  if (gemm.patches) kernel.line(text("const Patches patches = {};", kernel.patches(*gemm.patches)));
+  const code::Formula patches =
+      gemm.patches ? address_of(kernel.patches("patches", *gemm.patches)) : code::null(code::record_pointer("Patches"));
   return {{"rows", kernel.parameter(gemm.rows)},
           {"columns", kernel.parameter(gemm.columns)},
           {"depth", kernel.parameter(gemm.depth)},
@@ -70,7 +70,7 @@ Fields product_fields(CppKernel& kernel, const Node& node, const std::string& op
           {"output_stride", kernel.parameter(gemm.output.row_stride)},
           {"row_blocks", kernel.parameter(ceil_div(gemm.rows, block_rows))},
           {"unit_columns", kernel.parameter(unit_columns(gemm))},
-          {"patches", gemm.patches ? "&patches" : "nullptr"},
+          {"patches", patches},
           {"clamp", clamp},
           {"locate", locate},
           {"epilogue", epilogue}};

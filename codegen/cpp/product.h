@@ -16,11 +16,11 @@ struct FactoredWeights {
 FactoredWeights factor(const Expr& weights);
 
 /// Whether the library may skip the zeros of the Gemm's input. Wide registers multiply faster than they could skip.
-bool can_skip_zeros(const CppDialect& dialect, const Graph& graph, const Gemm& gemm);
+bool can_skip_zeros(const code::Features& features, const Graph& graph, const Gemm& gemm);
 
 /// Defines the node's callbacks, and gives the fields that the library's `Gemm` and `IntegerGemm` both start with.
-Fields product_fields(CppKernel& kernel, const Node& node, const std::string& operands_type,
-                      std::optional<Value> panels, std::int64_t block_rows);
+code::Fields product_fields(CppKernel& kernel, const Node& node, std::string_view operands_type,
+                            std::optional<Value> panels, std::int64_t block_rows);
 
 Dim product_units(const Gemm& gemm, std::int64_t block_rows);
 

@@ -5,7 +5,6 @@
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpp/product.h"
 #include "transpiler/ir/decompose.h"
-#include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
@@ -112,11 +111,11 @@ Node transformed_weights(Graph& graph, const Node& node, std::int64_t side) {
 
 }  // namespace
 
-std::vector<Launch> cpp_winograd(const CppDialect& dialect, Graph& graph, const Node& node) {
+std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, const Node& node) {
   const Gemm& gemm = *node.as<Gemm>();
   const std::int64_t side = is_candidate(graph, gemm) ? best_side(gemm) : 0;
   // The smaller tile saves less than skipping zeros does, and the two cannot be combined.
-  if (side == 0 || (side == 2 && gemm.columns.constant() >= 2 * kStrip && can_skip_zeros(dialect, graph, gemm) &&
+  if (side == 0 || (side == 2 && gemm.columns.constant() >= 2 * kStrip && can_skip_zeros(features, graph, gemm) &&
                     is_rectified(graph, node.inputs[0])))
     return {};
   const Node weights = transformed_weights(graph, node, side);
@@ -129,29 +128,29 @@ std::vector<Launch> cpp_winograd(const CppDialect& dialect, Graph& graph, const 
       std::clamp<std::int64_t>(kBlockFloats / points / channels.constant() / 5 * 5, 25, 40);
   const Dim tile_blocks = ceil_div(tile_count(gemm, side), block_tiles);
 
-  CppKernel kernel(dialect, graph, node.outputs[0]);
+  CppKernel kernel(features, graph, node.outputs[0]);
   const Shape extents = {1, gemm.rows, gemm.columns};
   const auto [clamp, epilogue] = kernel.epilogue(gemm.epilogue, extents, offset_in(gemm.output, extents));
-  const std::string input = kernel.operand(node.inputs[0]);
-  const std::string transformed = kernel.operand(weights.outputs[0]);
-  const std::string bias = node.inputs.size() > 1 ? kernel.operand(node.inputs[1]) : "nullptr";
-  kernel.line(text("const Patches image = {};", kernel.patches(*gemm.patches)));
-  kernel.call("run_winograd", {{"input", input},
-                               {"weights", transformed},
-                               {"bias", bias},
-                               {"output", "result"},
-                               {"image", "image"},
-                               {"images", kernel.parameter(image_count(gemm))},
-                               {"columns", kernel.parameter(gemm.columns)},
-                               {"input_stride", kernel.parameter(gemm.input.row_stride)},
-                               {"side", kernel.parameter(side)},
-                               {"tile_blocks", kernel.parameter(tile_blocks)},
-                               {"clamp", clamp},
-                               {"epilogue", epilogue}});
+  const bool has_bias = node.inputs.size() > 1;
+  const code::Fields fields = {
+      {"input", kernel.operand(node.inputs[0])},
+      {"weights", kernel.operand(weights.outputs[0])},
+      {"bias", has_bias ? kernel.operand(node.inputs[1]) : code::null(code::read_only(DType::Float32))},
+      {"output", kernel.output()},
+      {"image", kernel.patches("image", *gemm.patches)},
+      {"images", kernel.parameter(image_count(gemm))},
+      {"columns", kernel.parameter(gemm.columns)},
+      {"input_stride", kernel.parameter(gemm.input.row_stride)},
+      {"side", kernel.parameter(side)},
+      {"tile_blocks", kernel.parameter(tile_blocks)},
+      {"clamp", clamp},
+      {"epilogue", epilogue}};
+  kernel.call("run_winograd", {code::record("Winograd", fields)});
   const Dim scratch =
       channels + kSkew + min(tile_count(gemm, side), block_tiles) * (points * (channels + kSkew + kStrip) + kSkew);
-  return {cpp_map(dialect, graph, weights),
-          kernel.finish("winograd", tile_blocks * ceil_div(gemm.columns, kStrip), scratch, cost_of(graph, node))};
+  return {
+      cpp_map(features, graph, weights),
+      kernel.finish(KernelKind::Winograd, tile_blocks * ceil_div(gemm.columns, kStrip), scratch, cost_of(graph, node))};
 }
 
 }  // namespace webkiln

@@ -11,43 +11,64 @@
 namespace webkiln {
 namespace {
 
-class AccessorPrinter {
+using code::FunctionBuilder;
+
+Expr number(FunctionBuilder& /*f*/, std::int64_t value) {
+  return std::clamp<std::int64_t>(value, INT32_MIN, INT32_MAX);
+}
+
+/// As a parameter, so that nodes which differ only in an attribute share a shader.
+Expr number(FunctionBuilder& f, double value) {
+  Expr constant = float_constant(DType::Float32, value);
+  if (value == 0 || unspellable_bits(constant)) return constant;
+  return bit_cast(DType::Float32, f.local(f.parameter(std::bit_cast<std::int32_t>(static_cast<float>(value)))));
+}
+
+/// The entry that the function's argument picks, counting from the end if it is negative.
+Expr entry_of(FunctionBuilder& f, const std::vector<Expr>& entries, DType type) {
+  const Expr at = f.local(f.argument("at", code::kInt));
+  const Expr position = select(less(at, 0), at + std::ssize(entries), at);
+  Expr entry = integer_constant(type, 0);
+  for (std::size_t i = 0; i < entries.size(); ++i) entry = select(equal(position, i), entries[i], entry);
+  return entry;
+}
+
+class Accessors {
  public:
-  AccessorPrinter(Printer& printer, const KernelFile& kernel, const Signature& signature)
-      : printer_(printer), graph_(printer.writer().graph()), kernel_(kernel), signature_(signature) {}
+  Accessors(const code::Features& features, KernelWriter& writer, const KernelFile& kernel)
+      : features_(features), writer_(writer), graph_(writer.graph()), kernel_(kernel) {}
+
+  std::vector<code::Function> take() { return std::move(functions_); }
 
   void add_elements(const std::string& name, Value input) {
     const Dim count = element_count(graph_[input].shape);
     const Expr element = shader_form(graph_, graph_.load_flat(input, Dim::axis(0, count)));
-    add(name + "_at", element.type(), true, [&] { return at_indices(element, {printer_.variable("at", count)}); });
+    add(name + "_at", [&](FunctionBuilder& f) { return at_indices(element, {f.index_argument("at", count)}); });
   }
 
   void add_shape(const std::string& name, Value value) {
     const Shape& shape = graph_[value].shape;
-    add(name + "_shape", DType::Int32, true, [&] { return entry_of(as_exprs(shape), DType::Int32); });
-    add(name + "_rank", DType::Int32, false, [&] { return std::ssize(shape); });
-    add(name + "_size", DType::Int32, false, [&] { return element_count(shape); });
+    add(name + "_shape", [&](FunctionBuilder& f) { return entry_of(f, as_exprs(shape), DType::Int32); });
+    add(name + "_rank", [&](FunctionBuilder&) { return std::ssize(shape); });
+    add(name + "_size", [&](FunctionBuilder&) { return element_count(shape); });
   }
 
-  void add_attribute(const std::string& name, std::int64_t value) {
-    add(name + "_value", DType::Int32, false, [&] { return number(value); });
-  }
-
-  void add_attribute(const std::string& name, double value) {
-    add(name + "_value", DType::Float32, false, [&] { return number(value); });
+  template <typename Number>
+    requires std::is_arithmetic_v<Number>
+  void add_attribute(const std::string& name, Number value) {
+    add(name + "_value", [&](FunctionBuilder& f) { return number(f, value); });
   }
 
   template <typename Number>
     requires std::is_arithmetic_v<Number>
   void add_attribute(const std::string& name, const std::vector<Number>& values) {
-    const DType type = std::is_integral_v<Number> ? DType::Int32 : DType::Float32;
-    add(name + "_at", type, true, [&] {
+    add(name + "_at", [&](FunctionBuilder& f) {
       std::vector<Expr> entries;
       entries.reserve(values.size());
-      for (const Number value : values) entries.push_back(number(value));
-      return entry_of(entries, type);
+      for (const Number value : values) entries.push_back(number(f, value));
+      return entry_of(f, entries, std::is_integral_v<Number> ? DType::Int32 : DType::Float32);
     });
-    add(name + "_size", DType::Int32, false, [&] { return std::ssize(values); });
+    add(name + "_size", [&](FunctionBuilder&) { return std::ssize(values); });
   }
 
   // Shaders have no strings.
@@ -55,35 +76,17 @@ class AccessorPrinter {
   static void add_attribute(const std::string& /*name*/, const std::vector<std::string>& /*values*/) {}
 
  private:
-  void add(const std::string& name, DType type, bool takes_position, const std::function<Expr()>& result) {
+  void add(const std::string& name, const std::function<Expr(FunctionBuilder&)>& result) {
     if (!is_identifier(name) || kernel_.text.find(name) == std::string::npos) return;
-    printer_.block(signature_(name, type, takes_position),
-                   [&] { printer_.line(text("return {};", printer_.scalar(result()))); });
+    functions_.push_back(
+        build_function(features_, writer_, name, [&](FunctionBuilder& f) { f.return_value(f.scalar(result(f))); }));
   }
 
-  static Expr number(std::int64_t value) { return std::clamp<std::int64_t>(value, INT32_MIN, INT32_MAX); }
-
-  /// As a parameter, so that nodes which differ only in an attribute share a shader.
-  Expr number(double value) {
-    Expr constant = float_constant(DType::Float32, value);
-    if (value == 0 || unspellable_bits(constant)) return constant;
-    const std::string bits = printer_.writer().parameter(std::bit_cast<std::int32_t>(static_cast<float>(value)));
-    return bit_cast(DType::Float32, printer_.local(bits, {DType::Int32}));
-  }
-
-  /// The entry that "at" picks, counting from the end if it is negative.
-  Expr entry_of(const std::vector<Expr>& entries, DType type) {
-    const Expr at = printer_.local("at", {DType::Int32});
-    const Expr position = select(less(at, 0), at + std::ssize(entries), at);
-    Expr entry = integer_constant(type, 0);
-    for (std::size_t i = 0; i < entries.size(); ++i) entry = select(equal(position, i), entries[i], entry);
-    return entry;
-  }
-
-  Printer& printer_;
+  const code::Features& features_;
+  KernelWriter& writer_;
   const Graph& graph_;
   const KernelFile& kernel_;
-  const Signature& signature_;
+  std::vector<code::Function> functions_;
 };
 
 }  // namespace
@@ -101,9 +104,10 @@ std::optional<std::string> custom_shader_refusal(const Graph& graph, const Node&
   return std::nullopt;
 }
 
-void print_accessors(Printer& printer, const Node& node, const KernelFile& kernel, const Signature& signature) {
+std::vector<code::Function> accessors_of(const code::Features& features, KernelWriter& writer, const Node& node,
+                                         const KernelFile& kernel) {
   const CustomCall& call = *node.as<Custom>()->call;
-  AccessorPrinter accessors(printer, kernel, signature);
+  Accessors accessors(features, writer, kernel);
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
     accessors.add_elements(call.definition->inputs[i], node.inputs[i]);
     accessors.add_shape(call.definition->inputs[i], node.inputs[i]);
@@ -113,13 +117,20 @@ void print_accessors(Printer& printer, const Node& node, const KernelFile& kerne
   for (const auto& attribute : call.attributes) {
     std::visit([&](const auto& value) { accessors.add_attribute(attribute.first, value); }, attribute.second);
   }
+  return accessors.take();
+}
+
+code::Function element_function(const Graph& graph, const Node& node, std::size_t output) {
+  return {.name = node.as<Custom>()->call->definition->outputs[output] + "_at",
+          .arguments = {{code::kInt, code::Variable{.name = "at"}}},
+          .result = {legal_type(graph[node.outputs[output]].dtype, IntegerWidth::Only32)}};
 }
 
 std::string shader_text(const KernelFile& kernel, const std::string& function, const std::string& head) {
   if (kernel.text.find(function) == std::string::npos) {
     fail(Fault::Model, "{}:1: the kernel must define `{}`", kernel.path, head);
   }
-  // With a space before each mark, nothing can be taken for a tag.
+  // With a space before each @, nothing can be taken for a mark.
   return replace_all(kernel.text, "@", " @") + "\n";
 }
 

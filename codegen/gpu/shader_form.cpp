@@ -47,6 +47,8 @@ LoopNest shader_nest(const Graph& graph, const Node& map) {
   return nest;
 }
 
+bool shader_has_vector_form(Op op, DType from) { return is_float(from) || (op != Op::Div && op != Op::Rem); }
+
 bool is_read_by_word(const ValueInfo& source) {
   return source.constant && bit_width(source.dtype) != 32 && source.dtype != DType::Float16;
 }

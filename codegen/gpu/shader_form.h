@@ -15,12 +15,15 @@ namespace webkiln {
 /// - Shaders see memory as 32-bit words. A Load of a value that `is_read_by_word` becomes a UInt32 Load whose offset
 ///   counts words, and the arithmetic that takes the element out.
 ///
-/// A dialect is left with Float16 weights, for which both languages have a built-in, with Bool activations, which are
-/// a word that is zero or one, and with integer Div and Rem, which the printer also makes.
+/// A printer is left with Float16 weights, for which both languages have a built-in, with Bool activations, which are
+/// a word that is zero or one, and with integer Div and Rem, which lowering also makes.
 Expr shader_form(const Graph& graph, const Expr& expr);
 
 /// A Map's body in that form, over the fewest axes.
 LoopNest shader_nest(const Graph& graph, const Node& map);
+
+/// Both languages have every operation on vectors, but for the division of integers, which needs a guard for each lane.
+bool shader_has_vector_form(Op op, DType from);
 
 /// True for a weight whose elements are not 32 bits wide, unless it is Float16.
 bool is_read_by_word(const ValueInfo& source);

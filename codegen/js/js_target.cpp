@@ -1,9 +1,10 @@
 #include "codegen/js/js_target.h"
 
+#include <algorithm>
+
 #include "codegen/cpu_loops.h"
-#include "codegen/js/js_dialect.h"
+#include "codegen/js/js_printer.h"
 #include "codegen/js/used_declarations.h"
-#include "codegen/legalize.h"
 #include "transpiler/ir/decompose.h"
 #include "transpiler/support/embedded.h"
 #include "transpiler/support/error.h"
@@ -12,73 +13,61 @@
 namespace webkiln {
 namespace {
 
+using code::Formula;
+using code::FunctionBuilder;
+
 /// The rows of one unit of a Gemm. templates/js/gemm.js stages that many at a time.
 constexpr std::int64_t kBlockRows = 64;
 
-std::string store_in(const std::string& array, const std::string& offset, const std::string& value, ValueType type) {
-  return text("{}[{}] = {}{};", array, offset, value, type.element == DType::Bool ? " ? 1 : 0" : "");
-}
-
-std::string function_text(const KernelWriter& writer, const std::string& body) {
-  std::vector<std::string> names;
-  names.reserve(writer.inputs().size() + 1);
-  for (std::size_t i = 0; i < writer.inputs().size(); ++i) names.push_back(text("input{}", i));
-  names.emplace_back("result");
-  return text("function {}([{}], meta, begin, end) {{\n  {}\n}}\n", kKernelName, join(names, ", "),
-              replace_all(body.substr(0, body.size() - 1), "\n", "\n  "));
-}
-
 Launch map_launch(const Graph& graph, const Node& node) {
-  KernelWriter writer(graph, node.outputs[0]);
-  const JsDialect dialect;
-  Printer printer(dialect, writer);
-  const Dim units = print_map(printer, node, [](const std::string& offset, const std::string& value, ValueType type) {
-    return store_in("result", offset, value, type);
+  CpuKernel kernel(kJsFeatures, graph, node.outputs[0]);
+  const Dim units = build_map(kernel, node);
+  return kernel.finish(KernelKind::Map, print_js, units, cost_of(graph, node));
+}
+
+/// A callback that fills `to`, from `at` on, with one line of a matrix.
+Formula line_reader(CpuKernel& kernel, const std::string& name, const Gemm& gemm, const Dim& lines,
+                    const std::function<Expr(const Dim& batch, const Dim& line, const Dim& k)>& element) {
+  return kernel.callback(name, [&](FunctionBuilder& f) {
+    const Dim batch = f.index_argument("batch", gemm.batches);
+    const Dim line = f.index_argument("line", lines);
+    const Formula to = f.argument("to", code::writable(DType::Float32));
+    store_run(
+        f, offset_by(to, f.argument("at", code::kInt)), 0, gemm.depth, gemm.depth,
+        [&](const Dim& k) { return element(batch, line, k); }, [](const Dim& k) { return k; });
   });
-  return writer.finish("map", function_text(writer, printer.take()), units, cost_of(graph, node));
 }
 
 Launch gemm_launch(const Graph& graph, const Node& node, const Gemm& gemm) {
-  KernelWriter writer(graph, node.outputs[0]);
-  const JsDialect dialect;
-  Printer printer(dialect, writer);
-  const auto legal = [&](const Expr& expr) { return legalize(graph, expr, IntegerWidth::UpTo64); };
-  // Each callback fills `to`, from `at` on, with one line of a matrix.
-  const auto callback =
-      [&](const std::string& name, const Dim& lines, const Dim& length,
-          const std::function<Expr(const Dim& batch, const Dim& line, const Dim& position)>& element) {
-        printer.block(text("function {}(batch, line, to, at)", name), [&] {
-          const Dim batch = printer.variable("batch", gemm.batches);
-          const Dim line = printer.variable("line", lines);
-          print_run(
-              printer, 0, length, length, [&](const Dim& position) { return element(batch, line, position); },
-              [](const Dim& position) { return position; },
-              [](const std::string& offset, const std::string& value, ValueType type) {
-                return store_in("to", "at + " + offset, value, type);
-              });
-        });
-      };
-  const Expr left = legal(left_operand(graph, gemm, node.inputs[0]));
-  callback("readRow", gemm.rows, gemm.depth,
-           [&](const Dim& batch, const Dim& row, const Dim& k) { return at_indices(left, {batch, row, k}); });
-  callback("readColumn", gemm.columns, gemm.depth, [&](const Dim& batch, const Dim& column, const Dim& k) {
-    return at_indices(legal(gemm.weights), {batch, k, column});
-  });
+  CpuKernel kernel(kJsFeatures, graph, node.outputs[0]);
+  const Expr left = kernel.legal(left_operand(graph, gemm, node.inputs[0]));
+  const Formula read_row =
+      line_reader(kernel, "readRow", gemm, gemm.rows,
+                  [&](const Dim& batch, const Dim& row, const Dim& k) { return at_indices(left, {batch, row, k}); });
+  const Expr right = kernel.legal(gemm.weights);
+  const Formula read_column = line_reader(
+      kernel, "readColumn", gemm, gemm.columns,
+      [&](const Dim& batch, const Dim& column, const Dim& k) { return at_indices(right, {batch, k, column}); });
 
   const Index axes = axes_of({gemm.batches, gemm.rows, gemm.columns});
   const Dim offset = offset_in(gemm.output, {gemm.batches, gemm.rows, gemm.columns});
   const Expr bias = node.inputs.size() > 1 ? graph.load(node.inputs[1], Index{axes[0], axes[2]}) : Expr(0.0);
-  const Expr finished = legal(replace(gemm.epilogue, accumulator(), accumulator() + bias));
-  printer.block("function write(batch, row, column, sum)", [&] {
-    const std::vector<Expr> at = {printer.variable("batch", gemm.batches), printer.variable("row", gemm.rows),
-                                  printer.variable("column", gemm.columns)};
-    const std::string value =
-        printer.scalar(replace(at_indices(finished, at), accumulator(), printer.local("sum", {})));
-    printer.line(store_in("result", printer.scalar(at_indices(offset, at)), value, {}));
+  const Expr finished = kernel.legal(replace(gemm.epilogue, accumulator(), accumulator() + bias));
+  const Formula write = kernel.callback("write", [&](FunctionBuilder& f) {
+    const std::vector<Expr> at = {f.index_argument("batch", gemm.batches), f.index_argument("row", gemm.rows),
+                                  f.index_argument("column", gemm.columns)};
+    const Expr sum = f.local(f.argument("sum", code::kFloat));
+    const Formula value = f.scalar(replace(at_indices(finished, at), accumulator(), sum));
+    f.store(kernel.output(), f.scalar(at_indices(offset, at)), value);
   });
-  printer.line(text("gemm({{ rows: {}, columns: {}, depth: {}, readRow, readColumn, write }}, begin, end);",
-                    writer.parameter(gemm.rows), writer.parameter(gemm.columns), writer.parameter(gemm.depth)));
-  return writer.finish("gemm", function_text(writer, printer.take()), gemm.batches * ceil_div(gemm.rows, kBlockRows),
+  const Formula product = code::record("Gemm", {{"rows", kernel.parameter(gemm.rows)},
+                                                {"columns", kernel.parameter(gemm.columns)},
+                                                {"depth", kernel.parameter(gemm.depth)},
+                                                {"readRow", read_row},
+                                                {"readColumn", read_column},
+                                                {"write", write}});
+  kernel.entry().add({code::Invoke{code::call("gemm", code::kNothing, {product, kernel.begin(), kernel.end()})}});
+  return kernel.finish(KernelKind::Gemm, print_js, gemm.batches * ceil_div(gemm.rows, kBlockRows),
                        cost_of(graph, node));
 }
 
@@ -103,7 +92,7 @@ class JsTarget final : public Target {
       bodies += "\n" + readable_source(kernel);
       names.push_back(kernel.name);
     }
-    if (bodies.find("function gemm_") != std::string::npos)
+    if (std::ranges::count(kernels, KernelKind::Gemm, &Kernel::kind) > 0)
       module += text("\n{}", embedded_file("templates/js/gemm.js"));
     module += text("{}\nexport default {{ {} }};\n", bodies, join(names, ", "));
     const std::string name = text("{}-kernels.js", name_of(owner_));

@@ -31,24 +31,23 @@ std::string fragment_meta_slot(int slot, int operand_count) {
 
 Fragment::Fragment(const Graph& graph, Value output)
     : writer_(graph, output),
-      printer_(dialect_, writer_),
+      main_(kGlslFeatures, writer_),
       count_(element_count(graph[output].shape)),
-      texel_(printer_.variable("texel", ceil_div(count_, kTexelLanes))) {}
+      texel_(main_.index_argument("texel", ceil_div(count_, kTexelLanes))) {}
 
 void Fragment::store_vector(const Expr& elements) {
-  printer_.line(text("words = {};", glsl_words({elements.type(), true}, printer_.vector(elements))));
+  main_.store(main_.output(elements.type()), code::literal(0), main_.vector(elements));
 }
 
 void Fragment::store_each(const std::function<Expr(const Dim&)>& element) {
   const Dim first = texel_ * kTexelLanes;
-  printer_.loop("0", printer_.scalar(min(count_ - first, kTexelLanes)), kTexelLanes, [&](const Dim& lane) {
-    const Expr value = element(printer_.opaque(first + lane, count_));
-    const std::string word = glsl_words({value.type()}, printer_.scalar(value));
-    printer_.line(text("words[{}] = {};", printer_.scalar(lane), word));
+  main_.loop(code::literal(0), main_.scalar(min(count_ - first, kTexelLanes)), kTexelLanes, [&](const Dim& lane) {
+    const code::Formula value = main_.scalar(element(main_.opaque(first + lane, count_)));
+    main_.store(main_.output(value.type.element), main_.scalar(lane), value);
   });
 }
 
-Launch Fragment::finish(std::string kind, const Dim& cost, const std::string& definitions) {
+Launch Fragment::finish(KernelKind kind, const Dim& cost, const std::string& definitions) {
   const int input_count = static_cast<int>(writer_.inputs().size());
   std::string inputs;
   bool has_layers = false;
@@ -65,8 +64,8 @@ Launch Fragment::finish(std::string kind, const Dim& cost, const std::string& de
                                       {"inputs", inputs},
                                       {"readers", readers},
                                       {"definitions", definitions},
-                                      {"body", printer_.take()}});
-  return writer_.finish(std::move(kind), std::move(source), ceil_div(count_, kTexelLanes), cost);
+                                      {"body", GlslPrinter().print(main_.finish("main").body)}});
+  return writer_.finish({.kind = kind, .source = std::move(source)}, ceil_div(count_, kTexelLanes), cost);
 }
 
 }  // namespace webkiln

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "codegen/printer.h"
-#include "codegen/webgl/glsl_dialect.h"
+#include "codegen/statements/function_builder.h"
+#include "codegen/webgl/glsl_printer.h"
 
 namespace webkiln {
 
@@ -15,21 +15,21 @@ class Fragment {
  public:
   Fragment(const Graph& graph, Value output);
 
-  [[nodiscard]] Printer& printer() { return printer_; }
+  [[nodiscard]] KernelWriter& writer() { return writer_; }
+  [[nodiscard]] code::FunctionBuilder& main() { return main_; }
   [[nodiscard]] const Dim& texel() const { return texel_; }
 
-  /// Writes all four elements, from an expression that runs over the printer's lane.
+  /// Writes all four elements, from an expression that runs over the lane of `main`.
   void store_vector(const Expr& elements);
   /// Writes the elements that exist one by one, each from its offset.
   void store_each(const std::function<Expr(const Dim& offset)>& element);
 
   /// `definitions` is GLSL that comes before `main`.
-  [[nodiscard]] Launch finish(std::string kind, const Dim& cost, const std::string& definitions = "");
+  [[nodiscard]] Launch finish(KernelKind kind, const Dim& cost, const std::string& definitions = "");
 
  private:
-  GlslDialect dialect_;
   KernelWriter writer_;
-  Printer printer_;
+  code::FunctionBuilder main_;
   Dim count_;
   Dim texel_;
 };

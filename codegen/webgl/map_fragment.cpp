@@ -31,10 +31,10 @@ Launch map_fragment(const Graph& graph, const Node& map) {
   const Expr body = with_bounded_loops(nest.body);
   Shape& shape = nest.shape;
   Fragment fragment(graph, map.outputs[0]);
-  Printer& printer = fragment.printer();
+  code::FunctionBuilder& f = fragment.main();
   const auto position = [&](const Dim& offset) {
     Index at = unflatten(offset, shape);
-    for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = printer.opaque(at[axis], shape[axis]);
+    for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = f.opaque(at[axis], shape[axis]);
     return at;
   };
 
@@ -42,12 +42,12 @@ Launch map_fragment(const Graph& graph, const Node& map) {
   if (texels_stay_in_rows && !reduces_across(body, static_cast<int>(shape.size()) - 1)) {
     shape.back() = ceil_div(shape.back(), kTexelLanes);
     Index at = position(fragment.texel());
-    at.back() = at.back() * kTexelLanes + printer.lane();
+    at.back() = at.back() * kTexelLanes + f.lane();
     fragment.store_vector(at_indices(body, as_exprs(at)));
   } else {
     fragment.store_each([&](const Dim& offset) { return at_indices(body, as_exprs(position(offset))); });
   }
-  return fragment.finish("map", cost_of(graph, map));
+  return fragment.finish(KernelKind::Map, cost_of(graph, map));
 }
 
 }  // namespace webkiln

@@ -31,13 +31,12 @@ int thread_queries_for(const Attention& attention) {
 void declare_functions(Shader& shader, const Node& node, int thread_quads) {
   const Graph& graph = shader.graph();
   const Attention& attention = *node.as<Attention>();
-  Printer& printer = shader.printer();
   const auto declare_reader = [&](const std::string& name, Value source, const Matrices& matrices, const Dim& rows,
                                   const Dim& columns, const Dim& quads) {
     const Index axes = axes_of({attention.batches, rows, columns});
     const Expr element = shader_form(graph, graph.load_flat(source, matrix_row(matrices, axes[0], axes[1]) + axes[2]));
-    shader.reader(name, {attention.batches, rows, quads}, [&](const Index& at) {
-      const Dim column = at[2] * 4 + printer.lane();
+    shader.reader(name, {attention.batches, rows, quads}, [&](const Index& at, const Dim& lane) {
+      const Dim column = at[2] * 4 + lane;
       return select(less(column, columns), at_indices(element, {at[0], at[1], column}), 0.0);
     });
   };
@@ -49,20 +48,20 @@ void declare_functions(Shader& shader, const Node& node, int thread_quads) {
                  std::min<std::int64_t>(thread_quads * kAcross, value_quads.constant()));
 
   const Expr score = shader_form(graph, attention.score);
-  shader.function("score(batch: i32, query: i32, quad: i32, product: vec4f) -> vec4f", [&] {
-    const Dim batch = printer.variable("batch", attention.batches);
-    const Dim query = printer.variable("query", attention.queries);
-    const Dim key = printer.variable("quad", ceil_div(attention.keys, kBlockKeys) * kAcross) * 4 + printer.lane();
-    const Expr product = printer.local("product", {DType::Float32, true});
+  shader.function("score", [&](code::FunctionBuilder& f) {
+    const Dim batch = f.index_argument("batch", attention.batches);
+    const Dim query = f.index_argument("query", attention.queries);
+    const Dim key = f.index_argument("quad", ceil_div(attention.keys, kBlockKeys) * kAcross) * 4 + f.lane();
+    const Expr product = f.local(f.argument("product", kQuad));
     const Expr scored = replace(at_indices(score, {batch, query, key}), accumulator(), product);
-    const Expr masked = select(less(key, attention.keys), scored, -std::numeric_limits<double>::infinity());
-    printer.line(text("return {};", printer.vector(masked)));
+    f.return_value(f.vector(select(less(key, attention.keys), scored, -std::numeric_limits<double>::infinity())));
   });
 
-  shader.function("finish(batch: i32, query: i32, quad: i32, values: vec4f)", [&] {
-    const Dim batch = printer.variable("batch", attention.batches);
-    const Dim query = printer.variable("query", attention.queries);
-    shader.store_quad(matrix_row(attention.output, batch, query), printer.variable("quad", value_quads),
+  shader.function("finish", [&](code::FunctionBuilder& f) {
+    const Dim batch = f.index_argument("batch", attention.batches);
+    const Dim query = f.index_argument("query", attention.queries);
+    const Dim quad = f.index_argument("quad", value_quads);
+    shader.store_quad(f, f.argument("values", kQuad), matrix_row(attention.output, batch, query), quad,
                       attention.value_depth);
   });
 }
@@ -70,22 +69,24 @@ void declare_functions(Shader& shader, const Node& node, int thread_quads) {
 void declare_stages(Shader& shader, const Attention& attention, int tile_queries) {
   const std::string last_query = shader.number(attention.queries - 1);
   const std::string last_key = shader.number(attention.keys - 1);
-  const int query_laps = (tile_queries - 1) / 16 + 1;
+  const int query_fetches = (tile_queries - 1) / 16 + 1;
   shader.declare(fill_template(
       "templates/webgpu/attention_stages.wgsl",
       {{"tile_queries", std::to_string(tile_queries)},
        {"last_quad", std::to_string(ceil_div(attention.value_depth, 4).constant() - 1)},
        {"fetch_keys",
-        unrolled(4, text("wide[#] = read_key(batch, min(first_key + # * 16 + row, {}), quad);", last_key)) +
-            unrolled(query_laps,
-                     text("narrow[#] = read_query(batch, min(first_query + # * 16 + row, {}), quad);", last_query))},
+        unrolled("i", 4, text("wide[@i@] = read_key(batch, min(first_key + @i@ * 16 + row, {}), quad);", last_key)) +
+            unrolled(
+                "i", query_fetches,
+                text("narrow[@i@] = read_query(batch, min(first_query + @i@ * 16 + row, {}), quad);", last_query))},
        {"stash_keys",
-        unrolled(4, "staged[(row % 4 * 16 + # * 4 + row / 4) * 9 + thread % 8] = wide[#];") +
-            unrolled(query_laps,
-                     "if (# * 16 + row < QUERIES) { staged[NARROW + (# * 16 + row) * 9 + thread % 8] = narrow[#]; }")},
+        unrolled("i", 4, "staged[(row % 4 * 16 + @i@ * 4 + row / 4) * 9 + thread % 8] = wide[@i@];") +
+            unrolled(
+                "i", query_fetches,
+                "if (@i@ * 16 + row < QUERIES) { staged[NARROW + (@i@ * 16 + row) * 9 + thread % 8] = narrow[@i@]; }")},
        {"fetch_values",
-        unrolled(4, text("wide[#] = read_value(batch, min(first_key + # * 8 + row, {}), quad);", last_key))},
-       {"stash_values", unrolled(4, "staged[# * 128 + thread] = wide[#];")}}));
+        unrolled("i", 4, text("wide[@i@] = read_value(batch, min(first_key + @i@ * 8 + row, {}), quad);", last_key))},
+       {"stash_values", unrolled("i", 4, "staged[@i@ * 128 + thread] = wide[@i@];")}}));
 }
 
 /// Adds a block's weighted values to each thread's sums, 16 quads of their width at a time.
@@ -95,12 +96,13 @@ std::string add_values(int thread_queries, int thread_quads) {
     lines += fill_template(
         "templates/webgpu/attention_values.wgsl",
         {{"first_quad", std::to_string(quad * kAcross)},
-         {"stash_weights", unrolled(thread_queries, "staged[own# + x % 8] = weights#;")},
+         {"stash_weights", unrolled("query", thread_queries, "staged[own@query@ + x % 8] = weights@query@;")},
          {"fetch_next", quad + 1 < thread_quads
                             ? text("fetch_values(thread, batch, first_key, {});", (quad + 1) * kAcross)
                             : "fetch_keys(thread, batch, first_query, first_key + 64, 0);"},
          {"multiply",
-          unrolled(thread_queries, text("sum#_{0} = add_product(sum#_{0}, staged[own# + k], block);", quad))}});
+          unrolled("query", thread_queries,
+                   text("sum@query@_{0} = add_product(sum@query@_{0}, staged[own@query@ + k], block);", quad))}});
   }
   return lines;
 }
@@ -123,48 +125,48 @@ std::optional<Launch> attention_launch(const Graph& graph, const Node& node) {
   declare_functions(shader, node, thread_quads);
   declare_stages(shader, attention, tile_queries);
 
-  // A thread's queries are numbered by #, and its quads of the values by $.
-  const auto each_query = [&](const std::string& pattern) { return unrolled(thread_queries, pattern); };
-  const auto each_quad = [&](const std::string& pattern) { return unrolled(thread_quads, pattern, '$'); };
+  // Of one thread: its queries, and its quads of the values.
+  const auto each_query = [&](const std::string& pattern) { return unrolled("query", thread_queries, pattern); };
+  const auto each_quad = [&](const std::string& pattern) { return unrolled("quad", thread_quads, pattern); };
   // Starting from the lowest finite peak keeps a masked block from subtracting infinity from infinity.
   const std::string declare = each_query(
-      "let query# = first_query + i32(# * 8 + y);\n"
-      "let row# = min(query#, queries - 1);\n"
-      "let line# = (# * 8 + y) * 16;\n"
-      "let own# = NARROW + (# * 8 + y) * 9;\n"
-      "var peak# = -0x1.fffffep127f;\n"
-      "var total# = 0.0;\n" +
-      each_quad("var sum#_$ = vec4f();"));
+      "let query@query@ = first_query + i32(@query@ * 8 + y);\n"
+      "let row@query@ = min(query@query@, queries - 1);\n"
+      "let line@query@ = (@query@ * 8 + y) * 16;\n"
+      "let own@query@ = NARROW + (@query@ * 8 + y) * 9;\n"
+      "var peak@query@ = -0x1.fffffep127f;\n"
+      "var total@query@ = 0.0;\n" +
+      each_quad("var sum@query@_@quad@ = vec4f();"));
   const std::string weigh = each_query(
-      "let old_peak# = peak#;\n"
-      "for (var i = 0u; i < 16; i++) { peak# = max(peak#, partial[line# + i]); }\n"
-      "let shrink# = exp(old_peak# - peak#);\n"
-      "let weights# = exp(scores# - peak#);\n"
-      "total# = total# * shrink# + dot(weights#, vec4f(1));\n" +
-      each_quad("sum#_$ *= shrink#;"));
-  const std::string write = each_query(
-      text("total# = 0;\n"
-           "for (var i = 0u; i < 16; i++) {{ total# += partial[line# + i]; }}\n"
-           "let scale# = select(1 / total#, {}, total# == 0);\n",
-           attention.zero_masked_rows ? "0" : "select(from_bits(0x7fc00000), 0, keys == 0)") +
-      each_quad(text(
-          "if (query# < queries && $ * 16 + x < {}) {{ finish(batch, query#, $ * 16 + i32(x), sum#_$ * scale#); }}",
-          value_quads)));
-  const std::string body =
-      fill_template("templates/webgpu/attention.wgsl",
-                    {{"queries", shader.number(attention.queries)},
-                     {"keys", shader.number(attention.keys)},
-                     {"depth_quads", shader.number(max(ceil_div(attention.depth, 4), 1))},
-                     {"declare", declare},
-                     {"clear_scores", each_query("var scores# = vec4f();")},
-                     {"multiply_keys", each_query("scores# += staged[own# + k] * block;")},
-                     {"score", each_query("scores# = score(batch, row#, first_key / 4 + i32(x), scores#);\n"
-                                          "partial[line# + x] = largest(scores#);")},
-                     {"weigh", weigh},
-                     {"add_values", add_values(thread_queries, thread_quads)},
-                     {"share_totals", each_query("partial[line# + x] = total#;")},
-                     {"write", write}});
-  return shader.finish("attention", body, kAcross * kDown,
+      "let old_peak@query@ = peak@query@;\n"
+      "for (var i = 0u; i < 16; i++) { peak@query@ = max(peak@query@, partial[line@query@ + i]); }\n"
+      "let shrink@query@ = exp(old_peak@query@ - peak@query@);\n"
+      "let weights@query@ = exp(scores@query@ - peak@query@);\n"
+      "total@query@ = total@query@ * shrink@query@ + dot(weights@query@, vec4f(1));\n" +
+      each_quad("sum@query@_@quad@ *= shrink@query@;"));
+  const std::string write =
+      each_query(text("total@query@ = 0;\n"
+                      "for (var i = 0u; i < 16; i++) {{ total@query@ += partial[line@query@ + i]; }}\n"
+                      "let scale@query@ = select(1 / total@query@, {}, total@query@ == 0);\n",
+                      attention.zero_masked_rows ? "0" : "select(from_bits(0x7fc00000), 0, keys == 0)") +
+                 each_quad(text("if (query@query@ < queries && @quad@ * 16 + x < {}) {{ finish(batch, query@query@, "
+                                "@quad@ * 16 + i32(x), sum@query@_@quad@ * scale@query@); }}",
+                                value_quads)));
+  const std::string body = fill_template(
+      "templates/webgpu/attention.wgsl",
+      {{"queries", shader.number(attention.queries)},
+       {"keys", shader.number(attention.keys)},
+       {"depth_quads", shader.number(max(ceil_div(attention.depth, 4), 1))},
+       {"declare", declare},
+       {"clear_scores", each_query("var scores@query@ = vec4f();")},
+       {"multiply_keys", each_query("scores@query@ += staged[own@query@ + k] * block;")},
+       {"score", each_query("scores@query@ = score(batch, row@query@, first_key / 4 + i32(x), scores@query@);\n"
+                            "partial[line@query@ + x] = largest(scores@query@);")},
+       {"weigh", weigh},
+       {"add_values", add_values(thread_queries, thread_quads)},
+       {"share_totals", each_query("partial[line@query@ + x] = total@query@;")},
+       {"write", write}});
+  return shader.finish(KernelKind::Attention, body, kAcross * kDown,
                        attention.batches * ceil_div(attention.queries, tile_queries), cost_of(graph, node));
 }
 

@@ -1,6 +1,6 @@
 #include "codegen/webgpu/bindings.h"
 
-#include "codegen/webgpu/wgsl_dialect.h"
+#include "codegen/webgpu/wgsl_printer.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -14,7 +14,7 @@ struct Unit {
   Unit(const ValueInfo& value, bool by_quad)
       : is_halves(value.dtype == DType::Float16),
         is_quad(by_quad || is_halves),
-        type(is_halves ? "vec2u" : wgsl_type({word_type(value), is_quad})),
+        type(is_halves ? "vec2u" : wgsl_type({word_type(value), is_quad ? 4 : 1})),
         bytes(is_halves ? 8 : (is_quad ? 16 : 4)) {}
 
   bool is_halves;
@@ -57,28 +57,25 @@ std::size_t input_bindings(const Graph& graph, const Node& node) {
   return count;
 }
 
-std::string declare_bindings(const KernelWriter& writer, Access access, std::string_view code) {
+std::string declare_bindings(const KernelWriter& writer, Access access, const Reads& reads) {
   std::string lines;
   int binding = 0;
-  for (std::size_t i = 0; i < writer.inputs().size(); ++i) {
+  for (int i = 0; i < std::ssize(writer.inputs()); ++i) {
     const ValueInfo& input = writer.graph()[writer.inputs()[i]];
-    const std::string name = text("input{}", i);
-    const auto is_called = [&](std::string_view suffix) {
-      return code.find(text("{}_{}(", name, suffix)) != std::string_view::npos;
-    };
-    const Unit unit(input, is_called("quad"));
+    const std::string name = code::buffer_name({i});
+    const Unit unit(input, reads.quads.contains(i));
     for (std::size_t piece = 0; piece < binding_count(input); ++piece) {
       lines +=
           text("@group(0) @binding({}) var<storage> {}: array<{}>;\n", ++binding, piece_name(name, piece), unit.type);
     }
     const auto add_accessor = [&](std::string_view suffix, bool is_vector) {
-      lines +=
-          text("fn {}_{}(at: i32) -> {} {{ return {}{}; }}\n", name, suffix, wgsl_type({word_type(input), is_vector}),
-               read_unit(name, unit, binding_count(input), access.reads_ahead),
-               unit.is_quad && !is_vector ? "[at & 3]" : "");
+      lines += text("fn {}_{}(at: i32) -> {} {{ return {}{}; }}\n", name, suffix,
+                    wgsl_type({word_type(input), is_vector ? 4 : 1}),
+                    read_unit(name, unit, binding_count(input), access.reads_ahead),
+                    unit.is_quad && !is_vector ? "[at & 3]" : "");
     };
-    if (is_called("quad")) add_accessor("quad", true);
-    if (is_called("word")) add_accessor("word", false);
+    if (reads.quads.contains(i)) add_accessor("quad", true);
+    if (reads.words.contains(i)) add_accessor("word", false);
   }
   return lines + text("@group(0) @binding({}) var<storage, read_write> result: array<{}>;\n", binding + 1,
                       Unit(writer.graph()[writer.output()], access.stores_quads).type);

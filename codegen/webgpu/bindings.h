@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "codegen/kernel.h"
@@ -14,10 +15,16 @@ struct Access {
   bool reads_ahead = false;
 };
 
+/// The positions of the inputs that a shader loads quads from, and single words.
+struct Reads {
+  std::set<int> quads;
+  std::set<int> words;
+};
+
 /// One for each value that the node reads. A weight past WebGPU's default 128 MiB is bound in pieces of that size.
 std::size_t input_bindings(const Graph& graph, const Node& node);
 
-/// The bindings of the writer's operands, with those of `NAME_quad` and `NAME_word` that `code` reads an input through.
-std::string declare_bindings(const KernelWriter& writer, Access access, std::string_view code);
+/// The bindings of the writer's operands, with those of `NAME_quad` and `NAME_word` that an input is read through.
+std::string declare_bindings(const KernelWriter& writer, Access access, const Reads& reads);
 
 }  // namespace webkiln

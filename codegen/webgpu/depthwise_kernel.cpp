@@ -19,16 +19,17 @@ void declare_readers(Shader& shader, const Node& node, const Sums& sums) {
   const Index axes = axes_of({height * width, sums.columns});
   const Expr weight = shader_form(graph, graph.load_flat(node.inputs[1], axes[0] * sums.columns + axes[1]));
   shader.reader("weight", {height * width, sums.quads()},
-                [&](const Index& at) { return at_indices(weight, {at[0], at[1] * 4 + shader.printer().lane()}); });
+                [&](const Index& at, const Dim& lane) { return at_indices(weight, {at[0], at[1] * 4 + lane}); });
 }
 
 /// Adds to `sum` the taps in these many rows of `window`, from row `slice` on.
 std::string add_taps(std::int64_t rows, std::int64_t width) {
   const std::string tap = text(
-      "let at$_# = under_tap(window, slice + $, #);\n"
-      "sum += select(vec4f(), pixel(0, max(at$_#, 0), quad), at$_# >= 0) * weight((slice + $) * {} + #, quad);",
+      "let at@y@_@x@ = under_tap(window, slice + @y@, @x@);\n"
+      "sum += select(vec4f(), pixel(0, max(at@y@_@x@, 0), quad), at@y@_@x@ >= 0) * weight((slice + @y@) * {} + @x@, "
+      "quad);",
       width);
-  return unrolled(static_cast<int>(rows), unrolled(static_cast<int>(width), tap), '$');
+  return unrolled("y", static_cast<int>(rows), unrolled("x", static_cast<int>(width), tap));
 }
 
 }  // namespace
@@ -37,13 +38,12 @@ void declare_depthwise_as_left(Shader& shader, const Node& node) {
   const Sums sums = Sums::of(shader.graph(), node);
   const auto [height, width] = node.as<Depthwise>()->patches.window.size;
   declare_readers(shader, node, sums);
-  Printer& printer = shader.printer();
-  shader.function("left(batch: i32, window: vec3i, quad: i32) -> vec4f", [&] {
-    printer.line("let slice = 0;\nvar sum = vec4f();\n" + add_taps(height, width));
-    const Index at = {0, 0, printer.variable("quad", sums.quads())};
-    const Expr outcome = outcome_of(shader, sums, at, printer.local("sum", {DType::Float32, true}));
-    printer.line(text("return {};", printer.vector(outcome)));
+  const std::string outcome = shader.statements([&](code::FunctionBuilder& f) {
+    const Index at = {0, 0, f.index_argument("quad", sums.quads())};
+    f.return_value(f.vector(outcome_of(f, sums, at, f.local(f.argument("sum", kQuad)))));
   });
+  shader.declare(
+      fill_template("templates/webgpu/depthwise_left.wgsl", {{"taps", add_taps(height, width)}, {"outcome", outcome}}));
 }
 
 std::optional<Launch> depthwise_launch(Graph& graph, const Node& node) {
@@ -74,7 +74,8 @@ std::optional<Launch> depthwise_launch(Graph& graph, const Node& node) {
                                                         {"quads", shader.number(sums.quads())},
                                                         {"taps", add_taps(height / slices, width)},
                                                         {"meet", meet}});
-  return shader.finish("depthwise", body, units_a_group * slices, ceil_div(units, units_a_group), cost_of(graph, node));
+  return shader.finish(KernelKind::Depthwise, body, units_a_group * slices, ceil_div(units, units_a_group),
+                       cost_of(graph, node));
 }
 
 }  // namespace webkiln

@@ -4,10 +4,12 @@
 #include <limits>
 
 #include "codegen/gpu/shader_form.h"
-#include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
+
+using code::Formula;
+using code::FunctionBuilder;
 
 constexpr std::int64_t kAnyPart = 1024;
 
@@ -51,22 +53,22 @@ Dim bias_offset(const Graph& graph, const Sums& sums, const Dim& batch) {
 }
 
 /// Every way in which two such epilogues differ is a parameter.
-Expr shared_outcome(Graph& graph, Shader& shader, const Sums& sums, const Clipped& clipped, const Index& at, Expr sum) {
-  Printer& printer = shader.printer();
+Expr shared_outcome(Graph& graph, Shader& shader, FunctionBuilder& f, const Sums& sums, const Clipped& clipped,
+                    const Index& at, Expr sum) {
   const auto add = [&](const std::optional<Value>& source, DType usual, const Dim& offset) {
     // One that is absent needs some buffer in its place.
     const Value operand = graph.new_value(source ? graph[*source].dtype : usual, {});
     shader.bind_as(operand, source.value_or(sums.input));
-    const Dim is_present = printer.variable(shader.number(source ? 1 : 0), 2);
-    const Expr term = load(operand, DType::Float32, {is_present * (offset + at[2] * 4) + printer.lane()});
+    const Dim is_present = f.index(f.parameter(source ? 1 : 0), 2);
+    const Expr term = load(operand, DType::Float32, {is_present * (offset + at[2] * 4) + f.lane()});
     sum = select(less(0, is_present), sum + term, sum);
   };
   const auto clip = [&](double limit, double absent) {
     const auto bits_of = [](double value) { return std::bit_cast<std::int32_t>(static_cast<float>(value)); };
-    const std::string bits = text("i32({})", shader.number(bits_of(limit)));
-    const Expr bound = printer.local(text("from_bits(bitcast<u32>({}))", bits), {});
+    const Formula bits = f.parameter(bits_of(limit));
+    const Expr bound = f.local(call("from_bits", code::kFloat, {conversion(Op::BitCast, DType::UInt32, bits)}));
     // Where no layer of this shader has the bound, the compiler can tell so from its bits, and drops the comparison.
-    const Expr is_present = printer.local(text("({} != {})", bits, bits_of(absent)), {DType::Bool});
+    const Expr is_present = f.local(not_equal(bits, code::literal(bits_of(absent))));
     sum = select(is_present & (absent < 0 ? less(sum, bound) : less(bound, sum)), bound, sum);
   };
   add(sums.bias, DType::Float32, bias_offset(graph, sums, at[0]));
@@ -78,15 +80,15 @@ Expr shared_outcome(Graph& graph, Shader& shader, const Sums& sums, const Clippe
 
 }  // namespace
 
-Expr outcome_of(Shader& shader, const Sums& sums, const Index& at, const Expr& sum) {
-  const Graph& graph = shader.graph();
+Expr outcome_of(const FunctionBuilder& f, const Sums& sums, const Index& at, const Expr& sum) {
+  const Graph& graph = f.graph();
   const Index axes = axes_of({sums.batches, sums.rows, sums.columns});
   Expr epilogue = sums.epilogue;
   if (sums.bias) {
     const Expr bias = graph.load_flat(*sums.bias, bias_offset(graph, sums, axes[0]) + axes[2]);
     epilogue = replace(epilogue, accumulator(), accumulator() + bias);
   }
-  const Dim column = at[2] * 4 + shader.printer().lane();
+  const Dim column = at[2] * 4 + f.lane();
   const Dim within_row = exact_div(sums.columns, 4) ? column : min(column, sums.columns - 1);
   return replace(at_indices(shader_form(graph, epilogue), {at[0], at[1], within_row}), accumulator(), sum);
 }
@@ -118,23 +120,21 @@ bool Sums::is_aligned() const {
 Dim Sums::row_offset(const Dim& batch, const Dim& row) const { return matrix_row(place, batch, row); }
 
 void declare_finish(Graph& graph, Shader& shader, const Sums& sums) {
-  Printer& printer = shader.printer();
-  const auto position = [&] {
-    return Index{printer.variable("batch", sums.batches), printer.variable("row", sums.rows),
-                 printer.variable("quad", sums.quads())};
-  };
-  shader.function("outcome(batch: i32, row: i32, quad: i32, sum: vec4f) -> vec4f", [&] {
-    const Index at = position();
-    const Expr sum = printer.local("sum", {DType::Float32, true});
+  shader.function("outcome", [&](FunctionBuilder& f) {
+    const Index at = {f.index_argument("batch", sums.batches), f.index_argument("row", sums.rows),
+                      f.index_argument("quad", sums.quads())};
+    const Expr sum = f.local(f.argument("sum", kQuad));
     const std::optional<Clipped> clipped = as_clipped(graph, sums);
-    const Expr outcome =
-        clipped ? shared_outcome(graph, shader, sums, *clipped, at, sum) : outcome_of(shader, sums, at, sum);
-    printer.line(text("return {};", printer.vector(outcome)));
+    f.return_value(
+        f.vector(clipped ? shared_outcome(graph, shader, f, sums, *clipped, at, sum) : outcome_of(f, sums, at, sum)));
   });
-  shader.function("put(batch: i32, part: i32, row: i32, quad: i32, values: vec4f)", [&] {
-    const Index at = position();
-    const Dim part = printer.variable("part", kAnyPart);
-    shader.store_quad(part * sums.part_size + sums.row_offset(at[0], at[1]), at[2], sums.columns);
+  shader.function("put", [&](FunctionBuilder& f) {
+    const Dim batch = f.index_argument("batch", sums.batches);
+    const Formula part = f.argument("part", code::kInt);
+    const Dim row = f.index_argument("row", sums.rows);
+    const Dim quad = f.index_argument("quad", sums.quads());
+    const Dim start = f.index(part, kAnyPart) * sums.part_size + sums.row_offset(batch, row);
+    shader.store_quad(f, f.argument("values", kQuad), start, quad, sums.columns);
   });
 }
 

@@ -31,7 +31,7 @@ struct Sums {
 };
 
 /// The bias and the epilogue, applied to a quad of sums at a batch, a row and a quad.
-Expr outcome_of(Shader& shader, const Sums& sums, const Index& at, const Expr& sum);
+Expr outcome_of(const code::FunctionBuilder& f, const Sums& sums, const Index& at, const Expr& sum);
 
 /// Declares `outcome(batch, row, quad, sum) -> vec4f`, which applies the bias and the epilogue, and
 /// `put(batch, part, row, quad, outcome)`. Apart, they let a thread read for all its outcomes before it stores any.

@@ -20,25 +20,25 @@ constexpr int kWorkgroupQuads = 1024;
 void declare_any_left(Shader& shader, const Node& node) {
   const Graph& graph = shader.graph();
   const Gemm& gemm = *node.as<Gemm>();
-  Printer& printer = shader.printer();
   // A row is located once, which keeps a convolution's divisions out of the loop.
   Shape places = {1, 1, gemm.rows};
   if (gemm.patches) {
     const auto& [height, width] = gemm.patches->output_size;
     places = {floor_div(gemm.rows, height * width), height, width};
   }
-  shader.function("locate(row: i32) -> vec3i", [&] {
-    std::vector<std::string> place;
-    for (const Dim& part : unflatten(printer.variable("row", gemm.rows), places)) place.push_back(printer.scalar(part));
-    printer.line(text("return vec3i({}, {}, {});", place[0], place[1], place[2]));
+  shader.function("locate", [&](code::FunctionBuilder& f) {
+    std::vector<code::Formula> place;
+    for (const Dim& part : unflatten(f.index_argument("row", gemm.rows), places)) place.push_back(f.scalar(part));
+    f.return_value(vector_of(std::move(place)));
   });
 
   const Dim depth_quads = ceil_div(gemm.depth, 4);
   const Expr left = shader_form(graph, left_operand(graph, gemm, node.inputs[0]));
-  shader.reader("left_at", {gemm.batches, places[0], places[1], places[2], depth_quads}, [&](const Index& at) {
-    const Dim k = at[4] * 4 + printer.lane();
-    return zero_past(k, gemm.depth, at_indices(left, {at[0], flatten({at[1], at[2], at[3]}, places), k}));
-  });
+  shader.reader("left_at", {gemm.batches, places[0], places[1], places[2], depth_quads},
+                [&](const Index& at, const Dim& lane) {
+                  const Dim k = at[4] * 4 + lane;
+                  return zero_past(k, gemm.depth, at_indices(left, {at[0], flatten({at[1], at[2], at[3]}, places), k}));
+                });
   shader.declare("fn left(batch: i32, at: vec3i, k: i32) -> vec4f { return left_at(batch, at.x, at.y, at.z, k); }\n");
 }
 
@@ -60,16 +60,17 @@ void declare_readers(Shader& shader, const Node& node, const Node* depthwise) {
     declare_any_left(shader, node);
   }
   const Expr weights = shader_form(shader.graph(), gemm.weights);
-  shader.reader("right", {gemm.batches, ceil_div(gemm.depth, 4) * 4, ceil_div(gemm.columns, 4)}, [&](const Index& at) {
-    const Dim column = at[2] * 4 + shader.printer().lane();
-    const Expr weight = at_indices(weights, {at[0], at[1], column});
-    return zero_past(at[1], gemm.depth, gemm.packed ? weight : zero_past(column, gemm.columns, weight));
-  });
+  shader.reader("right", {gemm.batches, ceil_div(gemm.depth, 4) * 4, ceil_div(gemm.columns, 4)},
+                [&](const Index& at, const Dim& lane) {
+                  const Dim column = at[2] * 4 + lane;
+                  const Expr weight = at_indices(weights, {at[0], at[1], column});
+                  return zero_past(at[1], gemm.depth, gemm.packed ? weight : zero_past(column, gemm.columns, weight));
+                });
 }
 
-/// Thread row # and thread quad $ have the sum `sum#_$`.
+/// A thread has a sum for each of its rows and each of its quads, named `sum@row@_@quad@`.
 std::string for_each_sum(const Tile& tile, std::string_view pattern) {
-  return unrolled(tile.thread_quads, unrolled(tile.thread_rows, pattern), '$');
+  return unrolled("quad", tile.thread_quads, unrolled("row", tile.thread_rows, pattern));
 }
 
 /// A tile's use of workgroup memory, in quads. It is kept small: it limits how many groups run at once, and
@@ -95,16 +96,18 @@ struct Staging {
 
 /// Multiplies this thread's slice of a stage. Halves are added up in float16 over one stage at most.
 std::string stage_product(const Tile& tile, bool is_half) {
-  const std::string block = unrolled(4, "  staged[RIGHT + (k * 4 + #) * TILE_QUADS + $ * ACROSS + x],");
-  const std::string lap = "let k = (lap * UNROLLED + ?) * SLICES + slice;\n" +
-                          unrolled(tile.thread_quads, "let b$ = mat4x4(\n" + block + ");", '$') +
-                          unrolled(tile.thread_rows, "let a# = staged[(# * DOWN + y) * PITCH + k];") +
-                          for_each_sum(tile, is_half ? "run#_$ = add_half_product(run#_$, a#, b$);"
-                                                     : "sum#_$ = add_product(sum#_$, a#, b$);");
-  std::string laps = braced("for (var lap = 0u; lap < STAGE / SLICES / UNROLLED; lap++)",
-                            unrolled(tile.unrolled, braced("", lap), '?'));
-  if (!is_half) return laps;
-  return for_each_sum(tile, "var run#_$ = vec4<half>();") + laps + for_each_sum(tile, "sum#_$ += vec4f(run#_$);");
+  const std::string block = unrolled("i", 4, "  staged[RIGHT + (k * 4 + @i@) * TILE_QUADS + @quad@ * ACROSS + x],");
+  const std::string step =
+      "let k = (i * UNROLLED + @step@) * SLICES + slice;\n" +
+      unrolled("quad", tile.thread_quads, "let b@quad@ = mat4x4(\n" + block + ");") +
+      unrolled("row", tile.thread_rows, "let a@row@ = staged[(@row@ * DOWN + y) * PITCH + k];") +
+      for_each_sum(tile, is_half ? "run@row@_@quad@ = add_half_product(run@row@_@quad@, a@row@, b@quad@);"
+                                 : "sum@row@_@quad@ = add_product(sum@row@_@quad@, a@row@, b@quad@);");
+  std::string loop =
+      braced("for (var i = 0u; i < STAGE / SLICES / UNROLLED; i++)", unrolled("step", tile.unrolled, braced("", step)));
+  if (!is_half) return loop;
+  return for_each_sum(tile, "var run@row@_@quad@ = vec4<half>();") + loop +
+         for_each_sum(tile, "sum@row@_@quad@ += vec4f(run@row@_@quad@);");
 }
 
 std::string staged_product(const Graph& graph, const Node& node, const Tile& tile, const Staging& staging) {
@@ -112,35 +115,35 @@ std::string staged_product(const Graph& graph, const Node& node, const Tile& til
   const int right_quads = tile.quads() * tile.stage * 4;
   // Each thread fetches every THREADS-th quad of a stage. If there are too few to go round, some have none.
   const auto for_each_fetch = [&](std::string_view left, std::string_view right) {
-    return unrolled((left_quads - 1) / tile.threads() + 1, left) +
-           unrolled((right_quads - 1) / tile.threads() + 1, right);
+    return unrolled("i", (left_quads - 1) / tile.threads() + 1, left) +
+           unrolled("i", (right_quads - 1) / tile.threads() + 1, right);
   };
   const auto has_share = [&](int quads) {
-    return quads % tile.threads() == 0 ? std::string("true") : text("# * THREADS + thread < {}", quads);
+    return quads % tile.threads() == 0 ? std::string("true") : text("@i@ * THREADS + thread < {}", quads);
   };
   const std::string locate = for_each_fetch(
-      "let row# = (# * THREADS + thread) / STAGE;\n"
-      "let place# = locate(min(first_row + i32(row#), rows - 1));",
-      "let k# = (# * THREADS + thread) / STRIP % (STAGE * 4);\n"
-      "let quad# = (# * THREADS + thread) / (STRIP * STAGE * 4) * STRIP + thread % STRIP;");
+      "let row@i@ = (@i@ * THREADS + thread) / STAGE;\n"
+      "let place@i@ = locate(min(first_row + i32(row@i@), rows - 1));",
+      "let k@i@ = (@i@ * THREADS + thread) / STRIP % (STAGE * 4);\n"
+      "let quad@i@ = (@i@ * THREADS + thread) / (STRIP * STAGE * 4) * STRIP + thread % STRIP;");
   // Whatever converts a value waits for it. A float16 that is fetched as one needs no converting.
   const auto type_of = [&](const std::set<Value>& sources) {
     const auto is_half = [&](Value source) { return graph[source].dtype == DType::Float16; };
     return staging.is_half && std::ranges::all_of(sources, is_half) ? "vec4<half>" : "vec4f";
   };
   const std::string fetch = for_each_fetch(
-      text("var left# = {1}();\n"
-           "if ({0} && at + i32(thread % STAGE) < end) {{ left# = {1}(left(batch, place#, at + i32(thread % STAGE))); "
-           "}}",
+      text("var left@i@ = {1}();\n"
+           "if ({0} && at + i32(thread % STAGE) < end) {{ "
+           "left@i@ = {1}(left(batch, place@i@, at + i32(thread % STAGE))); }}",
            has_share(left_quads), type_of({node.inputs[0]})),
-      text("var right# = {1}();\n"
-           "if ({0} && at + i32(k# / 4) < end) {{\n"
-           "  right# = {1}(right(batch, at * 4 + i32(k#), min(first_quad + i32(quad#), quads - 1)));\n}}",
+      text("var right@i@ = {1}();\n"
+           "if ({0} && at + i32(k@i@ / 4) < end) {{\n"
+           "  right@i@ = {1}(right(batch, at * 4 + i32(k@i@), min(first_quad + i32(quad@i@), quads - 1)));\n}}",
            has_share(right_quads), type_of(sources_of(node.as<Gemm>()->weights))));
   const std::string type = staging.is_half ? "vec4<half>" : "";
   const std::string stash = for_each_fetch(
-      text("if ({}) {{ staged[row# * PITCH + thread % STAGE] = {}(left#); }}", has_share(left_quads), type),
-      text("if ({}) {{ staged[RIGHT + k# * TILE_QUADS + quad#] = {}(right#); }}", has_share(right_quads), type));
+      text("if ({}) {{ staged[row@i@ * PITCH + thread % STAGE] = {}(left@i@); }}", has_share(left_quads), type),
+      text("if ({}) {{ staged[RIGHT + k@i@ * TILE_QUADS + quad@i@] = {}(right@i@); }}", has_share(right_quads), type));
   return fill_template("templates/webgpu/gemm_staged.wgsl", {{"stage", std::to_string(tile.stage)},
                                                              {"unrolled", std::to_string(tile.unrolled)},
                                                              {"pitch", std::to_string(staging.pitch)},
@@ -151,20 +154,24 @@ std::string staged_product(const Graph& graph, const Node& node, const Tile& til
 }
 
 std::string direct_product(const Tile& tile) {
-  const std::string locate =
-      unrolled(tile.thread_rows, "let place# = locate(min(first_row + i32(# * DOWN + y), rows - 1));") +
-      unrolled(tile.thread_quads, "let quad# = min(first_quad + i32(# * ACROSS + x), quads - 1);");
-  const std::string block = unrolled(4, "  right(batch, k? * 4 + #, quad$),");
-  const std::string read = "let k? = min(at + ? * i32(SLICES), end - 1);\n" +
-                           unrolled(tile.thread_quads, "let b?_$ = mat4x4f(\n" + block + ");", '$') +
-                           unrolled(tile.thread_rows, "let a?_# = left(batch, place#, k?);");
+  const auto each_row = [&](std::string_view pattern) { return unrolled("row", tile.thread_rows, pattern); };
+  const auto each_quad = [&](std::string_view pattern) { return unrolled("quad", tile.thread_quads, pattern); };
+  const auto each_step = [&](std::string_view pattern) { return unrolled("step", tile.unrolled, pattern); };
+  const std::string locate = each_row("let place@row@ = locate(min(first_row + i32(@row@ * DOWN + y), rows - 1));") +
+                             each_quad("let quad@quad@ = min(first_quad + i32(@quad@ * ACROSS + x), quads - 1);");
+  const std::string block = unrolled("i", 4, "  right(batch, k@step@ * 4 + @i@, quad@quad@),");
+  const std::string read = "let k@step@ = min(at + @step@ * i32(SLICES), end - 1);\n" +
+                           each_quad("let b@step@_@quad@ = mat4x4f(\n" + block + ");") +
+                           each_row("let a@step@_@row@ = left(batch, place@row@, k@step@);");
   // Given a branch, compilers move the reads into it, and each then waits for the one before.
-  const std::string accumulate =
-      for_each_sum(tile, "sum#_$ = select(sum#_$, add_product(sum#_$, a?_#, b?_$), at + ? * i32(SLICES) < end);");
+  const std::string accumulate = for_each_sum(
+      tile,
+      "sum@row@_@quad@ = select(sum@row@_@quad@, add_product(sum@row@_@quad@, a@step@_@row@, b@step@_@quad@), "
+      "at + @step@ * i32(SLICES) < end);");
   return fill_template("templates/webgpu/gemm_direct.wgsl", {{"unrolled", std::to_string(tile.unrolled)},
                                                              {"locate", locate},
-                                                             {"read", unrolled(tile.unrolled, read, '?')},
-                                                             {"accumulate", unrolled(tile.unrolled, accumulate, '?')}});
+                                                             {"read", each_step(read)},
+                                                             {"accumulate", each_step(accumulate)}});
 }
 
 /// A thread's sums in one list. Slice `n % slices` finishes number n, and keeps it in place of number `n / slices`.
@@ -220,7 +227,7 @@ Launch product_launch(Graph& graph, const Node& node, const Sums& sums, const Ti
   declare_readers(shader, node, depthwise);
   const Staging staging(tile, precision);
   if (staging.is_half) {
-    shader.use_halves();
+    shader.use_half();
     shader.declare(text("var<workgroup> staged: array<vec4<half>, {}>;\n", staging.operands));
   }
   if (staging.sums > 0)
@@ -245,35 +252,32 @@ Launch product_launch(Graph& graph, const Node& node, const Sums& sums, const Ti
                      {"quads", shader.number(sums.quads())},
                      {"depth_quads", shader.number(depth_quads)},
                      {"part_quads", shader.number(ceil_div(depth_quads, tiling.parts))},
-                     {"declare_sums", for_each_sum(tile, "var sum#_$ = vec4f();")},
+                     {"declare_sums", for_each_sum(tile, "var sum@row@_@quad@ = vec4f();")},
                      {"multiply", tile.stage > 0 ? staged_product(graph, node, tile, staging) : direct_product(tile)},
                      {"add_slices", tile.slices > 1 ? add_slices(tile, staging) : ""},
                      {"finish", finish_sums(tile)}});
   const Dim tiles = ceil_div(gemm.rows, tile.rows()) * ceil_div(sums.quads(), tile.quads());
-  return shader.finish(gemm.patches ? "conv" : "gemm", body, tile.threads(), gemm.batches * tiling.parts * tiles,
-                       cost_of(graph, node));
+  return shader.finish(gemm.patches ? KernelKind::Conv : KernelKind::Gemm, body, tile.threads(),
+                       gemm.batches * tiling.parts * tiles, cost_of(graph, node));
 }
 
 /// Finishes `sums`, given the value that holds those over each part of the depth.
 Launch adding_launch(Graph& graph, const Sums& sums, Value partial, int parts) {
   Shader shader(graph, sums.output, {.stores_quads = sums.is_aligned(), .reads_ahead = !sums.is_aligned()});
   declare_finish(graph, shader, sums);
-  shader.reader("part_at", {parts, sums.batches, sums.rows, sums.quads()}, [&](const Index& at) {
-    const Dim offset = at[0] * sums.part_size + sums.row_offset(at[1], at[2]) + at[3] * 4 + shader.printer().lane();
+  shader.reader("part_at", {parts, sums.batches, sums.rows, sums.quads()}, [&](const Index& at, const Dim& lane) {
+    const Dim offset = at[0] * sums.part_size + sums.row_offset(at[1], at[2]) + at[3] * 4 + lane;
     return load(partial, DType::Float32, {offset});
   });
-  constexpr int kThreads = 64;
-  const Dim units = sums.batches * sums.rows * sums.quads();
-  const std::string body =
-      fill_template("templates/webgpu/add_parts.wgsl",
-                    {{"threads", std::to_string(kThreads)},
-                     {"units", shader.number(units)},
-                     {"rows", shader.number(sums.rows)},
-                     {"quads", shader.number(sums.quads())},
-                     {"parts", shader.number(parts)},
-                     {"read", unrolled(8, "let part# = part_at(min(first + #, parts - 1), batch, row, quad);")},
-                     {"add", unrolled(8, "sum += select(vec4f(), part#, first + # < parts);")}});
-  return shader.finish("add", body, kThreads, ceil_div(units, kThreads), sums.part_size * parts);
+  return shader.finish_by_unit(KernelKind::Add, sums.batches * sums.rows * sums.quads(), sums.part_size * parts, [&] {
+    return fill_template(
+        "templates/webgpu/add_parts.wgsl",
+        {{"rows", shader.number(sums.rows)},
+         {"quads", shader.number(sums.quads())},
+         {"parts", shader.number(parts)},
+         {"read", unrolled("i", 8, "let part@i@ = part_at(min(first + @i@, parts - 1), batch, row, quad);")},
+         {"add", unrolled("i", 8, "sum += select(vec4f(), part@i@, first + @i@ < parts);")}});
+  });
 }
 
 std::vector<Launch> launches_with(Graph& graph, const Node& node, const Tiling& tiling, Precision precision) {
@@ -306,7 +310,7 @@ Launch separable_launch(Graph& graph, const Node& node, const Separable& separab
   sums.input = separable.depthwise.inputs[0];
   sums.input_bindings = separable.input_bindings;
   Launch launch = product_launch(graph, node, sums, {separable.tile}, precision, &separable.depthwise);
-  launch.kind = "separable";
+  launch.code.kind = KernelKind::Separable;
   launch.cost = launch.cost + cost_of(graph, separable.depthwise);
   return launch;
 }

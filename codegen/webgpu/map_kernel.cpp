@@ -2,14 +2,12 @@
 
 #include "codegen/gpu/shader_form.h"
 #include "codegen/gpu/split_reductions.h"
+#include "codegen/webgpu/row_kernel.h"
 #include "codegen/webgpu/shader.h"
-#include "codegen/webgpu/team_kernel.h"
-#include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
 
-constexpr int kThreads = 64;
 /// Unrolling stops at about a 5x5 depthwise window.
 constexpr int kMostUnrolledNodes = 400;
 constexpr std::int64_t kLongestUnrolled = 8;
@@ -48,19 +46,18 @@ Launch thread_launch(const Graph& graph, const Node& node, const LoopNest& nest)
   const Dim count = element_count(units);
 
   Shader shader(graph, node.outputs[0], {.stores_quads = by_quad, .reads_ahead = true});
-  Printer& printer = shader.printer();
-  printer.line(text("let unit = group * {} + i32(thread);", kThreads));
-  printer.line(text("if (unit >= {}) {{ return; }}", shader.number(count)));
-  const Dim unit = printer.variable("unit", count);
-  Index at = unflatten(unit, units);
-  for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = printer.opaque(at[axis], units[axis]);
-  if (by_quad) at.back() = at.back() * 4 + printer.lane();
-  shader.store(unit * (by_quad ? 4 : 1), at_indices(nest.body, as_exprs(at)));
-  return shader.finish("map", printer.take(), kThreads, ceil_div(count, kThreads), cost_of(graph, node));
+  const auto build = [&](code::FunctionBuilder& f) {
+    const Dim unit = f.index_argument("unit", count);
+    Index at = unflatten(unit, units);
+    for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = f.opaque(at[axis], units[axis]);
+    if (by_quad) at.back() = at.back() * 4 + f.lane();
+    shader.store(f, unit * (by_quad ? 4 : 1), at_indices(nest.body, as_exprs(at)));
+  };
+  return shader.finish_by_unit(KernelKind::Map, count, cost_of(graph, node), [&] { return shader.statements(build); });
 }
 
 Launch map_launch(const Graph& graph, const Node& node, LoopNest nest) {
-  if (auto launch = team_launch(graph, node, nest)) return std::move(*launch);
+  if (auto launch = row_launch(graph, node, nest)) return std::move(*launch);
   nest.body = straightened(nest.body);
   return thread_launch(graph, node, nest);
 }
@@ -70,7 +67,7 @@ Launch map_launch(const Graph& graph, const Node& node, LoopNest nest) {
 std::vector<Launch> map_launches(Graph& graph, const Node& node) {
   constexpr double kStepsAPart = 32;
   const LoopNest nest = shader_nest(graph, node);
-  if (!has_overlong_teams(nest)) return {map_launch(graph, node, nest)};
+  if (!has_overlong_rows(nest)) return {map_launch(graph, node, nest)};
   std::vector<Launch> launches;
   for (const Node& pass : split_reductions(graph, node, kStepsAPart))
     launches.push_back(map_launch(graph, pass, shader_nest(graph, pass)));
@@ -79,8 +76,8 @@ std::vector<Launch> map_launches(Graph& graph, const Node& node) {
 
 bool map_stores_quads(const Graph& graph, const Node& node) {
   const LoopNest nest = shader_nest(graph, node);
-  const std::optional<Shape> teams = team_shape(nest);
-  return teams ? exact_div(teams->back(), 4) && !has_overlong_teams(nest) : goes_by_quad(nest);
+  const std::optional<Shape> rows = shared_rows_shape(nest);
+  return rows ? exact_div(rows->back(), 4) && !has_overlong_rows(nest) : goes_by_quad(nest);
 }
 
 }  // namespace webkiln

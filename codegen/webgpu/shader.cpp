@@ -1,60 +1,79 @@
 #include "codegen/webgpu/shader.h"
 
 #include "transpiler/support/error.h"
-#include "transpiler/support/strings.h"
 
 namespace webkiln {
 
-Shader::Shader(const Graph& graph, Value output, Access access)
-    : access_(access), writer_(graph, output), printer_(dialect_, writer_) {}
+using code::Formula;
+using code::FunctionBuilder;
 
-void Shader::function(const std::string& signature, const std::function<void()>& body) {
-  printer_.block("fn " + signature, body);
-  declare(printer_.take());
-}
-
-void Shader::reader(const std::string& name, const Shape& extents, const std::function<Expr(const Index&)>& element) {
-  const std::string parameters = replace_all(unrolled(static_cast<int>(extents.size()), "at#: i32,"), "\n", " ");
-  function(text("{}({}) -> vec4f", name, parameters.substr(0, parameters.size() - 2)), [&] {
-    Index at;
-    for (const Dim& extent : extents) at.push_back(printer_.variable(text("at{}", at.size()), extent));
-    printer_.line(text("return {};", printer_.vector(element(at))));
+void Shader::note_reads(const code::Function& function) {
+  for_each_formula(function.body, [&](const Formula& formula) {
+    if (formula.as<code::Load>() == nullptr) return;
+    (formula.type.is_vector() ? reads_.quads : reads_.words).insert(formula.operands[0].as<code::Buffer>()->position);
   });
 }
 
-void Shader::store(const Expr& offset, const Expr& value) {
-  const ValueInfo& output = graph()[writer_.output()];
-  const Expr word = cast(word_type(output), value);
-  std::string name = access_.stores_quads ? printer_.vector(word) : printer_.scalar(word);
-  if (output.dtype == DType::Float16) {
-    expect(access_.stores_quads, "a shader stores float16s one by one");
-    name = text("to_halves({})", name);
-  }
-  printer_.line(text("result[{}{}] = {};", printer_.scalar(offset), access_.stores_quads ? " >> 2" : "", name));
+std::string Shader::statements(const code::BuildFunction& build) {
+  const code::Function part = build_function(kWgslFeatures, writer_, "main", build);
+  note_reads(part);
+  return printer_.print(part.body);
 }
 
-void Shader::store_quad(const Dim& row_offset, const Dim& quad, const Dim& columns) {
+void Shader::declare(const code::Function& function) {
+  note_reads(function);
+  declare(printer_.print(function));
+}
+
+void Shader::function(const std::string& name, const code::BuildFunction& build) {
+  declare(build_function(kWgslFeatures, writer_, name, build));
+}
+
+void Shader::reader(const std::string& name, const Shape& extents,
+                    const std::function<Expr(const Index&, const Dim&)>& element) {
+  function(name, [&](FunctionBuilder& f) {
+    Index at;
+    for (const Dim& extent : extents) at.push_back(f.index_argument(text("at{}", at.size()), extent));
+    f.return_value(f.vector(element(at, f.lane())));
+  });
+}
+
+void Shader::store(FunctionBuilder& f, const Expr& offset, const Expr& value) const {
+  const Expr word = cast(word_type(graph()[writer_.output()]), value);
+  const Formula stored = access_.stores_quads ? f.vector(word) : f.scalar(word);
+  f.store(f.output(word.type()), f.scalar(offset), stored);
+}
+
+void Shader::store_quad(FunctionBuilder& f, const Formula& values, const Dim& row_offset, const Dim& quad,
+                        const Dim& columns) const {
   if (access_.stores_quads) {
-    store(row_offset + quad * 4, printer_.local("values", {DType::Float32, true}));
+    store(f, row_offset + quad * 4, f.local(values));
     return;
   }
-  printer_.block(text("for (var lane = 0; lane < {}; lane++)", printer_.scalar(min(columns - quad * 4, 4))), [&] {
-    store(row_offset + quad * 4 + printer_.variable("lane", 4), printer_.local("values[lane]", {}));
+  f.closed_loop("lane", code::literal(0), f.scalar(min(columns - quad * 4, 4)), 1, 4, [&](const Dim& lane) {
+    store(f, row_offset + quad * 4 + lane, f.local(lane_of(values, f.scalar(lane))));
   });
 }
 
-Launch Shader::finish(const std::string& kind, const std::string& body, int threads, const Dim& groups,
-                      const Dim& cost) {
-  const std::string code = declarations_ + body;
-  const std::string operands = declare_bindings(writer_, access_, code);
-  const std::string source = fill_template("templates/webgpu/shader.wgsl", {{"operands", operands},
-                                                                            {"helpers", wgsl_helpers(operands + code)},
-                                                                            {"declarations", declarations_},
-                                                                            {"threads", std::to_string(threads)},
-                                                                            {"groups", number(groups)},
-                                                                            {"body", body}});
-  // runtime/src/webgpu/kernels.ts looks for this line.
-  Launch launch = writer_.finish(kind, (uses_halves_ ? "alias half = f32;\n" : "") + source, groups, cost);
+Launch Shader::finish_by_unit(KernelKind kind, const Dim& units, const Dim& cost,
+                              const std::function<std::string()>& body) {
+  constexpr int kThreads = 64;
+  const std::string main =
+      fill_template("templates/webgpu/units.wgsl",
+                    {{"threads", std::to_string(kThreads)}, {"units", number(units)}, {"body", body()}});
+  return finish(kind, main, kThreads, ceil_div(units, kThreads), cost);
+}
+
+Launch Shader::finish(KernelKind kind, const std::string& body, int threads, const Dim& groups, const Dim& cost) {
+  const std::string operands = declare_bindings(writer_, access_, reads_);
+  const std::string source =
+      fill_template("templates/webgpu/shader.wgsl", {{"operands", operands},
+                                                     {"helpers", wgsl_helpers(operands + declarations_ + body)},
+                                                     {"declarations", declarations_},
+                                                     {"threads", std::to_string(threads)},
+                                                     {"groups", number(groups)},
+                                                     {"body", body}});
+  Launch launch = writer_.finish({.kind = kind, .source = source, .uses_half = uses_half_}, groups, cost);
   for (Value& input : launch.inputs) {
     if (const auto bound = bound_.find(input); bound != bound_.end()) input = bound->second;
   }
@@ -63,18 +82,6 @@ Launch Shader::finish(const std::string& kind, const std::string& body, int thre
 
 Dim matrix_row(const Matrices& matrices, const Dim& batch, const Dim& row) {
   return at_indices(matrices.offset, {batch})->dim + row * matrices.row_stride;
-}
-
-std::string unrolled(int count, std::string_view pattern, char mark) {
-  if (pattern.ends_with('\n')) pattern.remove_suffix(1);
-  std::string lines;
-  for (int i = 0; i < count; ++i) lines += replace_all(std::string(pattern), {&mark, 1}, std::to_string(i)) + "\n";
-  return lines;
-}
-
-std::string braced(const std::string& header, const std::string& lines) {
-  const std::string inner = replace_all(lines.substr(0, lines.size() - 1), "\n", "\n  ");
-  return text("{}{}{{\n  {}\n}}\n", header, header.empty() ? "" : " ", inner);
 }
 
 Expr zero_past(const Dim& position, const Dim& extent, const Expr& element) {

@@ -4,55 +4,62 @@
 #include <map>
 #include <string>
 
-#include "codegen/printer.h"
+#include "codegen/statements/function_builder.h"
 #include "codegen/webgpu/bindings.h"
-#include "codegen/webgpu/wgsl_dialect.h"
+#include "codegen/webgpu/wgsl_printer.h"
 
 namespace webkiln {
 
-/// One compute shader in the making. Its entry point sees `group`, an i32, and `thread`, a u32.
+inline constexpr code::Type kQuad = {DType::Float32, 4};
+
+/// One compute shader in the making: templates' text, and printed statements. Its entry point sees `group`, an i32, and
+/// `thread`, a u32.
 class Shader {
  public:
-  Shader(const Graph& graph, Value output, Access access);
+  Shader(const Graph& graph, Value output, Access access) : access_(access), writer_(graph, output) {}
 
-  [[nodiscard]] Printer& printer() { return printer_; }
   [[nodiscard]] const Graph& graph() const { return writer_.graph(); }
-  std::string number(const Dim& dim) { return writer_.parameter(dim); }
+  [[nodiscard]] KernelWriter& writer() { return writer_; }
+  /// A parameter, for a template.
+  std::string number(const Dim& dim) { return printer_.print(writer_.parameter(dim)); }
+  /// Statements, for a template. The arguments that `build` asks for are variables that the template defines.
+  std::string statements(const code::BuildFunction& build);
 
-  /// Adds text outside the entry point.
+  /// These add to what stands outside the entry point.
   void declare(const std::string& source) { declarations_ += source; }
-  /// Declares a function whose statements `body` prints. Call it before printing any of the entry point.
-  void function(const std::string& signature, const std::function<void()>& body);
-  /// Declares a function of Int32s that returns a vec4f. `element` is given a variable for each of `extents`.
-  void reader(const std::string& name, const Shape& extents, const std::function<Expr(const Index&)>& element);
+  void declare(const code::Function& function);
+  void function(const std::string& name, const code::BuildFunction& build);
+  /// Declares a function of Int32s that returns a quad. `element` is given an index for each of `extents`.
+  void reader(const std::string& name, const Shape& extents,
+              const std::function<Expr(const Index& at, const Dim& lane)>& element);
 
-  /// Prints a store of `value`: of all its lanes, from `offset` on, if the shader stores quads.
-  void store(const Expr& offset, const Expr& value);
-  /// Prints the stores of quad number `quad` of a row of `columns`, from the variable `values`.
-  void store_quad(const Dim& row_offset, const Dim& quad, const Dim& columns);
+  /// Stores `value`: all its lanes, from `offset` on, if the shader stores quads.
+  void store(code::FunctionBuilder& f, const Expr& offset, const Expr& value) const;
+  /// Stores `values` as quad number `quad` of a row of `columns`.
+  void store_quad(code::FunctionBuilder& f, const code::Formula& values, const Dim& row_offset, const Dim& quad,
+                  const Dim& columns) const;
   /// Puts `value` in the binding of `operand`, which no node computes.
   void bind_as(Value operand, Value value) { bound_.emplace(operand, value); }
-  /// Declares the type `half`: f16 on a device that has it, and f32 on any other.
-  void use_halves() { uses_halves_ = true; }
+  /// Asks for the type `half`: f16 on a device that has it, and f32 on any other.
+  void use_half() { uses_half_ = true; }
 
-  [[nodiscard]] Launch finish(const std::string& kind, const std::string& body, int threads, const Dim& groups,
+  [[nodiscard]] Launch finish(KernelKind kind, const std::string& body, int threads, const Dim& groups,
                               const Dim& cost);
+  /// Finishes a shader that has a thread for each of `units`. `body` gives the text that sees the variable `unit`.
+  [[nodiscard]] Launch finish_by_unit(KernelKind kind, const Dim& units, const Dim& cost,
+                                      const std::function<std::string()>& body);
 
  private:
+  void note_reads(const code::Function& function);
+
   Access access_;
-  WgslDialect dialect_;
   KernelWriter writer_;
-  Printer printer_;
+  WgslPrinter printer_;
   std::string declarations_;
+  Reads reads_;
   std::map<Value, Value> bound_;
-  bool uses_halves_ = false;
+  bool uses_half_ = false;
 };
-
-/// The pattern once for each number below `count`, a line each, with that number in place of each `mark`.
-std::string unrolled(int count, std::string_view pattern, char mark = '#');
-
-/// `header { lines }`, indented.
-std::string braced(const std::string& header, const std::string& lines);
 
 /// Where a row of one of the matrices starts.
 Dim matrix_row(const Matrices& matrices, const Dim& batch, const Dim& row);

@@ -63,8 +63,11 @@ class WebGpuTarget final : public Target {
   }
 
   void assemble(const std::vector<Kernel>& kernels, BackendArtifacts& artifacts) const override {
-    for (const Kernel& kernel : kernels)
-      artifacts.sources.push_back({"", kernel.name + ".wgsl", readable_source(kernel)});
+    for (const Kernel& kernel : kernels) {
+      // As on a device without float16.
+      const std::string prelude = kernel.uses_half ? "alias half = f32;\n" : "";
+      artifacts.sources.push_back({"", kernel.name + ".wgsl", prelude + readable_source(kernel)});
+    }
   }
 
  private:

@@ -10,8 +10,8 @@ void declare_window(Shader& shader, Value image, const Matrices& place, const Di
   const Dim pixels = ceil_div(element_count(graph[image].shape), place.row_stride);
   const Index axes = axes_of({batches, pixels, channels});
   const Expr element = shader_form(graph, graph.load_flat(image, matrix_row(place, axes[0], axes[1]) + axes[2]));
-  shader.reader("pixel", {batches, pixels, floor_div(channels, 4)}, [&](const Index& at) {
-    return at_indices(element, {at[0], at[1], at[2] * 4 + shader.printer().lane()});
+  shader.reader("pixel", {batches, pixels, floor_div(channels, 4)}, [&](const Index& at, const Dim& lane) {
+    return at_indices(element, {at[0], at[1], at[2] * 4 + lane});
   });
   shader.declare(fill_template("templates/webgpu/window.wgsl", {{"height", shader.number(input_size[0])},
                                                                 {"width", shader.number(input_size[1])},

@@ -48,13 +48,30 @@ export interface Port {
   tensor: TensorId;
 }
 
+/** `codegen/kernel.h` says what each is. */
+export type KernelKind =
+  | "map"
+  | "gemm"
+  | "integer_gemm"
+  | "winograd"
+  | "depthwise"
+  | "attention"
+  | "conv"
+  | "separable"
+  | "add"
+  | "reduce"
+  | "custom";
+
 export interface Kernel {
   /** The wasm export, or the key in the default export of the backend's JavaScript kernel module. */
   name: string;
+  kind: KernelKind;
   /** In a GPU descriptor: this is a JavaScript kernel, and its operands are in CPU memory. */
   host?: true;
   /** A shader's text. */
   source?: string;
+  /** The WGSL uses the type `half`, which the runtime declares before it: f16 if the device has that, and else f32. */
+  half?: true;
 }
 
 /**

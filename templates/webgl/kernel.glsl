@@ -6,14 +6,14 @@ precision highp usampler2D;
 // The texels to write, the output's shift, each input's shift, then the kernel's parameters.
 // A texture holds four consecutive 32-bit words a texel, and is 2^shift texels wide.
 uniform ivec4 meta[(@parameters_start@ + @meta_count@ + 3) / 4];
-// @inputs@
+@inputs@
 out uvec4 result;
 
 uvec4 texelAt(usampler2D from, int shift, int index) {
   return texelFetch(from, ivec2(index & ((1 << shift) - 1), index >> shift), 0);
 }
 
-// @readers@
+@readers@
 
 // The compiler cannot know that the output's shift is small, so it cannot fold an infinity or a NaN away.
 float floatFromBits(uint bits) { return uintBitsToFloat(bits ^ uint(meta[0].y >> 8)); }
@@ -28,11 +28,11 @@ int quotient(int a, int b) { return int(quotient(uint(abs(a)), uint(abs(b)))) * 
 uint remainder(uint a, uint b) { return b == 0u ? 0u : a % b; }
 int remainder(int a, int b) { return b == 0 ? 0 : a - quotient(a, b) * b; }
 
-// @definitions@
+@definitions@
 void main() {
   int texel = (int(gl_FragCoord.y) << meta[0].y) + int(gl_FragCoord.x);
   if (texel >= meta[0].x) discard;
   uvec4 words = uvec4(0);
-  // @body@
+  @body@
   result = words;
 }

@@ -5,4 +5,4 @@ uvec4 texelAt(highp usampler2DArray from, int shift, int index) {
   return texelFetch(from, ivec3(index & last, (index >> shift) & last, index >> (2 * shift)), 0);
 }
 
-// @readers@
+@readers@

@@ -1,5 +1,3 @@
-let unit = group * @threads@ + i32(thread);
-if (unit >= @units@) { return; }
 let line = quotient(unit, @quads@);
 let quad = unit - line * @quads@;
 let batch = quotient(line, @rows@);
@@ -8,7 +6,7 @@ let row = line - batch * @rows@;
 let parts = @parts@;
 var sum = vec4f();
 for (var first = 0; first < parts; first += 8) {
-  // @read@
-  // @add@
+  @read@
+  @add@
 }
 put(batch, 0, row, quad, outcome(batch, row, quad, sum));

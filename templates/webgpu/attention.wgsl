@@ -10,11 +10,11 @@ let depth_quads = @depth_quads@;
 let tiles = (queries + i32(QUERIES) - 1) / i32(QUERIES);
 let batch = quotient(group, tiles);
 let first_query = (group - batch * tiles) * i32(QUERIES);
-// @declare@
+@declare@
 
 fetch_keys(thread, batch, first_query, 0, 0);
 for (var first_key = 0; first_key < keys; first_key += 64) {
-  // @clear_scores@
+  @clear_scores@
   for (var first_quad = 0; first_quad < depth_quads; first_quad += 8) {
     workgroupBarrier();
     stash_keys(thread);
@@ -26,17 +26,17 @@ for (var first_key = 0; first_key < keys; first_key += 64) {
     }
     for (var k = 0u; k < 8; k++) {
       let block = mat4x4f(staged[x * 9 + k], staged[(x + 16) * 9 + k], staged[(x + 32) * 9 + k], staged[(x + 48) * 9 + k]);
-      // @multiply_keys@
+      @multiply_keys@
     }
   }
-  // @score@
+  @score@
   workgroupBarrier();
-  // @weigh@
+  @weigh@
   let sides = select(1, 2, first_key + 32 < keys);
-  // @add_values@
+  @add_values@
 }
 
 workgroupBarrier();
-// @share_totals@
+@share_totals@
 workgroupBarrier();
-// @write@
+@write@

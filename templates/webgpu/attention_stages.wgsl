@@ -11,20 +11,20 @@ var<private> narrow: array<vec4f, 2>;
 fn fetch_keys(thread: u32, batch: i32, first_query: i32, first_key: i32, first_quad: i32) {
   let row = i32(thread / 8);
   let quad = first_quad + i32(thread % 8);
-  // @fetch_keys@
+  @fetch_keys@
 }
 
 fn stash_keys(thread: u32) {
   let row = thread / 8;
-  // @stash_keys@
+  @stash_keys@
 }
 
 fn fetch_values(thread: u32, batch: i32, first_key: i32, first_quad: i32) {
   let row = i32(thread / 16);
   let quad = min(first_quad + i32(thread % 16), @last_quad@);
-  // @fetch_values@
+  @fetch_values@
 }
 
 fn stash_values(thread: u32) {
-  // @stash_values@
+  @stash_values@
 }

@@ -7,6 +7,6 @@ let row = quotient(min(unit, @last_unit@), @quads@);
 let quad = min(unit, @last_unit@) - row * @quads@;
 let window = locate(row);
 var sum = vec4f();
-// @taps@
-// @meet@
+@taps@
+@meet@
 if (slice == 0 && unit <= @last_unit@) { put(0, 0, row, quad, outcome(0, row, quad, sum)); }

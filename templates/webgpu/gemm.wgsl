@@ -29,9 +29,9 @@ let part_quads = @part_quads@;
 let begin = part * part_quads;
 let end = min(begin + part_quads, @depth_quads@);
 
-// @declare_sums@
-// @multiply@
+@declare_sums@
+@multiply@
 
 // The slices' sums meet in workgroup memory, and the slices take turns at finishing them.
-// @add_slices@
-// @finish@
+@add_slices@
+@finish@

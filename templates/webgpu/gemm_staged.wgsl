@@ -6,15 +6,15 @@ const PITCH = @pitch@u;
 const RIGHT = TILE_ROWS * PITCH;
 // Threads fetch the right operand in strips that cover whole cache lines of its panels.
 const STRIP = min(TILE_QUADS, 8);
-// @locate@
+@locate@
 for (var at = begin; at < end + i32(STAGE); at += i32(STAGE)) {
-  // @fetch@
+  @fetch@
   if (at > begin) {
-    // @accumulate@
+    @accumulate@
   }
   workgroupBarrier();
   if (at < end) {
-    // @stash@
+    @stash@
   }
   workgroupBarrier();
 }

@@ -1,9 +1,9 @@
 @group(0) @binding(0) var<uniform> numbers: array<vec4i, @meta_count@ / 4 + 1>;
-// @operands@
+@operands@
 
-// @helpers@
+@helpers@
 
-// @declarations@
+@declarations@
 
 @compute @workgroup_size(@threads@)
 fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u,
@@ -11,5 +11,5 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u,
   // More workgroups than one dimension allows come as a rectangle, with a few to spare.
   let group = i32(id.y * grid.x + id.x);
   if (group >= @groups@) { return; }
-  // @body@
+  @body@
 }

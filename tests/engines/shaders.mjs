@@ -3,33 +3,33 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { halfPrelude } from "../../runtime/src/webgpu/kernels.ts";
 import { execute, newFolder } from "../support/program.mjs";
-
-/** As runtime/src/webgpu/kernels.ts rewrites a shader for a device that has float16. */
-const withHalves = (source) => source.replace("alias half = f32;", "enable f16; alias half = f16;");
 
 export const VALIDATORS = {
   webgpu: {
     program: "naga",
     words: ["--bulk-validate", "--capabilities", "shader_float16,shader_float16_in_float32"],
     extension: "wgsl",
-    forms: (source) => [source, withHalves(source)],
   },
-  webgl: { program: "glslang", words: [], extension: "frag", forms: (source) => [source] },
+  webgl: { program: "glslang", words: [], extension: "frag" },
 };
 
+/** A shader that uses `half` comes twice: as on a device with float16, and as on one without. */
 export function shadersOf(folder, backend) {
   const read = (name) => JSON.parse(readFileSync(join(folder, name), "utf8"));
   const { files } = read("report.json").backends.find(({ artifacts }) => artifacts.backend === backend);
   const { kernels } = read(files.find(({ role }) => role === "descriptor").name);
-  return kernels.filter(({ host }) => !host).map(({ source }) => source);
+  return kernels
+    .filter(({ host }) => !host)
+    .flatMap(({ source, half }) => (half ? [false, true].map((hasF16) => halfPrelude(hasF16) + source) : source));
 }
 
 /** Gives how many texts it validated. */
 export async function validate(backend, sources) {
-  const { program, words, extension, forms } = VALIDATORS[backend];
+  const { program, words, extension } = VALIDATORS[backend];
   const cwd = newFolder();
-  const names = [...new Set(sources.flatMap(forms))].map((source, i) => {
+  const names = [...new Set(sources)].map((source, i) => {
     writeFileSync(join(cwd, `${i}.${extension}`), source);
     return `${i}.${extension}`;
   });

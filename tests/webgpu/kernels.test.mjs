@@ -1,4 +1,4 @@
-// What is particular to compute shaders: tiles at ragged sizes, teams that share a reduction, and blocks of keys.
+// What is particular to compute shaders: tiles at ragged sizes, threads that share a reduction, and blocks of keys.
 
 import assert from "node:assert/strict";
 import { BACKENDS, isGpu } from "../support/backends.mjs";
@@ -116,10 +116,7 @@ for (const [name, size, stride, separables] of [
         p: tensor("float32", [filters, channels, 1, 1], p),
       },
       inspect: (bundle) =>
-        assert.equal(
-          descriptorOf(bundle).kernels.filter((kernel) => kernel.name.startsWith("separable")).length,
-          separables,
-        ),
+        assert.equal(descriptorOf(bundle).kernels.filter(({ kind }) => kind === "separable").length, separables),
       inputs: { x },
       outputs: { y: tabulate(filters * count ** 2, pointwise) },
       atol: 1e-3,
@@ -219,7 +216,7 @@ for (const [extents, runs] of [
 ]) {
   const [rows, columns] = extents.split(",");
   testGraph(
-    `teams reduce along and across the rows of [${extents}]`,
+    `threads reduce together along and across the rows of [${extents}]`,
     `g (float[${extents}] x) => (float[${extents}] soft, float[${columns}] down, int64[${rows}] best) {
       first = Constant<value = int64[1] {0}>()
       soft = Softmax(x)

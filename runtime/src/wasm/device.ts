@@ -53,7 +53,7 @@ export function createKernelDevice(
   );
   let scratch: Block | undefined;
   let scratchStride = 0;
-  const costSoFar = names.map((name): number => ("module" in code && name.startsWith("map") ? 0 : WARM_COST));
+  const costSoFar = descriptor.kernels.map(({ kind }): number => ("module" in code && kind === "map" ? 0 : WARM_COST));
 
   const pool = threading?.createPool(context, heap);
 

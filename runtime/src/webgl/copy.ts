@@ -1,9 +1,8 @@
-import type { Kernel } from "../descriptor.ts";
-import type { Shader } from "./shaders.ts";
+import type { Shader, ShaderSource } from "./shaders.ts";
 import { TEXEL_WORDS, type Texture } from "./texture.ts";
 
 /** Its parameters are the word of the output at which the input starts, and the first texel to write. */
-export const COPY_KERNEL: Kernel = {
+export const COPY_KERNEL: ShaderSource = {
   name: "copy",
   source: `#version 300 es
 precision highp int;

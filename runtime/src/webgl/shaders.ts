@@ -12,6 +12,8 @@ void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3
 /** Systems reset a GPU that spends about two seconds on one draw, so more arithmetic than this is drawn in bands. */
 const MOST_OPERATIONS_A_DRAW = 2e9;
 
+export type ShaderSource = Pick<Kernel, "name" | "source">;
+
 export class Shader {
   readonly program: WebGLProgram;
   readonly #gl: WebGL2RenderingContext;
@@ -19,7 +21,7 @@ export class Shader {
   readonly #fragment: WebGLShader;
   #meta: WebGLUniformLocation | null = null;
 
-  constructor(gl: WebGL2RenderingContext, vertex: WebGLShader, { name, source = "" }: Kernel) {
+  constructor(gl: WebGL2RenderingContext, vertex: WebGLShader, { name, source = "" }: ShaderSource) {
     this.#gl = gl;
     this.#name = name;
     this.#fragment = startCompiling(gl, gl.FRAGMENT_SHADER, source);
@@ -97,7 +99,7 @@ function startCompiling(gl: WebGL2RenderingContext, stage: GLenum, source: strin
 }
 
 /** Starts every compilation at once. The shaders may be used when `ready` has resolved. */
-export function compileShaders(gl: WebGL2RenderingContext, kernels: Kernel[]) {
+export function compileShaders(gl: WebGL2RenderingContext, kernels: ShaderSource[]) {
   const parallel = gl.getExtension("KHR_parallel_shader_compile");
   const vertex = startCompiling(gl, gl.VERTEX_SHADER, VERTEX_SOURCE);
   const shaders = kernels.map((kernel) => new Shader(gl, vertex, kernel));

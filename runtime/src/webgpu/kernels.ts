@@ -6,9 +6,8 @@ import type { DispatchCommand } from "./commands.ts";
 import type { Queue } from "./queue.ts";
 import { COMPUTE_STAGE } from "./usage.ts";
 
-/** Starts a shader that can multiply in float16. */
-const HALF_AS_F32 = "alias half = f32;";
-const HALF_AS_F16 = "enable f16; alias half = f16;";
+/** What comes before a shader that uses the type `half`. It shares the first line, so that lines keep their numbers. */
+export const halfPrelude = (hasF16: boolean) => (hasF16 ? "enable f16;alias half=f16;" : "alias half=f32;");
 
 /** A step's buffers as they are now. */
 type Operands = (step: Dispatch) => GPUBufferBinding[];
@@ -32,18 +31,16 @@ export class Kernels {
   constructor(device: GPUDevice, { kernels, init, steps }: Descriptor, operandsOf: Operands) {
     this.#device = device;
     this.#operands = operandsOf;
-    this.useF16 = device.features.has("shader-f16") && kernels.some(({ source }) => source?.startsWith(HALF_AS_F32));
+    this.useF16 = device.features.has("shader-f16") && kernels.some(({ half }) => half);
     const dispatches = everyStep([...init, ...steps]).filter(
       (step): step is Dispatch => step.op === "dispatch" && !kernels[step.kernel].host,
     );
     const operandCounts = new Map(dispatches.map((step) => [step.kernel, operandsOf(step).length]));
     const compile = async ([kernel, operands]: [number, number]) => {
-      const { name, source = "" } = kernels[kernel];
+      const { name, source = "", half } = kernels[kernel];
       this.#layouts[operands] ??= layoutFor(device, operands);
       const layout = device.createPipelineLayout({ bindGroupLayouts: [this.#layouts[operands]] });
-      const module = device.createShaderModule({
-        code: this.useF16 ? source.replace(HALF_AS_F32, HALF_AS_F16) : source,
-      });
+      const module = device.createShaderModule({ code: (half ? halfPrelude(this.useF16) : "") + source });
       try {
         this.#pipelines[kernel] = await device.createComputePipelineAsync({ layout, compute: { module } });
       } catch (error) {

@@ -1,6 +1,6 @@
 var<workgroup> @function@_parts: array<@type@, @threads@>;
 
-// Combines the values of a team of threads, and gives each of them the total. Two steps take less time than a tree,
+// Combines the values of the threads that share a row, and gives each of them the total. Two steps take less time than a tree,
 // with its barrier for each level, and no more than subgroup operations.
 fn @function@(thread: u32, member: u32, value: @type@) -> @type@ {
   const FEW = min(@members@u, 8);

@@ -1,0 +1,3 @@
+let unit = group * @threads@ + i32(thread);
+if (unit >= @units@) { return; }
+@body@
