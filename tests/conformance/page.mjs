@@ -83,15 +83,16 @@ export function operatorsPage(operators, cases, results) {
 two suites from PyTorch that ONNX last shipped in 1.22.
 \`scripts/conformance --docs\` writes this page from the results and \`webkiln operators\`. Each case is compiled unchanged
 and compared at rtol 1e-3 and atol 1e-5, integers exactly. js, wasm and native run in Node, webgl in headless Chromium on
-SwiftShader, and webgpu either there or [on a real GPU](backends.md). A random case expects one generator's draws, so it
-is run ${DRAW_COUNT} times and judged by its distribution.
+SwiftShader, and webgpu either there or [on a real GPU](backends.md). The expected outputs of a random
+operator come from one particular generator, which webkiln does not use. So such a case is run ${DRAW_COUNT} times
+and judged by its distribution.
 
 ${totalsTable(cases, results)}
 
 ## By operator
 
-A backend's column counts the cases that use the operator: those that ran right, of those that were run. "CPU" counts those
-in which a GPU backend left some node to the CPU.
+A backend's column shows how many of the cases that use the operator passed, out of how many were run. "CPU" counts the
+cases in which a GPU backend left some node to the CPU.
 
 ${operatorsTable(names, cases, results)}
 
