@@ -13,6 +13,13 @@ from pathlib import Path
 PRIVATE_LIBRARIES = {"onnx/": "ONNX::onnx", "google/protobuf/": "protobuf::libprotobuf", "CLI/": "CLI11::CLI11"}
 
 
+# The compiler must run in a page, so only these layers may reach files, processes and the terminal.
+SYSTEM_LAYERS = ("host", "cli")
+SYSTEM_HEADERS = ("filesystem", "fstream", "iostream", "cstdio", "stdio.h", "fcntl.h", "unistd.h", "spawn.h", "sys/")
+# It joins and compares the text of paths, and looks at no disk.
+PATH_SOURCE = Path("transpiler/support/reader.cpp")
+
+
 @dataclass(frozen=True)
 class Layer:
     folder: str
@@ -32,6 +39,8 @@ def violations(layer: Layer, layers: dict[str, Layer]) -> Iterator[str]:
     # The compiler reserves memory by the sizes that the kernels' library works in.
     visible = (*visible_folders(layer, layers), "templates/cpu/sizes.h")
     hidden = tuple(prefix for prefix, library in PRIVATE_LIBRARIES.items() if library not in layer.uses)
+    if layer.folder not in SYSTEM_LAYERS:
+        hidden += SYSTEM_HEADERS
     for file in sorted(path for path in Path(layer.folder).rglob("*") if path.suffix in (".h", ".cpp")):
         for number, line in enumerate(file.read_text().splitlines(), 1):
             include = re.match(r'#include (["<])([^">]+)', line)
@@ -39,7 +48,7 @@ def violations(layer: Layer, layers: dict[str, Layer]) -> Iterator[str]:
                 continue
             bracket, header = include.groups()
             allowed = header.startswith(visible) if bracket == '"' else not header.startswith(hidden)
-            if not allowed:
+            if not allowed and (file, header) != (PATH_SOURCE, "filesystem"):
                 yield f"{file}:{number}: {layer.folder} may not include {header}"
 
 

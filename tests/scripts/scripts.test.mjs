@@ -67,21 +67,24 @@ test("with neither a conda client nor Python, it says in one line what to instal
   assert.match(stderr, /install micromamba, mamba or conda.*\n$/);
 });
 
-test("the lint names a wrong-way include and a leak of protobuf", async () => {
+test("the lint names a wrong-way include, a leak of protobuf and a way to the disk", async () => {
   const root = project("layers", {
     "CMakeLists.txt": [
       "webkiln_layer(low low)",
       "webkiln_layer(middle middle webkiln_low ONNX::onnx)",
       "webkiln_layer(high high webkiln_middle)",
+      "webkiln_layer(host host)",
     ].join("\n"),
     "low/a.h": '#include "middle/b.h"',
     "middle/b.h": '#include <onnx/onnx_pb.h>\n#include "low/a.h"',
-    "high/c.cpp": '#include "low/a.h"\n#include <onnx/onnx_pb.h>',
+    "high/c.cpp": '#include "low/a.h"\n#include <onnx/onnx_pb.h>\n#include <fstream>',
+    "host/d.cpp": "#include <fstream>",
   });
   assert.deepEqual(await run("python3", ["scripts/lib/check_layers.py"], { cwd: root }), {
     status: 1,
     stdout: "",
-    stderr: "low/a.h:1: low may not include middle/b.h\nhigh/c.cpp:2: high may not include onnx/onnx_pb.h\n",
+    stderr:
+      "low/a.h:1: low may not include middle/b.h\nhigh/c.cpp:2: high may not include onnx/onnx_pb.h\nhigh/c.cpp:3: high may not include fstream\n",
   });
 });
 
