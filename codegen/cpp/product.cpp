@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "transpiler/ir/decompose.h"
 #include "transpiler/ir/op_traits.h"
+#include "transpiler/ir/tensor_pieces.h"
 
 namespace webkiln {
 namespace {
@@ -40,8 +40,7 @@ bool can_skip_zeros(const code::Features& features, const Graph& graph, const Ge
   const auto is_finite = [&](Value source) {
     const std::optional<Tensor>& data = graph[source].constant;
     if (!data || !is_float(data->dtype())) return data.has_value();
-    return std::ranges::all_of(std::views::iota(std::int64_t{0}, data->size()),
-                               [&](std::int64_t at) { return std::isfinite(data->float_at(at)); });
+    return all_elements(*data, [](double x) { return std::isfinite(x); });
   };
   const auto may_be_infinite = [](const Expr& x) {
     return traits_of(x.op()).may_not_be_finite || !std::isfinite(constant_value(x).value_or(0));

@@ -5,6 +5,7 @@
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpp/product.h"
 #include "transpiler/ir/decompose.h"
+#include "transpiler/ir/tensor_pieces.h"
 
 namespace webkiln {
 namespace {
@@ -22,11 +23,7 @@ Dim tile_count(const Gemm& gemm, std::int64_t side) {
 }
 
 bool has_fraction(const ValueInfo& value) {
-  const std::optional<Tensor>& data = value.constant;
-  for (std::int64_t at = 0; data && at < data->size(); ++at) {
-    if (data->float_at(at) != std::floor(data->float_at(at))) return true;
-  }
-  return false;
+  return value.constant && !all_elements(*value.constant, [](double x) { return x == std::floor(x); });
 }
 
 bool is_candidate(const Graph& graph, const Gemm& gemm) {

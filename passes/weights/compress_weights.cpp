@@ -81,12 +81,8 @@ Expr compress(Graph& graph, Value value, const Tensor& data, DType storage, std:
 }
 
 bool can_compress(const Tensor& data) {
-  if (data.dtype() != DType::Float32 || data.size() < kSmallestCompressed || data.shape().size() < 2) return false;
-  bool fits = true;
-  for_each_piece(data, [&](const Tensor& piece, std::int64_t /*first*/) {
-    fits = fits && std::ranges::all_of(piece.elements<float>(), [](float x) { return std::fabs(x) <= kLargestHalf; });
-  });
-  return fits;
+  return data.dtype() == DType::Float32 && data.size() >= kSmallestCompressed && data.shape().size() >= 2 &&
+         all_elements(data, [](double x) { return std::fabs(x) <= kLargestHalf; });
 }
 
 /// The smallest weights, up to a fiftieth of all. Rounding a small layer harms as much as rounding a large one.

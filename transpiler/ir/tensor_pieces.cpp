@@ -6,6 +6,12 @@
 #include "transpiler/support/error.h"
 
 namespace webkiln {
+namespace {
+
+/// Most weights are then one piece, for which a transposed source is read straight through.
+constexpr std::int64_t kPieceElements = 8 << 20;
+
+}  // namespace
 
 Tensor tensor_from(DType dtype, std::vector<std::int64_t> shape, Tensor::Recipe recipe) {
   const Tensor tensor = Tensor::deferred(dtype, std::move(shape), std::move(recipe));
@@ -32,12 +38,24 @@ Tensor piece_of(const Tensor& tensor, std::int64_t first, std::int64_t count) {
 
 void for_each_piece(const Tensor& tensor, const std::function<void(const Tensor&, std::int64_t)>& visit,
                     std::int64_t unit) {
-  // Most weights are then one piece, for which a transposed source is read straight through.
-  constexpr std::int64_t kPieceElements = 8 << 20;
   const std::int64_t length = std::max(kPieceElements / unit, std::int64_t{1}) * unit;
   for (std::int64_t first = 0; first < tensor.size(); first += length) {
     visit(piece_of(tensor, first, std::min(length, tensor.size() - first)), first);
   }
+}
+
+bool all_elements(const Tensor& tensor, bool (*holds)(double)) {
+  // The first piece is small, since many questions are settled there.
+  constexpr std::int64_t kFirstPiece = 1 << 10;
+  for (std::int64_t first = 0; first < tensor.size();) {
+    const Tensor piece =
+        piece_of(tensor, first, std::min(first == 0 ? kFirstPiece : kPieceElements, tensor.size() - first));
+    for (std::int64_t i = 0; i < piece.size(); ++i) {
+      if (!holds(piece.float_at(i))) return false;
+    }
+    first += piece.size();
+  }
+  return true;
 }
 
 Tensor reinterpreted(const Tensor& tensor, DType dtype, std::vector<std::int64_t> shape) {

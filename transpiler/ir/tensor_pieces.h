@@ -27,6 +27,9 @@ Tensor piece_of(const Tensor& tensor, std::int64_t first, std::int64_t count);
 void for_each_piece(const Tensor& tensor, const std::function<void(const Tensor& piece, std::int64_t first)>& visit,
                     std::int64_t unit = 1);
 
+/// Stops reading at the first element that fails.
+bool all_elements(const Tensor& tensor, bool (*holds)(double element));
+
 /// The same bytes as another type and shape.
 Tensor reinterpreted(const Tensor& tensor, DType dtype, std::vector<std::int64_t> shape);
 
