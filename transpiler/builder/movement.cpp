@@ -156,7 +156,13 @@ Value concat(Builder& b, const std::vector<Value>& sources, int axis) {
 Value stack(Builder& b, const std::vector<Value>& sources, int axis) {
   std::vector<Value> layers;
   layers.reserve(sources.size());
-  for (const Value source : sources) layers.push_back(reshape(b, source, inserted(b.shape(source), axis, 1)));
+  for (const Value source : sources) {
+    if (b.rank(source) != b.rank(sources.front())) {
+      fail(Fault::Model, "cannot stack {} and {}, whose ranks differ", to_string(b.shape(sources.front())),
+           to_string(b.shape(source)));
+    }
+    layers.push_back(reshape(b, source, inserted(b.shape(source), axis, 1)));
+  }
   return concat(b, layers, axis);
 }
 

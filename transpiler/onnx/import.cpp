@@ -57,23 +57,21 @@ void separate_branch_dimensions(ModelGraph& graph) {
 }
 
 /// A manifest may spell out the domain that the nodes leave empty.
-void shorten_domains(Operators& custom_operators) {
+ImportOptions with_short_domains(ImportOptions options) {
   std::set<std::string> standard;
-  for (Operator& row : custom_operators) {
+  for (Operator& row : options.custom_operators) {
     if (row.domain == "ai.onnx") row.domain.clear();
     if (row.domain.empty() && !standard.insert(row.type).second) {
       refuse("the manifest defines {} twice: without a domain, and under ai.onnx, which means the same", row.type);
     }
   }
+  return options;
 }
 
 }  // namespace
 
 Graph import_onnx(const Reader& reader, const std::string& path, const ImportOptions& options) {
-  return import_onnx(read_model(reader, path), options);
-}
-
-Graph import_onnx(OnnxModel source, ImportOptions options) {
+  OnnxModel source = read_model(reader, path);
   if (const auto opset = source.opsets.find("");
       opset != source.opsets.end() && (opset->second < 1 || opset->second > kNewestOpset)) {
     refuse("the model uses opset {}, but the newest that webkiln knows is {}; export it with that one or an older one",
@@ -81,12 +79,11 @@ Graph import_onnx(OnnxModel source, ImportOptions options) {
   }
   override_defaults(source, options);
   separate_branch_dimensions(source.model.graph);
-  shorten_domains(options.custom_operators);
   OperatorSet operators = onnx_operators();
   operators.standard_functions = {has_standard_function, [&](const Builder& b, const Call& call) {
                                     return standard_function(b, call, source.opsets);
                                   }};
-  return import_model(std::move(source.model), std::move(operators), options);
+  return import_model(std::move(source.model), std::move(operators), with_short_domains(options));
 }
 
 }  // namespace webkiln

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "transpiler/import/model.h"
-#include "transpiler/import/options.h"
 #include "transpiler/support/reader.h"
 
 // An ONNX model as plain data. Only the files under proto/ know protobuf.
@@ -29,9 +28,6 @@ struct OnnxModel {
 
 /// Reads a binary or a text model, with its external data.
 OnnxModel read_model(const Reader& reader, const std::string& path);
-
-/// Lowers it to the IR.
-Graph import_onnx(OnnxModel source, ImportOptions options);
 
 // ONNX defines some operators as functions of others. The first use of either of these loads all of ONNX's schemas.
 

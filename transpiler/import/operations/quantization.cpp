@@ -69,6 +69,7 @@ Value dequantize(Builder& b, const Quantized& source, const Granularity& granula
 
 Quantized quantize_dynamically(Builder& b, Value source) {
   constexpr double kSteps = 255;
+  require_type(b, source, Elements::Floats, "what is quantised");
   const Expr low = extreme_with_zero(b, Op::Min, source);
   const Expr high = extreme_with_zero(b, Op::Max, source);
   const Value scale = filled(b, {}, select(equal(low, high), 1.0, (high - low) / kSteps));

@@ -47,9 +47,9 @@ Results lower_mirrored(Builder& b, const Call& call) {
   return elementwise(b, Comparison, inputs[1], inputs[0]);
 }
 
-template <Expr (*Formula)(const Expr&, const Expr&), Elements Takes = Elements::Any>
+template <Expr (*Formula)(const Expr&, const Expr&)>
 Results lower_pairwise(Builder& b, const Call& call) {
-  const std::vector<Value> inputs = promoted_pair(b, call, Takes);
+  const std::vector<Value> inputs = promoted_pair(b, call);
   return elementwise(b, inputs[0], inputs[1], Formula);
 }
 
@@ -89,6 +89,11 @@ Expr angle(const Expr& y, const Expr& x) {
   const Expr half_turn = select(less(y, 0.0), -std::numbers::pi, std::numbers::pi);
   const Expr upright = select(equal(y, 0.0), y, half_turn * 0.5);
   return select(equal(x, 0.0), upright, atan(y / x) + select(less(x, 0.0), half_turn, 0.0));
+}
+
+Results lower_angle(Builder& b, const Call& call) {
+  const std::vector<Value> inputs = promoted_pair(b, call);
+  return elementwise(b, require_type(b, inputs[0], Elements::Floats), inputs[1], angle);
 }
 
 Results lower_const(Builder& b, const Call& call) {
@@ -203,7 +208,7 @@ Operators arithmetic_operators() {
       {"Asin", float_function<asin>},
       {"Asinh", float_function<asinh>},
       {"Atan", float_function<atan>},
-      {"Atan2", lower_pairwise<angle>},
+      {"Atan2", lower_angle},
       {"Atanh", float_function<atanh>},
       {"BatchMatMul", lower_mat_mul},
       {"BatchMatMulV2", lower_mat_mul},

@@ -82,6 +82,7 @@ Results lower_read(Builder& b, const Call& call) {
 Results lower_write(Builder& b, const Call& call) {
   const Value item = call.input(2);
   const Value items = items_for_writing(b, call, b.shape(item), b.type(item));
+  common_type(b, {items, item});
   require_between(b, call.input(1), 0, b.shape(items)[0] - 1, "the index");
   const Expr place = scalar_input(b, call, 1);
   return b.map(b.shape(items), [&](const Index& index) {
@@ -98,7 +99,9 @@ Results lower_scatter(Builder& b, const Call& call) {
 
 }  // namespace
 
-bool is_blank_list(const Operand& operand) { return operand.kind == Operand::Kind::Sequence; }
+bool is_blank_list(const Operand& operand) {
+  return operand.kind == Operand::Kind::Sequence && operand.items.size() == 1;
+}
 
 Value zeroed_list(Builder& b, const Operand& blank, const Shape& item_shape, DType type) {
   return filled(b, joined({b.shape(blank.items[0].value), item_shape}), number(type, 0));

@@ -51,6 +51,7 @@ Results lower_one_hot(Builder& b, const Call& call) {
   const Value indices = call.input(0);
   const int axis = axis_of(call, b.rank(indices) + 1, -1);
   const Dim depth = integer_input(b, call, 1, {.low = 0});
+  common_type(b, {call.input(2), call.input(3)});
   const Expr on = scalar_input(b, call, 2);
   const Expr off = scalar_input(b, call, 3);
   // A negative index matches nothing.

@@ -22,11 +22,12 @@ Value modified(Builder& b, const Call& call, std::string_view attribute, Value s
 }
 
 Results lower_flex_attention(Builder& b, const Call& call) {
-  const Value query = ranked_input(b, call, 0, 4);
+  const Value query = ranked_input(b, call, 0, 4, Elements::Floats);
   const Shape& shape = b.shape(query);
   const Value key = share_heads(b, ranked_input(b, call, 1, 4), shape[1]);
   const Value value = share_heads(b, ranked_input(b, call, 2, 4), shape[1]);
   const DType precision = type_attribute(call, "softmax_precision", b.type(query));
+  if (!is_float(precision)) refuse("softmax_precision must be a float, not {}", name_of(precision));
   const DType type = compute_type(precision);
   const Expr scale = call.has("scale") ? number(type, call.real("scale")) : 1.0 / sqrt(cast(type, shape[3]));
   const Value scores = elementwise(b, matmul(b, query, transpose_matrices(b, key)),

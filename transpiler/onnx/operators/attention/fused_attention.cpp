@@ -49,6 +49,7 @@ Dim last_visible_key(const Index& index, const Shape& shape, const Dim& past_len
 
 Value attend(Builder& b, const Call& call, const std::vector<Value>& heads, const Masks& masks,
              const Dim& past_length) {
+  if (masks.bias) common_type(b, {heads[0], *masks.bias});
   const double penalty = call.real("mask_filter_value", -10000.0);
   const ScoreRule rule = [&](Expr score, const Index& index, const Shape& shape) {
     if (masks.bias) score = score + load_broadcast(b, *masks.bias, index, shape);

@@ -74,6 +74,7 @@ class GroupedAttention {
     std::optional<Value> bias;
     if (call_.has_input(kBias)) {
       const Value given = ranked_input(b_, call_, kBias, 4);
+      common_type(b_, {query, given});
       bias = expand(b_, given, replaced(b_.shape(query), 3, b_.shape(given)[3]));
     }
     const Value scores =

@@ -3,6 +3,7 @@
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/products.h"
+#include "transpiler/import/operations/checks.h"
 
 namespace webkiln {
 
@@ -54,6 +55,7 @@ Value rotate_heads(Builder& b, Value source, Value cosines, Value sines, bool in
 }
 
 Value attention_scores(Builder& b, const Call& call, Value query, Value key, const ScoreRule& rule) {
+  require_type(b, query, Elements::Floats, "the query");
   const Value products = matmul(b, query, transpose_matrices(b, share_heads(b, key, b.shape(query)[1])));
   const DType type = b.type(products);
   const double scale = call.real("scale", 0.0);

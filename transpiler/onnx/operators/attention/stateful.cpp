@@ -25,7 +25,7 @@ Results lower_causal_conv(Builder& b, const Call& call) {
   const Value past =
       call.has_input(3) ? shaped_input(b, call, 3, history, "past_state") : filled(b, history, number(type, 0));
   const Value samples = concat(b, {past, source}, 2);
-  if (call.has_input(2)) shaped_input(b, call, 2, {shape[1]}, "the bias");
+  if (call.has_input(2)) common_type(b, {source, shaped_input(b, call, 2, {shape[1]}, "the bias")});
   const bool is_gated = call.choice("activation", {"none", "silu", "swish"}) != "none";
   const Value output = b.map(shape, [&](const Index& index) {
     Expr sum = b.reduce(Op::Add, {taps}, [&](const Index& tap) {
@@ -95,6 +95,7 @@ Results lower_linear_attention(Builder& b, const Call& call) {
   const Shape shape{keys[0], state_heads, keys[3], value_depth};
   const Value initial =
       call.has_input(3) ? shaped_input(b, call, 3, shape, "past_state") : filled(b, shape, number(type, 0));
+  common_type(b, {key, initial, inputs.decay.value_or(key), inputs.rate.value_or(key)});
   const double scale = call.real("scale", 0.0);
   const Expr factor = scale != 0 ? number(type, scale) : 1.0 / sqrt(cast(type, keys[3]));
   const Pass result = loop(b, keys[2], {initial}, [&](const Dim& token, const std::vector<Value>& carried) {

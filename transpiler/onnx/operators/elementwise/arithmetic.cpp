@@ -19,9 +19,9 @@ Value right_input(Builder& b, const Call& call) {
   return reshape(b, right, joined({b.shape(right), Shape(std::max(trailing, 0), 1)}));
 }
 
-template <Op Operation>
+template <Op Operation, Elements Takes = Elements::Any>
 Results lower_binary(Builder& b, const Call& call) {
-  return elementwise(b, Operation, call.input(0), right_input(b, call));
+  return elementwise(b, Operation, typed_input(b, call, 0, Takes), right_input(b, call));
 }
 
 template <Op Comparison>
@@ -53,13 +53,14 @@ Results lower_pow(Builder& b, const Call& call) { return power_of(b, call.input(
 
 Results lower_bit_shift(Builder& b, const Call& call) {
   const Op shift = call.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? Op::ShiftLeft : Op::ShiftRight;
-  return elementwise(b, call.input(0), call.input(1), [&](const Expr& x, const Expr& count) {
-    const int width = bit_width(x.type());
-    // A count out of range shifts every bit out, which leaves only copies of the sign.
-    const bool keeps_sign = shift == Op::ShiftRight && !is_unsigned(x.type());
-    const Expr emptied = keeps_sign ? x >> (width - 1) : number(x.type(), 0);
-    return select(within(count, width), binary(shift, x, count & (width - 1)), emptied);
-  });
+  return elementwise(b, typed_input(b, call, 0, Elements::Integers), call.input(1),
+                     [&](const Expr& x, const Expr& count) {
+                       const int width = bit_width(x.type());
+                       // A count out of range shifts every bit out, which leaves only copies of the sign.
+                       const bool keeps_sign = shift == Op::ShiftRight && !is_unsigned(x.type());
+                       const Expr emptied = keeps_sign ? x >> (width - 1) : number(x.type(), 0);
+                       return select(within(count, width), binary(shift, x, count & (width - 1)), emptied);
+                     });
 }
 
 Results lower_is_inf(Builder& b, const Call& call) {
@@ -77,12 +78,12 @@ Operators arithmetic_operators() {
   return {
       {"Abs", lower_unary<Op::Abs>},
       {"Add", lower_binary<Op::Add>},
-      {"And", lower_binary<Op::And>},
+      {"And", lower_binary<Op::And, Elements::Bits>},
       {"BitShift", lower_bit_shift},
-      {"BitwiseAnd", lower_binary<Op::And>},
+      {"BitwiseAnd", lower_binary<Op::And, Elements::Bits>},
       {"BitwiseNot", lower_unary<Op::Not, Elements::Bits>},
-      {"BitwiseOr", lower_binary<Op::Or>},
-      {"BitwiseXor", lower_binary<Op::Xor>},
+      {"BitwiseOr", lower_binary<Op::Or, Elements::Bits>},
+      {"BitwiseXor", lower_binary<Op::Xor, Elements::Bits>},
       {"Ceil", lower_rounding<Op::Ceil>},
       {"Div", lower_div},
       {"Equal", lower_binary<Op::Equal>},
@@ -100,14 +101,14 @@ Operators arithmetic_operators() {
       {"Mul", lower_binary<Op::Mul>},
       {"Neg", lower_unary<Op::Neg>},
       {"Not", lower_unary<Op::Not, Elements::Bits>},
-      {"Or", lower_binary<Op::Or>},
+      {"Or", lower_binary<Op::Or, Elements::Bits>},
       {"Pow", lower_pow},
       {"Round", lower_rounding<Op::Round>},
       {"Sign", each_element<sign_of>},
       {"Sub", lower_binary<Op::Sub>},
       {"Sum", lower_sum},
       {"Where", lower_where},
-      {"Xor", lower_binary<Op::Xor>},
+      {"Xor", lower_binary<Op::Xor, Elements::Bits>},
       {"BiasAdd", lower_sum, kMicrosoftDomain},
   };
 }

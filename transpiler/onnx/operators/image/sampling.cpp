@@ -16,8 +16,7 @@ namespace {
 
 /// The first input: floats [N, C, ...] with something to sample.
 Value image_input(Builder& b, const Call& call, int least_rank, int most_rank) {
-  const Value image = ranked_input(b, call, 0, least_rank, most_rank);
-  if (!is_float(b.type(image))) refuse("the image must hold floats, not {}", name_of(b.type(image)));
+  const Value image = ranked_input(b, call, 0, least_rank, most_rank, Elements::Floats);
   b.require(is_less(0, element_count(part(b.shape(image), 2))), "the image has no pixels");
   return image;
 }
@@ -63,7 +62,7 @@ Results lower_grid_sample(Builder& b, const Call& call) {
 }
 
 Results lower_affine_grid(Builder& b, const Call& call) {
-  const Value theta = ranked_input(b, call, 0, 3);
+  const Value theta = ranked_input(b, call, 0, 3, Elements::Floats);
   const Shape size = b.dims_of(ranked_input(b, call, 1, 1), {.low = 0});
   if (size.size() != 4 && size.size() != 5) refuse("size must have 4 or 5 entries, not {}", size.size());
   const std::int64_t axes = std::ssize(size) - 2;
@@ -153,7 +152,7 @@ Results lower_roi_align(Builder& b, const Call& call) {
 
 Results lower_max_roi_pool(Builder& b, const Call& call) {
   const Value image = image_input(b, call, 4, 4);
-  const Value boxes = ranked_input(b, call, 1, 2);
+  const Value boxes = ranked_input(b, call, 1, 2, Elements::Floats);
   const Shape& shape = b.shape(image);
   const Integers bins = call.integers("pooled_shape");
   if (bins.size() != 2 || bins[0] < 1 || bins[1] < 1) refuse("pooled_shape must be two positive numbers");
@@ -207,7 +206,8 @@ Results lower_deform_conv(Builder& b, const Call& call) {
   const Dim taps = element_count(sizes);
   const Shape mask_shape = joined({{shape[0], taps * offset_groups}, windows});
   const Value offsets = shaped_input(b, call, 2, replaced(mask_shape, 1, mask_shape[1] * axes), "offsets");
-  if (call.has_input(4)) shaped_input(b, call, 4, mask_shape, "mask");
+  common_type(b, {image, offsets});
+  if (call.has_input(4)) common_type(b, {image, shaped_input(b, call, 4, mask_shape, "mask")});
 
   const Value samples = b.map(joined({{shape[0], shape[1], taps}, windows}), [&](const Index& index) {
     const Index window = part(index, 3);

@@ -70,8 +70,7 @@ Pass eliminate_column(Builder& b, const Dim& column, Value matrices, Value produ
 }
 
 Results lower_det(Builder& b, const Call& call) {
-  const Value x = ranked_input(b, call, 0, 2, kMaxRank);
-  if (!is_float(b.type(x))) refuse("the input must hold floats");
+  const Value x = ranked_input(b, call, 0, 2, kMaxRank, Elements::Floats);
   const Shape batches = part(b.shape(x), 0, b.rank(x) - 2);
   const Dim size = unify(b, b.shape(x).back(), b.shape(x)[batches.size()], "the sides of a square matrix");
   const Dim count = element_count(batches);

@@ -164,7 +164,7 @@ class Layer {
         batch_first_(call.flag("layout")),
         direction_(call.choice("direction", {"forward", "reverse", "bidirectional"})),
         directions_(direction_ == "bidirectional" ? 2 : 1),
-        x_(in_layout(ranked_input(b, call, 0, 3))),
+        x_(in_layout(ranked_input(b, call, 0, 3, Elements::Floats))),
         batch_(b.shape(x_)[1]),
         hidden_(b.shape(ranked_input(b, call, kRecurrenceWeights, 3))[cell_.quantized ? 1 : 2]) {
     check_shapes();
@@ -202,6 +202,7 @@ class Layer {
     const Dim width = hidden_ * cell_.gates;
     const Shape state = batch_first_ ? Shape{batch_, directions_, hidden_} : Shape{directions_, batch_, hidden_};
     if (cell_.quantized) {
+      if (b_.type(x_) != DType::Float32) refuse("input 0 must be float32, not {}; cast it first", name_of(b_.type(x_)));
       shaped_input(b_, call_, kInputWeights, {directions_, b_.shape(x_)[2], width}, "W");
       shaped_input(b_, call_, kRecurrenceWeights, {directions_, hidden_, width}, "R");
     } else {

@@ -103,7 +103,7 @@ Results lower_dynamic_quantize_matmul(Builder& b, const Call& call) {
 Results lower_qgemm(Builder& b, const Call& call) {
   const auto side = [&](std::size_t position, std::string_view transposed) {
     Quantized matrix = quantized_input(call, position);
-    if (call.flag(transposed)) matrix.codes = transpose_matrices(b, matrix.codes);
+    if (call.flag(transposed)) matrix.codes = transpose_matrices(b, ranked_input(b, call, position, 2, kMaxRank));
     return matrix;
   };
   const Quantized left = side(0, "transA");
@@ -118,6 +118,7 @@ Value in_floats(Builder& b, const Call& call, const std::vector<std::size_t>& po
   const bool channels_last = call.flag("channels_last");
   const int last = b.rank(call.input(positions.at(0))) - 1;
   for (const std::size_t position : positions) {
+    if (channels_last) ranked_input(b, call, position, std::max(last + 1, 2));
     const Value real = dequantize(b, quantized_input(call, position));
     inputs.emplace_back(channels_last ? move_axis(b, real, last, 1) : real);
   }
