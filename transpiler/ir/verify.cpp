@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "transpiler/ir/expr_walk.h"
+#include "transpiler/ir/verify_templates.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -96,6 +97,7 @@ class Verifier {
       check_alike(loop->body.parameters, loop->body.results, node.inputs.size());
     } else {
       for (const Expr* expr : exprs_of(node)) check_expr(*expr, kColumnAxis + 1);
+      check_template(graph_, node, [&](bool holds, std::string_view rule) { demand(holds, rule); });
     }
   }
 
