@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "cli/driver.h"
+#include "cli/node.h"
+#include "cli/option_values.h"
 #include "cli/output.h"
-#include "cli/spelling.h"
-#include "cli/test_data.h"
+#include "cli/tensor_files.h"
 #include "host/disk_reader.h"
 #include "host/files.h"
 #include "host/kernel_compiler.h"
@@ -93,16 +93,14 @@ void require_valid(const BuildArguments& arguments) {
 }
 
 ModelOptions model_options(const ModelArguments& arguments) {
-  ModelOptions options{.path = arguments.path,
-                       .custom_operators = arguments.custom_operators,
-                       .import = {.shapes = parse_shapes(arguments.shapes),
-                                  .dims = parse_dims(arguments.dims),
-                                  .typical = parse_dims(arguments.typical, "--typical"),
-                                  .outputs = arguments.outputs}};
-  for (const auto& [name, word] : parse_tensors("--const", arguments.constants)) {
-    options.import.constants.emplace(name, read_tensor(word));
-  }
-  return options;
+  return {.path = arguments.path,
+          .custom_operators = arguments.custom_operators,
+          .import = {.shapes = parse_shapes(arguments.shapes),
+                     .dims = parse_dims(arguments.dims),
+                     .typical = parse_dims(arguments.typical, "--typical"),
+                     .constants = read_tensors("--const", arguments.constants),
+                     .outputs = arguments.outputs},
+          .first_nodes = arguments.first_nodes};
 }
 
 BundleOptions bundle_options(const BuildArguments& arguments) {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "compiler/compile.h"
 #include "host/destination.h"
 

@@ -1,9 +1,12 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <limits>
 #include <nlohmann/json.hpp>
+#include <set>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
+#include "cli/node.h"
 #include "cli/output.h"
-#include "cli/spelling.h"
 #include "passes/pipeline.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
@@ -29,33 +32,26 @@ CLI::Option* add(CLI::App& command, const std::string& name, const std::string& 
   return command.add_option(name, target, help)->option_text(value)->allow_extra_args(false);
 }
 
-void add_backends(CLI::App& command, Words& backends, const std::string& help) {
-  add(command, "--backend", "LIST", backends, help)->delimiter(',');
-}
-
 void add_sizes(CLI::App& command, Words& shapes, Words& dims) {
   add(command, "--shape", "NAME=1x3x224x224", shapes, "Set an input's shape; ? leaves an axis open (repeatable)");
   add(command, "--dim", "NAME=N", dims, "Set a named dimension (repeatable)");
 }
 
-void add_budget(CLI::App& command, const std::string& name, std::optional<std::int64_t>& bytes,
-                const std::string& help) {
-  const auto read = [name, &bytes](const std::string& word) { bytes = parse_size(name, word); };
-  command.add_option_function<std::string>(name, read, help)->option_text("SIZE");
-}
-
-void add_model_files(CLI::App& command, ModelArguments& model) {
+void add_model(CLI::App& command, ModelArguments& model) {
+  add_sizes(command, model.shapes, model.dims);
+  add(command, "--typical", "NAME=N", model.typical, "Tune for this value of a dynamic dimension (repeatable)");
   add(command, "--const", "NAME=VALUE", model.constants,
       "Make an input a constant: .npy, .pb or a number (repeatable)");
   add(command, "--ops", "FILE", model.custom_operators, "A manifest of custom operators");
+  add(command, "--output", "NAME", model.outputs, "Cut the graph at this value (repeatable)");
+  add(command, "--first-nodes", "N", model.first_nodes, "Cut the graph after this many nodes")
+      ->check(CLI::Range(1, std::numeric_limits<int>::max()));
 }
 
 void add_build(CLI::App& command, BuildArguments& build) {
-  add_backends(command, build.backends, "Of webgpu,webgl,wasm,js,native; default: all but native");
-  add_sizes(command, build.model.shapes, build.model.dims);
-  add(command, "--typical", "NAME=N", build.model.typical, "Tune for this value of a dynamic dimension (repeatable)");
-  add_model_files(command, build.model);
-  add(command, "--output", "NAME", build.model.outputs, "Cut the graph at this value (repeatable)");
+  add(command, "--backend", "LIST", build.backends, "Of webgpu,webgl,wasm,js,native; default: all but native")
+      ->delimiter(',');
+  add_model(command, build.model);
   add(command, "--state", "auto|INPUT=OUTPUT", build.states, "Keep a cache or other state between runs (repeatable)");
   add(command, "--weights", "f32|f16|int8|int4", build.weights, "How weights are stored; default: as in the model");
   add(command, "--precision", "f32|f16", build.precision, "How webgpu stores and multiplies activations; default: f32");
@@ -65,14 +61,6 @@ void add_build(CLI::App& command, BuildArguments& build) {
   add(command, "--dump-ir", "DIR", build.ir_folder, "Write the graph as text after import and after each pass");
   add(command, "--skip-pass", "LIST", build.skipped_passes, "Leave out: all, or any of " + join(pass_names(), ", "))
       ->delimiter(',');
-}
-
-void add_target(CLI::App& command, TargetArguments& target, const std::string& backend_help) {
-  command.add_option("DIR", target.bundle, "The bundle")->required()->type_name("");
-  add_backends(command, target.backends, backend_help);
-  add(command, "--threads", "N", target.threads, "For wasm and native; default: chosen from the machine")
-      ->check(CLI::Range(1, 1024));
-  command.add_flag("--browser", target.browser, "Run js and wasm in headless Chromium too, as webgpu and webgl do");
 }
 
 CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {
@@ -89,38 +77,6 @@ CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {
   return command;
 }
 
-CLI::App& add_run(CLI::App& app, RunArguments& arguments) {
-  CLI::App& command = add_command(app, "run", "Run a bundle on .npy files",
-                                  {"webkiln run resnet --input x=cat.npy -o results --backend wasm"});
-  add_target(command, arguments.target, "Default: the fastest that runs in Node");
-  command.get_option("--backend")->option_text("B");
-  add(command, "--input", "NAME=VALUE...", arguments.inputs, "An input: .npy, .pb or a number")->allow_extra_args();
-  add(command, "-o", "FOLDER", arguments.folder, "Write each output there as NAME.npy");
-  return command;
-}
-
-CLI::App& add_check(CLI::App& app, CheckArguments& arguments) {
-  CLI::App& command =
-      add_command(app, "check", "Compare a bundle's outputs with reference data, and hold it to budgets",
-                  {"webkiln check resnet --data resnet-data --backend wasm,webgpu",
-                   "webkiln check resnet --max-download 12MB --no-cpu-fallback --junit check.xml"});
-  add_target(command, arguments.target, "Default: all that the bundle has");
-  add(command, "--data", "FOLDER", arguments.data, "Holds test_data_set_*/{input,output}_N.pb");
-  add(command, "--rtol", "R", arguments.tolerance.relative, "A float may be off by A + R * |expected|; default 1e-3");
-  add(command, "--atol", "A", arguments.tolerance.absolute, "Default: scaled to each output");
-  Budgets& budgets = arguments.budgets;
-  add_budget(command, "--max-download", budgets.download, "Gzipped code and weights, as in 12MB");
-  add_budget(command, "--max-code", budgets.code, "Gzipped code alone, as in 60KB");
-  add_budget(command, "--max-memory", budgets.memory, "Weights and planned activations");
-  command.add_flag("--no-cpu-fallback", budgets.no_cpu_fallback, "Fail if a GPU backend runs a node on the CPU");
-  add(command, "--junit", "FILE", arguments.junit, "Also write the results as JUnit XML");
-  command.add_flag("--locate", arguments.locate, "Name the first node that parts from the reference interpreter");
-  add(command, "--model", "FILE", arguments.model.path, "For --locate; default: the one beside the data or the bundle");
-  add_model_files(command, arguments.model);
-  for (const char* option : {"--model", "--const", "--ops"}) command.get_option(option)->needs("--locate");
-  return command;
-}
-
 CLI::App& add_inspect(CLI::App& app, InspectArguments& arguments) {
   CLI::App& command = add_command(app, "inspect", "Describe a model or a bundle",
                                   {"webkiln inspect resnet.onnx", "webkiln inspect resnet --html report.html"});
@@ -133,27 +89,13 @@ CLI::App& add_inspect(CLI::App& app, InspectArguments& arguments) {
   return command;
 }
 
-CLI::App& add_bench(CLI::App& app, BenchArguments& arguments) {
-  CLI::App& command =
-      add_command(app, "bench", "Time a bundle",
-                  {"webkiln bench minilm --backend wasm --threads 1 --dim sequence_length=128 --profile"});
-  add_target(command, arguments.target, "Default: all that the bundle has");
-  add(command, "--input", "NAME=VALUE...", arguments.inputs, "A file or a number; the others are made up")
-      ->allow_extra_args();
-  add_sizes(command, arguments.shapes, arguments.dims);
-  add(command, "--seconds", "S", arguments.seconds, "How long to time each backend; default 2")
-      ->check(CLI::Range(0.0, 3600.0));
-  add(command, "--runs", "N", arguments.runs, "Time exactly this many runs instead")->check(CLI::Range(1, 1000000));
-  command.add_flag("--profile", arguments.profile, "Time each step, and compare it with the multiply-add peak");
-  return command;
-}
-
-CLI::App& add_serve(CLI::App& app, ServeArguments& arguments) {
-  CLI::App& command = add_command(app, "serve", "Serve a folder on this machine, with the headers that threads need",
-                                  {"webkiln serve resnet --port 8080"});
-  command.add_option("DIR", arguments.folder, "A bundle, or a site that holds one")->required()->type_name("");
-  add(command, "--port", "N", arguments.port, "0 takes any; default: the first free one from 8080")
-      ->check(CLI::Range(0, 65535));
+CLI::App& add_interpret(CLI::App& app, InterpretArguments& arguments) {
+  CLI::App& command = add_command(app, "interpret", "Run a model in the reference interpreter",
+                                  {"webkiln interpret resnet.onnx --input x=cat.npy -o expected"});
+  command.add_option("MODEL", arguments.model.path, "As for compile")->required()->type_name("");
+  add(command, "-o", "FOLDER", arguments.folder, "Write each output there as output_N.npy")->required();
+  add(command, "--input", "NAME=VALUE...", arguments.inputs, "An input: .npy, .pb or a number")->allow_extra_args();
+  add_model(command, arguments.model);
   return command;
 }
 
@@ -172,18 +114,26 @@ CLI::App& add_record(CLI::App& app, RecordArguments& arguments) {
   return command;
 }
 
-Verdict print_answer(const std::string& field, const std::string& value, const std::string& line, Format format) {
+void print_answer(const std::string& field, const std::string& value, const std::string& line, Format format) {
   if (format == Format::Json) {
     print_json({{field, value}});
   } else {
     print_line(line);
   }
-  return Verdict::Done;
+}
+
+/// Hands the words over if their command is among `names`, and otherwise returns.
+void hand_over_any_of(const std::set<std::string>& names, Words words) {
+  // No option that may stand before the command takes a value.
+  const auto command = std::ranges::find_if(words, [](const std::string& word) { return !word.starts_with('-'); });
+  if (command == words.end() || !names.contains(*command)) return;
+  std::rotate(words.begin(), command, command + 1);
+  hand_over_to_node(words);
 }
 
 }  // namespace
 
-Verdict run_command_line(const Words& words, Format format) {
+void run_command_line(const Words& words, Format format) {
   CLI::App app("Compiles neural networks ahead of time into small, fast bundles for browsers and Node.", "webkiln");
   app.set_version_flag("--version", "webkiln " WEBKILN_VERSION);
   app.require_subcommand(0, 1)->get_formatter()->column_width(34);
@@ -191,24 +141,30 @@ Verdict run_command_line(const Words& words, Format format) {
   add_json(app);
   app.footer("Example:\n  webkiln compile model.onnx -o model\n  webkiln serve model");
 
+  // Of these commands, this program knows only what its own help says.
+  std::set<std::string> in_node;
+  const auto add_in_node = [&](const std::string& name, const std::string& purpose) {
+    app.add_subcommand(name, purpose);
+    in_node.insert(name);
+  };
   CompileArguments compile;
-  RunArguments run;
-  CheckArguments check;
   InspectArguments inspect;
-  BenchArguments bench;
-  ServeArguments serve;
   RecordArguments record;
-  Verdict verdict = Verdict::Done;
-  add_compile(app, compile).callback([&] { verdict = compile_command(compile, format); });
-  add_run(app, run).callback([&] { verdict = run_command(run, format); });
-  add_check(app, check).callback([&] { verdict = check_command(check, format); });
-  add_inspect(app, inspect).callback([&] { verdict = inspect_command(inspect, format); });
-  add_bench(app, bench).callback([&] { verdict = bench_command(bench, format); });
-  add_serve(app, serve).callback([&] { verdict = serve_command(serve, format); });
-  add_record(app, record).callback([&] { verdict = record_command(record, format); });
+  InterpretArguments interpret;
+  add_compile(app, compile).callback([&] { compile_command(compile, format); });
+  add_in_node("run", "Run a bundle on .npy files");
+  add_in_node("check", "Compare a bundle's outputs with reference data, and hold it to budgets");
+  add_in_node("compare", "Measure how far one bundle's outputs are from another's");
+  add_inspect(app, inspect).callback([&] { inspect_command(inspect, format); });
+  add_in_node("bench", "Time a bundle");
+  add_in_node("serve", "Serve a folder on this machine, with the headers that threads need");
+  add_record(app, record).callback([&] { record_command(record, format); });
+  add_interpret(app, interpret).callback([&] { interpret_command(interpret, format); });
+  add_in_node("validate", "Find the mistakes in JavaScript kernels and in shaders, without running them");
   add_command(app, "operators", "List the ONNX operators that are built in", {"webkiln operators"}).callback([&] {
-    verdict = operators_command(format);
+    operators_command(format);
   });
+  hand_over_any_of(in_node, words);
 
   try {
     app.parse(Words(words.rbegin(), words.rend()));
@@ -223,7 +179,6 @@ Verdict run_command_line(const Words& words, Format format) {
     fail(Fault::Usage, "{}\n  see: webkiln {}--help", error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");
   }
   if (app.get_subcommands().empty()) fail(Fault::Usage, "no command was given\n\n{}", app.help());
-  return verdict;
 }
 
 }  // namespace webkiln

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <new>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/output.h"
 #include "transpiler/support/error.h"
 
@@ -22,7 +22,8 @@ int main(int count, char** values) {
     return static_cast<int>(fault);
   };
   try {
-    return static_cast<int>(webkiln::run_command_line(words, format));
+    webkiln::run_command_line(words, format);
+    return 0;
   } catch (const webkiln::Error& error) {
     return report(error.fault(), error.what());
   } catch (const std::filesystem::filesystem_error& error) {

@@ -152,12 +152,4 @@ std::string to_npy(const Tensor& tensor) {
       .append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
 }
 
-std::string to_npy(const std::vector<std::string>& strings, const std::vector<std::int64_t>& shape) {
-  std::size_t width = 1;
-  for (const std::string& string : strings) width = std::max(width, string.size());
-  std::string file = npy_head(text("|S{}", width), shape);
-  for (const std::string& string : strings) file.append(string).append(width - string.size(), '\0');
-  return file;
-}
-
 }  // namespace webkiln

@@ -12,7 +12,5 @@ inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 /// Reads NumPy's format, in versions 1 to 3, either byte order and either axis order. Bad data is a usage Error.
 Tensor parse_npy(std::string_view contents);
 std::string to_npy(const Tensor& tensor);
-/// An array of NumPy's byte strings.
-std::string to_npy(const std::vector<std::string>& strings, const std::vector<std::int64_t>& shape);
 
 }  // namespace webkiln

@@ -36,6 +36,10 @@ void print_json(const Json& value) { print_line(replace_all(dump(value, 2), "\x7
 
 void print_warning(std::string_view message) { write_line(stderr, text("warning: {}", message)); }
 
+void pass_on_warnings(std::string_view lines) {
+  if (!lines.empty()) write_line(stderr, lines.substr(0, lines.find_last_not_of('\n') + 1));
+}
+
 void print_error(std::string_view message, int exit_code, Format format) {
   write_line(stderr, text("error: {}", message));
   if (format == Format::Json) print_json({{"error", {{"message", message}, {"exitCode", exit_code}}}});
@@ -75,8 +79,6 @@ std::string describe_type(const PortReport& port) {
   }
   return text("{} [{}]", port.type_name(), join(extents, ", "));
 }
-
-std::string describe_shape(const std::vector<std::int64_t>& shape) { return to_string(shape_of(shape)); }
 
 std::string describe_bytes(std::int64_t bytes) {
   constexpr double kStep = 1000;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "codegen/bundle/report_json.h"
 
 // Everything that the commands print goes through here, so that no name from a model can drive the terminal.
@@ -15,6 +15,8 @@ namespace webkiln {
 void print_line(std::string_view line = {});
 void print_json(const Json& value);
 void print_warning(std::string_view message);
+/// Prints what another webkiln command wrote to stderr.
+void pass_on_warnings(std::string_view lines);
 void print_error(std::string_view message, int exit_code, Format format);
 
 /// Lines up the cells of each column. The letters of `alignment` say which side: 'l' or 'r'.
@@ -26,7 +28,6 @@ std::string in_quotes(std::string_view name);
 std::string describe_origins(const std::vector<Origin>& origins, std::size_t most = 2);
 /// As in "float32 [batch, 1000]".
 std::string describe_type(const PortReport& port);
-std::string describe_shape(const std::vector<std::int64_t>& shape);
 /// As in "46.8 MB".
 std::string describe_bytes(std::int64_t bytes);
 /// As in "1 step" and "2 steps".

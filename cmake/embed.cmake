@@ -47,23 +47,26 @@ function(webkiln_embed target)
     COMMENT "Bundling the runtime"
     VERBATIM)
 
-  # The driver runs bundles for the program's commands: main.js in Node, and the others in a page.
+  # The commands that run bundles: main.js in Node, and the others in a page.
   file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/commands/*.ts)
   set(pages pages/task.ts pages/serve.ts pages/inspect.ts)
   list(TRANSFORM pages REPLACE "(.+)\\.ts" "${to}/commands/\\1.js" OUTPUT_VARIABLE commands)
   list(APPEND commands ${to}/commands/main.js)
+  list(TRANSFORM pages PREPEND ${PROJECT_SOURCE_DIR}/runtime/commands/)
+  # An alias is looked up from the working folder, so these take each package from the build's own copy.
+  set(aliases @msgpack/msgpack @petamoriken/float16 acorn protobufjs puppeteer-core valibot)
+  list(TRANSFORM aliases REPLACE ".+" "--alias:\\0=\\0")
   add_custom_command(
     OUTPUT ${commands}
-    COMMAND ${esbuild} ${pages} --format=esm --external:node:* --outbase=. --outdir=${to}/commands
-    # An alias is looked up from the working folder. The externals are for Firefox and for downloading browsers.
-    COMMAND ${CMAKE_COMMAND} -E chdir ${packages}
-            ${esbuild} ${PROJECT_SOURCE_DIR}/runtime/commands/main.ts --format=esm --platform=node
-            --alias:puppeteer-core=puppeteer-core --external:*/bidi.js --external:yargs --external:modern-tar
-            --external:proxy-agent --outfile=${to}/commands/main.js
-            "--banner:js=const require = process.getBuiltinModule('node:module').createRequire(import.meta.url)"
-    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/runtime/commands
+    COMMAND ${esbuild} ${aliases} ${pages} --format=esm --external:node:* --outdir=${to}/commands/pages
+    # The externals are for Firefox and for downloading browsers.
+    COMMAND ${esbuild} ${aliases} ${PROJECT_SOURCE_DIR}/runtime/commands/main.ts --format=esm --platform=node
+            --external:*/bidi.js --external:yargs --external:modern-tar --external:proxy-agent
+            --outfile=${to}/commands/main.js
+            "--banner:js=const require = (await import('node:module')).createRequire(import.meta.url)"
+    WORKING_DIRECTORY ${packages}
     DEPENDS ${command_sources} ${sources} ${installed}
-    COMMENT "Bundling the driver"
+    COMMENT "Bundling the commands"
     VERBATIM)
 
   file(GLOB_RECURSE templates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/templates/*)

@@ -2,6 +2,7 @@
 
 #include "codegen/bundle/bundle.h"
 #include "compiler/check_user_code.h"
+#include "compiler/first_nodes.h"
 #include "compiler/provenance.h"
 #include "compiler/state_pairs.h"
 #include "passes/pipeline.h"
@@ -38,8 +39,10 @@ void emit_sources(const Artifacts& artifacts, const Sink& sink) {
 Graph load_model(const Reader& reader, const ModelOptions& model) {
   ImportOptions options = model.import;
   if (!model.custom_operators.empty()) options.custom_operators = read_custom_operators(reader, model.custom_operators);
-  if (is_tfjs_model(reader, model.path)) return import_tfjs(reader, model.path, options);
-  return import_onnx(reader, model.path, options);
+  Graph graph = is_tfjs_model(reader, model.path) ? import_tfjs(reader, model.path, options)
+                                                  : import_onnx(reader, model.path, options);
+  if (model.first_nodes) keep_first_nodes(graph, *model.first_nodes);
+  return graph;
 }
 
 Report compile_graph(Graph graph, const BundleOptions& options, const Tools& tools, const Sink& sink) {

@@ -22,6 +22,8 @@ struct ModelOptions {
   /// The path of a manifest of custom operators, or nothing.
   std::string custom_operators;
   ImportOptions import;
+  /// Keeps only this many of the model's nodes.
+  std::optional<std::size_t> first_nodes;
 };
 
 struct BundleOptions {

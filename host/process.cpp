@@ -25,18 +25,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-fs::path own_folder() {
-  std::error_code ignored;
-#ifdef __APPLE__
-  std::string path(PATH_MAX, '\0');
-  auto size = static_cast<std::uint32_t>(path.size());
-  _NSGetExecutablePath(path.data(), &size);
-  return fs::canonical(path.c_str(), ignored).parent_path();
-#else
-  return fs::read_symlink("/proc/self/exe", ignored).parent_path();
-#endif
-}
-
 /// A command as the system calls take it: arrays of C strings that end in a null.
 class Launch {
  public:
@@ -69,13 +57,17 @@ class Launch {
   fail(Fault::Tool, "cannot start {}: {}", command.program.string(), std::generic_category().message(error_number));
 }
 
+fs::path errors_beside(fs::path output) { return output += ".errors"; }
+
 /// The output goes to a file, which unlike a pipe never fills while we wait for another process.
 pid_t start(const Command& command, const fs::path& output) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  const fs::path errors = errors_beside(output);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, errors.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  if (!command.separates_errors) posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   Launch launch(command);
   pid_t process = 0;
   const int error_number = posix_spawn(&process, command.program.c_str(), &actions, nullptr, launch.arguments().data(),
@@ -96,8 +88,20 @@ int wait_for(pid_t process) {
 
 }  // namespace
 
+fs::path own_program() {
+  std::error_code ignored;
+#ifdef __APPLE__
+  std::string path(PATH_MAX, '\0');
+  auto size = static_cast<std::uint32_t>(path.size());
+  _NSGetExecutablePath(path.data(), &size);
+  return fs::canonical(path.c_str(), ignored);
+#else
+  return fs::read_symlink("/proc/self/exe", ignored);
+#endif
+}
+
 std::optional<fs::path> find_program(std::string_view name) {
-  const std::string folders = own_folder().string() + ":" + environment_variable("PATH");
+  const std::string folders = own_program().parent_path().string() + ":" + environment_variable("PATH");
   for (std::size_t begin = 0; begin < folders.size();) {
     const std::size_t end = std::min(folders.find(':', begin), folders.size());
     fs::path candidate = fs::path(folders.substr(begin, end - begin)) / name;
@@ -121,7 +125,8 @@ std::vector<Outcome> run_processes(const std::vector<Command>& commands) {
       started.push_back(start(commands[started.size()], output_of(started.size())));
     }
     const int status = wait_for(started[outcomes.size()]);
-    outcomes.push_back({.status = status, .output = read_file(output_of(outcomes.size()))});
+    const fs::path output = output_of(outcomes.size());
+    outcomes.push_back({.status = status, .output = read_file(output), .errors = read_file(errors_beside(output))});
   }
   return outcomes;
 }

@@ -8,6 +8,9 @@
 
 namespace webkiln {
 
+/// The running program.
+std::filesystem::path own_program();
+
 /// Looks beside the running program, where a package puts its tools, and then on PATH.
 std::optional<std::filesystem::path> find_program(std::string_view name);
 
@@ -15,6 +18,8 @@ std::optional<std::filesystem::path> find_program(std::string_view name);
 struct Command {
   std::filesystem::path program;
   std::vector<std::string> arguments;
+  /// Puts what it writes to stderr in the outcome's `errors`, and not in its `output`.
+  bool separates_errors = false;
 };
 
 struct Outcome {
@@ -22,6 +27,7 @@ struct Outcome {
   int status = 0;
   /// What it wrote to stdout and stderr.
   std::string output;
+  std::string errors;
 };
 
 /// Runs the commands, one a core at a time, and gives their outcomes in the same order. Each finds the programs beside

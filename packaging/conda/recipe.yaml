@@ -24,7 +24,7 @@ requirements:
     - cmake
     - esbuild
     - ninja
-    # For npm, which fetches Puppeteer.
+    # For npm, which fetches the packages that the program carries.
     - nodejs >=22.12
   host:
     - cli11
@@ -55,6 +55,6 @@ tests:
 
 about:
   summary: Compiles neural networks ahead of time into small, fast bundles for browsers and Node
-  # The program carries Puppeteer.
-  license: MIT AND Apache-2.0
+  # The program carries the npm packages that its commands use.
+  license: MIT AND Apache-2.0 AND BSD-3-Clause AND ISC
   license_file: LICENSE

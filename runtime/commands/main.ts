@@ -1,44 +1,18 @@
 /**
- * The program runs bundles through this: `node main.mjs tasks|mistakes|serve FOLDER`. The folder is a temporary one that holds
- * the job and the script for Chromium, and takes the reply.
+ * Where the native program hands over: `node FOLDER/main.mjs PROGRAM COMMAND [ARGUMENT...]`. It has unpacked this script
+ * and the assets into a temporary folder, and this process may have taken its place, so the folder is removed from here.
  */
 
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { messageOf } from "../src/platform.ts";
-import { Host } from "./host/host.ts";
-import { type CodeCheck, findMistakes } from "./mistakes.ts";
-import { type ServeJob, serve } from "./serve.ts";
-import type { Outcome, Task } from "./task/task.ts";
-import { pack, unpack } from "./wire.ts";
+import { readFileSync, rmdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { ASSETS } from "./command.ts";
+import { runAndExit } from "./command-line.ts";
+import { programCompiler } from "./program-compiler.ts";
 
-const [command, workFolder = ""] = process.argv.slice(2);
-const read = (name: string) => readFileSync(join(workFolder, name));
+const [script, program, ...words] = process.argv.slice(1);
+const beside = (name: string) => join(dirname(script), name);
+const assets = Object.fromEntries(ASSETS.map((name) => [name, readFileSync(beside(name), "utf8")]));
+for (const file of [script, ...ASSETS.map(beside)]) rmSync(file);
+rmdirSync(dirname(script));
 
-async function work(): Promise<unknown[]> {
-  const host = new Host(() => read("page.js").toString());
-  const outcomes: Outcome[] = [];
-  try {
-    if (command === "mistakes") return await findMistakes(host, unpack<CodeCheck[]>(read("job")));
-    for (const task of unpack<(Task & { folder: string; inBrowser: boolean })[]>(read("job"))) {
-      outcomes.push(await host.perform(task.folder, task, task.inBrowser));
-    }
-    return outcomes;
-  } finally {
-    await host.close();
-  }
-}
-
-if (command === "serve") {
-  const job = unpack<ServeJob>(read("job"));
-  // This process took the program's place, so nobody else is left to tidy up.
-  rmSync(workFolder, { recursive: true });
-  await serve(job);
-} else {
-  const reply = await work().then(
-    (outcomes) => ({ outcomes }),
-    (error) => ({ error: messageOf(error) }),
-  );
-  writeFileSync(join(workFolder, "reply"), pack(reply));
-  process.exit(0);
-}
+await runAndExit(words, { compiler: programCompiler(program), asset: (name) => assets[name] });

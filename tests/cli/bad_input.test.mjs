@@ -71,14 +71,30 @@ for (const [mistake, [words, exitCode, pattern]] of Object.entries(MISTAKES)) {
 }
 
 test("every command has help with an example, and refuses to run without its arguments", async () => {
-  for (const command of ["compile", "run", "check", "inspect", "bench", "serve", "record"]) {
+  const overview = (await webkiln(["--help"])).stdout.replace(/\s+/g, " ");
+  for (const command of "compile run check compare inspect interpret validate bench serve record".split(" ")) {
     const { status, stdout } = await webkiln([command, "--help"]);
+    assert.ok(overview.includes(` ${command} ${stdout.split("\n")[0]} `), command);
     assert.equal(status, 0);
     assert.match(stdout, new RegExp(`--json[\\s\\S]*Example:\\s+webkiln ${command} `));
     await assertFails([command], 2, /required/);
   }
   await assertFails([], 2, /no command/);
   await assertFails(["transpile"], 2, /transpile/);
+});
+
+test("the commands that run bundles refuse a mistake in their options, and point to their help", async () => {
+  const mistakes = [
+    [["run", folder, "--fast"], /not expected: --fast\n {2}see: webkiln run --help/],
+    [["run", folder, "extra"], /not expected: extra/],
+    [["run", folder, "--threads", "0"], /--threads: Value 0 not in range \[1 - 1024\]/],
+    [["run", folder, "-o", "a", "-o", "b"], /-o: At most 1/],
+    [["check", folder, "--rtol", "small"], /--rtol = small/],
+    [["bench", folder, "--backend", "js,cuda"], /no backend "cuda"/],
+    [["bench", folder, "--dim", "batch=-2"], /not negative/],
+    [["serve", folder, "--port", "1.5"], /--port: Value 1\.5/],
+  ];
+  await Promise.all(mistakes.map(([words, pattern]) => assertFails(words, 2, pattern)));
 });
 
 test("the commands that take a bundle refuse other folders", async () => {
@@ -88,7 +104,7 @@ test("the commands that take a bundle refuse other folders", async () => {
   }
   const damaged = await compile(AFFINE);
   writeFileSync(join(damaged.folder, "report.json"), '{"inputs": 3');
-  await assertFails(["inspect", damaged.folder], 2, /damaged/);
+  for (const command of ["inspect", "bench"]) await assertFails([command, damaged.folder], 2, /damaged/);
   // A folder with a model.json is a TensorFlow.js model, which inspect reads as compile does.
   await assertFails(["inspect", dirname(newFile("model.json", "{"))], 3, /model\.json/);
 });
@@ -110,6 +126,11 @@ test("a missing tool is named, with how to get it", async () => {
   const nodeless = await without(["bench", folder]);
   assert.equal(nodeless.status, 4);
   assert.match(nodeless.stderr, /Node/);
+  const oldNode = newFile("old.cjs", 'Object.defineProperty(process.versions, "node", { value: "20.19.0" });');
+  const NODE_OPTIONS = `--require ${JSON.stringify(oldNode)}`;
+  await assertFails(["bench", folder], 4, /Node 20\.19\.0\n.*install Node 22/, {
+    env: { ...process.env, NODE_OPTIONS },
+  });
   const env = { ...process.env, WEBKILN_CHROMIUM: join(binaries, "chromium") };
   await assertFails(["bench", folder, "--browser"], 4, /WEBKILN_CHROMIUM/, { env });
 });

@@ -1,7 +1,7 @@
 // The commands that run a bundle: run, check, bench and record.
 
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, truncateSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { BACKENDS } from "../support/backends.mjs";
@@ -47,6 +47,28 @@ test("run spells in JSON the floats that are not finite", async () => {
   const x = npy(tensor("float32", [3], [Number.NaN, Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY]));
   const { outputs } = await webkilnJson(["run", bundle.folder, "--input", x]);
   assert.deepEqual(outputs[0].data, ["NaN", "-Infinity", "Infinity"]);
+});
+
+test("run writes every digit of an integer, and a whole float as a float", async () => {
+  const bundle = await compile("g (int64 k, float x) => (int64 j, float y) { j = Neg(k) y = Neg(x) }");
+  const { stdout } = await webkiln(["--json", "run", "--input", "k=9007199254740993", "x=2", "--", bundle.folder]);
+  assert.match(stdout, /\s-9007199254740993\s[\s\S]*\s-2\.0\s/);
+});
+
+test("a bundle that prints, or that ends the process, spoils neither the JSON nor the verdict", async () => {
+  const checkAfter = async (code) => {
+    const bundle = (await compile(AFFINE)).folder;
+    appendFileSync(join(bundle, "index.js"), `\n${code}`);
+    const { status, stdout, stderr } = await webkiln(["check", bundle, "--data", dataFolder(right), "--json"]);
+    return { status, stderr, ...JSON.parse(stdout) };
+  };
+  const talkative = await checkAfter('console.log("hello\\x1b");');
+  assert.deepEqual([talkative.status, talkative.passed, talkative.stderr], [0, true, "warning: hello\\x1b\n"]);
+  const never = "await new Promise(() => {});";
+  for (const code of ["process.exit(0);", never, `setTimeout(() => { throw new Error("late"); }); ${never}`]) {
+    const { status, error } = await checkAfter(code);
+    assert.deepEqual([status, error.exitCode], [4, 4], code);
+  }
 });
 
 test("run refuses inputs that do not fit", async () => {

@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { compile, newFolder, ROOT, webkiln, webkilnJson, writeModel } from "../support/program.mjs";
+import { compile, newFile, newFolder, ROOT, webkiln, webkilnJson, writeModel } from "../support/program.mjs";
 import { noise, tensor } from "../support/tensors.mjs";
 import * as fixtures from "./fixtures.mjs";
 
@@ -14,7 +14,7 @@ const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const affine = await compile(AFFINE, { options: ["--dim", "batch=2"] });
 
 const BUILDING = `--backend --shape --dim --typical --const --ops --output --state --weights --precision --native-arch
-  --emit-source --dump-ir --skip-pass`;
+  --emit-source --dump-ir --skip-pass --first-nodes`;
 const RUNNING = "--backend --threads --browser";
 const OPTIONS = {
   compile: `-o --data --name ${BUILDING}`,
@@ -24,6 +24,9 @@ const OPTIONS = {
     --locate --model --const --ops ${RUNNING}`,
   inspect: `--html --steps ${BUILDING}`,
   bench: `--input --shape --dim --seconds --runs --profile ${RUNNING}`,
+  compare: `--data ${RUNNING}`,
+  interpret: "-o --input --shape --dim --typical --const --ops --output --first-nodes",
+  validate: "",
   serve: "--port",
   operators: "",
 };
@@ -104,8 +107,39 @@ test("the JSON of run and bench", async () => {
   const profile = [{ ...step, step: number, medianMs: number, gflops: number, shareOfPeak: number }];
   assertFields(await webkilnJson(["bench", affine.folder, "--seconds", "0", "--profile"]), {
     results: [
-      { backend: string, variant: string, threads: number, inputs: [port], ...times, peakGflops: number, profile },
+      {
+        backend: string,
+        variant: string,
+        threads: number,
+        inputs: [port],
+        assumptions: string,
+        ...times,
+        peakGflops: number,
+        profile,
+      },
     ],
+  });
+});
+
+test("the JSON of compare, interpret and validate", async () => {
+  assertFields(await webkilnJson(["compare", affine.folder, affine.folder]), {
+    backend: string,
+    referenceBackend: string,
+    assumptions: string,
+    errors: [{ output: string, largest: number, relativeLargest: number, relativeRms: number }],
+  });
+  const interpreted = await webkilnJson([
+    "interpret",
+    affine.model,
+    "--input",
+    `x=${npy(AFFINE_INPUT)}`,
+    "-o",
+    newFolder(),
+  ]);
+  assertFields(interpreted, { nodes: [node], outputs: [{ ...port, file: string }] });
+  assertFields(JSON.parse((await webkiln(["validate", newFile("kernel.js", ""), "--json"])).stdout), {
+    passed: boolean,
+    results: [{ file: string, passed: boolean, line: number, message: string }],
   });
 });
 

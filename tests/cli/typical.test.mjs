@@ -57,6 +57,31 @@ test("figures say which values they rest on, and exact ones say nothing", async 
   assert.doesNotMatch((await webkiln(["inspect", exact.folder])).stdout, /typical/);
 });
 
+test("bench makes up inputs at the typical values, and says so", async () => {
+  const bench = async ({ folder }, ...words) => {
+    const { results } = await webkilnJson(["bench", folder, "--runs", "1", "--seconds", "0", ...words]);
+    return [results[0].inputs.map(({ shape }) => shape).join(" "), results[0].assumptions];
+  };
+  const images = await compile("g (float[b, 1, h, w] x) => (float[b, 1, h, w] y) { y = Neg(x) }", {
+    options: ["--typical", "h=5"],
+  });
+  assert.deepEqual(await bench(images, "--dim", "b=2"), [
+    "2,1,5,128",
+    "h = 5, w = 128, from the bundle's typical values",
+  ]);
+  assert.deepEqual(await bench(images, "--shape", "x=1x1x2x3"), ["1,1,2,3", ""]);
+  const { stdout } = await webkiln(["bench", images.folder, "--runs", "1", "--seconds", "0"]);
+  assert.match(stdout, /the times assume b = 1, h = 5, w = 128, from the bundle's typical values/);
+
+  const decoder = await compile(`g (float[1, n] x, float[1, past] cache, float[1, total] mask) => (float[1, ?] y) {
+    all = Concat<axis = 1>(cache, x)
+    y = Mul(all, mask)
+  }`);
+  const [shapes, assumptions] = await bench(decoder);
+  assert.equal(shapes, "1,32 1,0 1,32");
+  assert.match(assumptions, /a guess, since the model rejects its typical values/);
+});
+
 test("--typical refuses what is no dynamic dimension, and sizes that no run could have", async () => {
   const refused = (options, message) =>
     assert.rejects(compile(product("b", "n"), { options }), new RegExp(`exited with 2.*${message}`, "s"));

@@ -1,7 +1,7 @@
 // Runs in the engine under test, as a page or as Node's main module: takes tasks from `RemoteEngine` and answers them.
 
+import { decodeMessage, encodeMessage } from "../../runtime/commands/task/messages.ts";
 import { perform } from "../../runtime/commands/task/task.ts";
-import { pack, unpack } from "../../runtime/commands/wire.ts";
 
 /** A page keeps every module that it has imported, so it starts over after this many tasks. */
 const TASKS_A_PAGE = 40;
@@ -25,10 +25,10 @@ const identity = {
 
 for (let done = 0; !isPage || done < TASKS_A_PAGE; ) {
   const response = await fetch(mailbox);
-  const { id, url, task } = unpack(new Uint8Array(await response.arrayBuffer()));
+  const { id, url, task } = decodeMessage(new Uint8Array(await response.arrayBuffer()));
   if (!task) continue;
   const outcome = await perform(url, task);
-  await fetch(mailbox, { method: "POST", body: pack({ id, identity, outcome }) });
+  await fetch(mailbox, { method: "POST", body: encodeMessage({ id, identity, outcome }) });
   done++;
 }
 location.reload();

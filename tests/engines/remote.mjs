@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { listen, send, sendFile } from "../../runtime/commands/host/server.ts";
-import { pack, unpack } from "../../runtime/commands/wire.ts";
+import { decodeMessage, encodeMessage } from "../../runtime/commands/task/messages.ts";
 import { newFile } from "../support/program.mjs";
 
 const PAGE = '<!doctype html><script type="module" src="/agent.mjs"></script>';
@@ -33,7 +33,7 @@ export class RemoteEngine {
     this.#kind = kind;
   }
 
-  /** As the driver's `Host.perform`, but calls may overlap. It rejects if another engine or variant did the task. */
+  /** As the commands' `Host.perform`, but calls may overlap. It rejects if another engine or variant did the task. */
   perform(folder, task) {
     const outcome = this.#queue.then(() => this.#perform(folder, task));
     this.#queue = outcome.catch(() => {});
@@ -52,7 +52,7 @@ export class RemoteEngine {
     const id = randomUUID();
     const url = this.#kind.isBrowser ? `/${id}/index.js` : pathToFileURL(join(folder, "index.js")).href;
     const signal = AbortSignal.any([this.#session.ended, AbortSignal.timeout(TASK_LIMIT_MS)]);
-    this.#visit = { id, folder, letter: pack({ id, url, task }) };
+    this.#visit = { id, folder, letter: encodeMessage({ id, url, task }) };
     this.#events.emit("task");
     const [{ identity, outcome }] = await once(this.#events, id, { signal }).catch(async () => {
       await this.close();
@@ -87,7 +87,7 @@ export class RemoteEngine {
     if (path === "/") return send(response, "page.html", PAGE);
     if (path === "/agent.mjs") return send(response, path, script);
     if (path === "/task" && request.method === "POST") {
-      const answer = unpack(await buffer(request));
+      const answer = decodeMessage(await buffer(request));
       this.#events.emit(answer.id, answer);
       return send(response, "receipt", "");
     }
@@ -95,7 +95,7 @@ export class RemoteEngine {
       const signal = AbortSignal.timeout(WAIT_LIMIT_MS);
       if (!this.#visit?.letter) await once(this.#events, "task", { signal }).catch(() => {});
       if (request.socket.destroyed) return;
-      send(response, "task", this.#visit?.letter ?? pack({}));
+      send(response, "task", this.#visit?.letter ?? encodeMessage({}));
       delete this.#visit?.letter;
       return;
     }

@@ -5,16 +5,72 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
+import { readReport } from "../../runtime/commands/report.ts";
+import { parseNpy, toNpy } from "../../runtime/commands/tensors/npy.ts";
+import { parseTensorProto } from "../../runtime/commands/tensors/tensor-proto.ts";
+import { elementCount } from "../../runtime/src/dtypes.ts";
 import { compile, execute, newFolder, PROGRAM, ROOT } from "../support/program.mjs";
-import { noise } from "../support/tensors.mjs";
+import { noise, tabulate } from "../support/tensors.mjs";
 
 const MUTATIONS = 2000;
 
+/** Fills a new folder with the fuzzer's seeds. */
+async function seedsFor(name) {
+  const seeds = newFolder();
+  const seeded = await execute("python3", [join(import.meta.dirname, "seeds.py"), name, seeds]);
+  assert.equal(seeded.status, 0, seeded.stderr);
+  return seeds;
+}
+
+/** The commands that run bundles read these files too, in TypeScript. Each may refuse its input as a usage error. */
+const READERS = {
+  npy(contents) {
+    const written = toNpy(parseNpy(contents));
+    assert.deepEqual(toNpy(parseNpy(written)), written);
+  },
+  tensor_proto(contents, folder) {
+    const { shape, data } = parseTensorProto(contents, join(folder, "0"));
+    assert.equal(data.length, elementCount(shape));
+  },
+  report(contents, folder) {
+    writeFileSync(join(folder, "package.json"), '{"webkiln": {"format": 1}, "files": []}');
+    writeFileSync(join(folder, "report.json"), contents);
+    assert.ok(readReport(folder).backends.length > 0);
+  },
+};
+
+/** Each seed must be read or refused, and so must each with a byte changed, dropped or doubled, or cut short there. */
+function fuzzReader(read, folder) {
+  const seeds = readdirSync(folder).map((name) => readFileSync(join(folder, name)));
+  const shares = noise(4 * MUTATIONS).values();
+  const below = (limit) => Math.floor(Math.abs(shares.next().value) * limit);
+  const mutated = tabulate(MUTATIONS, () => {
+    const seed = seeds[below(seeds.length)];
+    const at = below(seed.length);
+    const [head, rest, byte] = [seed.subarray(0, at), seed.subarray(at + 1), Buffer.of(below(256))];
+    const own = seed.subarray(at, at + 1);
+    return Buffer.concat([[head, byte, rest], [head, rest], [head, own, own, rest], [head]][below(4)]);
+  });
+  const outcomes = [...seeds, ...mutated].map((contents) => {
+    try {
+      read(contents, folder);
+      return "read";
+    } catch (error) {
+      assert.equal(error.exitCode, 2, `${error.stack}\non ${contents.toString("hex", 0, 400)}`);
+      return "refused";
+    }
+  });
+  assert.deepEqual([...new Set(outcomes.slice(seeds.length))].sort(), ["read", "refused"]);
+}
+
+for (const [name, read] of Object.entries(READERS)) {
+  test(`the commands' ${name} reader survives ${MUTATIONS} mutations`, async () =>
+    fuzzReader(read, await seedsFor(name)));
+}
+
 for (const name of ["onnx", "onnx_text", "tensor_proto", "tfjs", "manifest", "npy", "report"]) {
   test(`the ${name} reader survives ${MUTATIONS} mutations`, async () => {
-    const seeds = newFolder();
-    const seeded = await execute("python3", [join(import.meta.dirname, "seeds.py"), name, seeds]);
-    assert.equal(seeded.status, 0, seeded.stderr);
+    const seeds = await seedsFor(name);
     const runs = readdirSync(seeds).length + MUTATIONS;
     const { status, stderr } = await execute(join(dirname(PROGRAM), "tests/fuzz", `${name}_fuzzer`), [
       newFolder(),

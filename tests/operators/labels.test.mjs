@@ -27,7 +27,7 @@ test("a classifier gives its string labels, on every backend and from a worker",
   const { folder, outputs } = await compile(classifier({ tail: "label = Cast<to = 8>(best)" }), { backends: BACKENDS });
   const port = { name: "label", dtype: "string", shape: ["n"], strings: LABELS };
   assert.deepEqual(outputs[0], port);
-  // The driver turns the strings that it gets back into positions.
+  // runOn turns the strings that it gets back into positions.
   for (const backend of BACKENDS)
     assert.deepEqual([...(await runOn(folder, backend, [{ x }]))[0].outputs.label.data], [1n, 0n, 2n]);
   const { load } = await import(pathToFileURL(join(folder, "index.js")));

@@ -1,10 +1,9 @@
-// Runs bundles through the program's own driver: CPU backends in this process, and GPU backends in one Chromium.
+// Runs bundles as the commands do: CPU backends in this process, and GPU backends in one Chromium.
 
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { Host } from "../../runtime/commands/host/host.ts";
 import { ROOT } from "./program.mjs";
-import { bytesOf, fromBytes } from "./tensors.mjs";
 
 /** The backends that a test runs on unless it says otherwise. $WEBKILN_BACKENDS narrows or widens them. */
 export const BACKENDS = (process.env.WEBKILN_BACKENDS ?? "js,wasm,webgpu,webgl").split(",");
@@ -34,19 +33,12 @@ export async function runOn(
   feeds,
   { browser = needsBrowser(backend), threads = 1, relaxedSimd, worker, engine = host } = {},
 ) {
-  const inputSets = feeds.map((set) =>
-    Object.entries(set).map(([name, input]) => ({
-      name,
-      dtype: input.dtype,
-      shape: input.shape,
-      bytes: bytesOf(input),
-    })),
-  );
+  const inputSets = feeds.map((set) => Object.entries(set).map(([name, input]) => ({ ...input, name })));
   const outcome = await engine.perform(folder, { backend, threads, relaxedSimd, worker, inputSets }, browser);
   if (outcome.error) return feeds.map(() => outcome);
   return outcome.runs.map(({ error, outputs }) => {
     if (error) return { error };
-    const entries = outputs.map(({ name, dtype, shape, bytes }) => [name, fromBytes(dtype, shape, bytes)]);
+    const entries = outputs.map(({ name, ...output }) => [name, output]);
     return { outputs: Object.fromEntries(entries) };
   });
 }

@@ -1,12 +1,12 @@
 #include "transpiler/import/ports.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/import/limits.h"
 #include "transpiler/import/strings.h"
+#include "transpiler/interpreter/conversion.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
@@ -177,19 +177,6 @@ class InputShapes {
   std::set<std::string> batch_names_;
 };
 
-/// Converting would wrap or truncate a value that an integer input cannot hold.
-void require_fit(const std::string& name, const Tensor& data, DType type) {
-  if (is_float(type) || data.dtype() == type) return;
-  Tensor held(type, {});
-  for (std::int64_t i = 0; i < data.size(); ++i) {
-    const double value = data.float_at(i);
-    const bool whole = !is_float(data.dtype()) || (value == std::trunc(value) && std::abs(value) < 0x1p63);
-    if (whole) held.set_integer(0, data.integer_at(i));
-    if (whole && held.float_at(0) == value) continue;
-    fail(Fault::Usage, "--const gives \"{}\" the value {}, which {} cannot hold", name, value, name_of(type));
-  }
-}
-
 DType declared_type(const Declaration& port) {
   if (const auto* unusable = std::get_if<Unusable>(&port.type)) refuse("{}", unusable->reason);
   return std::get<DType>(port.type);
@@ -208,7 +195,7 @@ Operand declare_input(Builder& b, const Declaration& input, InputShapes& shapes,
   }
   const auto data = options.constants.find(input.name);
   if (data == options.constants.end()) return {b.input({.name = input.name, .dtype = port_type(type)}, shape), type};
-  require_fit(input.name, data->second, type);
+  require_fit("--const", input.name, data->second, type);
   return {convert(b, b.constant(data->second), compute_type(type)), type};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "transpiler/interpreter/conversion.h"
 #include "transpiler/interpreter/evaluate_map.h"
 #include "transpiler/interpreter/products.h"
 #include "transpiler/interpreter/routines.h"
@@ -14,13 +15,7 @@ namespace webkiln {
 namespace {
 
 /// The tensor in its compute type.
-Tensor widened(const Tensor& tensor) {
-  const DType type = compute_type(tensor.dtype());
-  if (type == tensor.dtype()) return tensor;
-  Tensor result(type, tensor.shape());
-  for (std::int64_t i = 0; i < tensor.size(); ++i) result.set_float(i, tensor.float_at(i));
-  return result;
-}
+Tensor widened(const Tensor& tensor) { return converted(tensor, compute_type(tensor.dtype())); }
 
 class Interpreter {
  public:

@@ -7,8 +7,8 @@ import { pathToFileURL } from "node:url";
 import type { Browser, Page } from "puppeteer-core";
 import { messageOf } from "../../src/platform.ts";
 import type { Mistake, ShaderCheck } from "../pages/shaders.ts";
+import { decodeMessage, encodeMessage } from "../task/messages.ts";
 import { type Outcome, perform, type Task } from "../task/task.ts";
-import { pack, unpack } from "../wire.ts";
 import { launchChromium } from "./browsers.ts";
 import { type Handler, listen, type Server, send, sendFile } from "./server.ts";
 
@@ -103,8 +103,8 @@ export class Host {
     const visit = this.#visits.get(id);
     if (!visit) return send(response, "blank.html", "<!doctype html>", path === "/" ? 200 : 404);
     if (file) return sendFile(visit.folder, file, request, response);
-    if (request.method === "GET") return send(response, "task", pack(visit.task));
-    visit.outcome = unpack(await buffer(request));
+    if (request.method === "GET") return send(response, "task", encodeMessage(visit.task));
+    visit.outcome = decodeMessage(await buffer(request));
     send(response, "receipt", "");
   };
 }

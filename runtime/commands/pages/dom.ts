@@ -1,6 +1,6 @@
 /** Builds the pages of `inspect` and `serve`. Strings always become text nodes, so no name from a model is markup. */
 
-import type { PortInfo } from "../../src/api.ts";
+import type { OutputInfo } from "../../src/api.ts";
 
 export type Child = Node | string;
 type Attributes = Record<string, string | number>;
@@ -49,8 +49,8 @@ export function bar(share: number): HTMLElement {
   return html("div", { class: "bar", style: `width: ${100 * (share || 0)}%` });
 }
 
-export function portsCard(inputs: readonly PortInfo[], outputs: readonly PortInfo[]): HTMLElement {
-  const rows = (side: string, ports: readonly PortInfo[]) =>
+export function portsCard(inputs: readonly OutputInfo[], outputs: readonly OutputInfo[]): HTMLElement {
+  const rows = (side: string, ports: readonly OutputInfo[]) =>
     ports.map(({ name, dtype, shape }) => [side, span("mono", name), span("mono", `${dtype} [${shape.join(", ")}]`)]);
   const list = table([["", "label"], ["Name"], ["Type"]], [...rows("in", inputs), ...rows("out", outputs)]);
   const isDynamic = [...inputs, ...outputs].some(({ shape }) => shape.some((extent) => typeof extent === "string"));

@@ -1,7 +1,8 @@
 /** Draws a graph as version control draws history: a node a row, and its edges in lanes. It scales to any depth. */
 
+import type { GraphNode } from "../report.ts";
 import { html, span, svg } from "./dom.ts";
-import { type GraphNode, labelOf, namesOf } from "./report.ts";
+import { labelOf, namesOf } from "./labels.ts";
 
 const ROW_HEIGHT = 24;
 const LANE_WIDTH = 13;

@@ -1,9 +1,10 @@
 /** The page of `webkiln inspect --html`. */
 
+import type { Artifacts, GraphNode, Report } from "../report.ts";
 import { bar, card, heading, html, portsCard, scaled, show, span, table } from "./dom.ts";
 import { drawGraph } from "./graph.ts";
 import { kernelCards, memoryCard } from "./kernels.ts";
-import { type Artifacts, type GraphNode, namesOf, type Report } from "./report.ts";
+import { namesOf } from "./labels.ts";
 
 /** A backend as `inspect --json` gives it. */
 interface Summary {

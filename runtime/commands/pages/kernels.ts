@@ -1,7 +1,8 @@
 /** The parts of the `inspect` page that follow one backend's steps. */
 
+import type { Artifacts, StepReport } from "../report.ts";
 import { card, html, scaled, span, svg } from "./dom.ts";
-import { type Artifacts, labelOf, namesOf, type StepReport } from "./report.ts";
+import { labelOf, namesOf } from "./labels.ts";
 
 export function memoryCard({ steps, activation_bytes, peak_live_bytes }: Artifacts, choose: (step: number) => void) {
   const [left, right, top, bottom] = [70, 1160, 12, 172];

@@ -2,11 +2,11 @@
 
 import type { BackendName, Capabilities, Model } from "../../src/api.ts";
 import { messageOf } from "../../src/platform.ts";
+import type { Report } from "../report.ts";
 import { loadBundle } from "../task/bundle.ts";
 import { completeFeeds } from "../task/sample-inputs.ts";
 import { timeRuns } from "../task/timing.ts";
 import { bar, type Child, card, heading, html, portsCard, scaled, show, span, table } from "./dom.ts";
-import type { Report } from "./report.ts";
 
 interface Trial {
   backend: BackendName;
@@ -20,6 +20,8 @@ const SLOW_RUN_MS = 2000;
 
 const entry = new URL("index.js", location.href).href;
 const report: Report = await (await fetch("report.json")).json();
+// The report is as it was stored, and the first release's has no typical values.
+const typical = Object.entries(report.provenance.typical ?? {});
 const results = html("div", { id: "backends" });
 const sizes = html("p");
 const again = html("button", {}, ["Time again"]);
@@ -54,10 +56,11 @@ async function attempt(trial: Trial, update: (status: Child) => Promise<void>): 
     trial.loadMs = performance.now() - start;
     await update("timing");
     const firstRun = performance.now();
-    const feeds = await completeFeeds(model, {}, { shapes: [], dims: [] });
+    const { feeds, assumptions } = await completeFeeds(model, {}, { shapes: [], dims: [], typical });
     const effort = performance.now() - firstRun > SLOW_RUN_MS ? { seconds: 0, runs: 1 } : { seconds: 1 };
     const shapes = Object.entries(feeds).map(([name, { shape }]) => `${name} [${shape.join(", ")}]`);
     sizes.textContent = `The median run, on made-up inputs: ${shapes.join(", ") || "none"}.`;
+    if (assumptions) sizes.append(` They assume ${assumptions}.`);
     trial.medianMs = (await timeRuns(model, feeds, effort)).medianMs;
     const details = [
       model.variant === trial.backend ? "" : model.variant,

@@ -41,7 +41,9 @@ function checkGlsl(source: string): Mistake | null {
   gl.getExtension("WEBGL_lose_context")?.loseContext();
   if (log === null) return null;
   const [, file, line, message = log] = /ERROR: (\d+):(\d+): (.*)/.exec(log) ?? [];
-  return { line: file === "1" ? Number(line) : 0, message };
+  // In a shader that webkiln made, a #line directive marks the user's own lines as those of source 1.
+  const ownFile = /^#line \d+ 1$/m.test(source) ? "1" : "0";
+  return { line: file === ownFile ? Number(line) : 0, message };
 }
 
 export const checkShader = ({ language, source }: ShaderCheck) => (language === "wgsl" ? checkWgsl : checkGlsl)(source);

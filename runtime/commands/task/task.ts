@@ -1,23 +1,17 @@
-/** What the driver does with a bundle. The same code runs in Node and in a page. */
+/** What the commands do with a bundle. The same code runs in Node and in a page. */
 
-import type { BackendName, DType, Model, PortInfo, StepTime, StringTensor, Tensor } from "../../src/api.ts";
+import type { BackendName, Model, PortInfo, StepTime, StringTensor, Tensor } from "../../src/api.ts";
 import { messageOf } from "../../src/platform.ts";
-import { arrayOf, type Feeds, loadBundle } from "./bundle.ts";
+import { arrayOf, type NamedTensor } from "../tensors/tensor.ts";
+import { type Feeds, loadBundle } from "./bundle.ts";
 import { measurePeak } from "./peak.ts";
 import { completeFeeds, type Sizes } from "./sample-inputs.ts";
 import { type Effort, profileSteps, type Timing, timeRuns } from "./timing.ts";
 
-export interface NamedTensor {
-  name: string;
-  dtype: DType;
-  shape: number[];
-  bytes: Uint8Array;
-}
-
 export interface Task {
   /** Given a list, the bundle takes the first that works. */
   backend: BackendName | BackendName[];
-  threads?: number;
+  threads?: number | undefined;
   relaxedSimd?: boolean;
   worker?: boolean;
   /** The model runs once on each. */
@@ -37,19 +31,25 @@ export interface Measurement extends Timing {
   peakGflops?: number | undefined;
 }
 
-export type Run = { outputs: NamedTensor[] } | { measurement: Measurement } | { error: string };
+export interface Success {
+  /** None if the run was measured. */
+  outputs: NamedTensor[];
+  /** In words, the extents of made-up inputs that the task left open. */
+  assumptions: string;
+  measurement?: Measurement;
+}
+
+export type Run = Success | { error: string };
+
+export interface Loaded {
+  backend: BackendName;
+  variant: string;
+  threads: number;
+  loadMs: number;
+}
 
 /** An error here means that the bundle did not load. */
-export type Outcome =
-  { backend: BackendName; variant: string; threads: number; loadMs: number; runs: Run[] } | { error: string };
-
-function feedsOf(tensors: NamedTensor[]): Feeds {
-  const entries = tensors.map(({ name, dtype, shape, bytes }) => {
-    const aligned = new Uint8Array(bytes).buffer;
-    return [name, { shape, data: new (arrayOf(dtype))(aligned) }] as const;
-  });
-  return Object.fromEntries(entries);
-}
+export type Outcome = (Loaded & { runs: Run[] }) | { error: string };
 
 /** The commands hold strings as their positions in the port's list. */
 function asPositions({ shape, data }: Tensor | StringTensor, strings: unknown[]): Tensor {
@@ -64,14 +64,15 @@ async function outputsOf(model: Model, feeds: Feeds): Promise<NamedTensor[]> {
     if (!result) throw new Error(`the run gave no output ${JSON.stringify(name)}`);
     const { dtype, shape, data } = port.dtype === "string" ? asPositions(result, port.strings) : result;
     if (!(data instanceof arrayOf(dtype))) throw new Error(`output ${JSON.stringify(name)} does not hold ${dtype}`);
-    return { name, dtype, shape, bytes: new Uint8Array(data.buffer, data.byteOffset, data.byteLength) };
+    return { name, dtype, shape, data };
   });
 }
 
 async function runOnce(model: Model, inputs: NamedTensor[], { sizes, bench }: Task): Promise<Run> {
   const start = performance.now();
-  const feeds = sizes ? await completeFeeds(model, feedsOf(inputs), sizes) : feedsOf(inputs);
-  if (!bench) return { outputs: await outputsOf(model, feeds) };
+  const given: Feeds = Object.fromEntries(inputs.map(({ name, shape, data }) => [name, { shape, data }]));
+  const { feeds, assumptions } = sizes ? await completeFeeds(model, given, sizes) : { feeds: given, assumptions: "" };
+  if (!bench) return { outputs: await outputsOf(model, feeds), assumptions };
 
   const firstRunMs = performance.now() - start;
   const sized = model.inputs.map((port) => ({ ...port, shape: [...feeds[port.name].shape] }));
@@ -80,7 +81,7 @@ async function runOnce(model: Model, inputs: NamedTensor[], { sizes, bench }: Ta
     measurement.steps = await profileSteps(model, feeds, bench);
     measurement.peakGflops = await measurePeak(model.backend, model.threads);
   }
-  return { measurement };
+  return { outputs: [], assumptions, measurement };
 }
 
 /** Loads the bundle whose index.js is at `url` and does the task. Failures are part of the outcome. */

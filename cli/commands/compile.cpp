@@ -1,0 +1,68 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/build.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/summary.h"
+#include "cli/commands/weight_error.h"
+#include "cli/output.h"
+#include "compiler/summary.h"
+#include "host/destination.h"
+#include "host/disk_reader.h"
+#include "transpiler/support/error.h"
+
+namespace webkiln {
+
+namespace {
+
+/// The bundle is already written, so failing to measure it fails the command only if the user gave data to measure on.
+std::vector<WeightError> weight_errors(const CompileArguments& arguments, const Report& report) {
+  try {
+    return measure_weight_error(arguments, report);
+  } catch (const Error& error) {
+    if (!arguments.data.empty() || error.fault() == Fault::Internal) throw;
+    print_warning(text("cannot measure the error that --weights causes: {}", error.what()));
+    return {};
+  }
+}
+
+void print_weight_errors(const std::vector<WeightError>& errors, const CompileArguments& arguments) {
+  print_line(text("\n  error from {} weights, on {}:", arguments.build.weights,
+                  arguments.data.empty() ? "made-up inputs (give yours with --data)" : arguments.data));
+  std::vector<std::vector<std::string>> rows{{"  output", "largest error", "of the largest value", "relative RMS"}};
+  for (const WeightError& error : errors) {
+    rows.push_back({"  " + error.output, text("{:.3g}", error.largest), text("{:.3g}%", 100 * error.relative_largest),
+                    text("{:.3g}%", 100 * error.relative_rms)});
+  }
+  print_table(rows, "lrrr");
+}
+
+}  // namespace
+
+void compile_command(const CompileArguments& arguments, Format format) {
+  require_valid(arguments.build);
+  Destination destination(arguments.folder, [&](const auto& path) { return is_dump(arguments.build, path); });
+  if (!arguments.data.empty() && !std::filesystem::is_directory(arguments.data)) {
+    fail(Fault::Usage, "--data names {}, which is no folder", arguments.data);
+  }
+  const Report report = build_bundle(arguments.build, destination);
+  const bool shrinks = !arguments.build.weights.empty() && arguments.build.weights != "f32";
+  const std::vector<WeightError> errors = shrinks ? weight_errors(arguments, report) : std::vector<WeightError>();
+
+  if (format == Format::Text) {
+    print_line(text("Compiled {} to {}\n", arguments.build.model.path, arguments.folder));
+    print_summary(arguments.folder, report);
+    if (!errors.empty()) print_weight_errors(errors, arguments);
+    return;
+  }
+  Json json{{"bundle", arguments.folder}};
+  json.update(summary_json(DiskReader(), arguments.folder, report));
+  for (const WeightError& error : errors) {
+    json["weights"]["errors"].push_back({{"output", error.output},
+                                         {"largest", error.largest},
+                                         {"relativeLargest", error.relative_largest},
+                                         {"relativeRms", error.relative_rms}});
+  }
+  print_json(json);
+}
+
+}  // namespace webkiln

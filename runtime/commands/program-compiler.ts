@@ -1,0 +1,76 @@
+/** The compiler as the native program offers it to anyone: through its documented commands, .npy files and --json. */
+
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import type { Compiler, ModelOptions, Summary } from "./compiler.ts";
+import { CommandError, toolError } from "./errors.ts";
+import { inTemporaryFolder, readFile, writeFile } from "./files.ts";
+import type { Origin } from "./report.ts";
+import { parseNpy, toNpy } from "./tensors/npy.ts";
+
+/** Repeats the option for each value, and leaves it out for none. */
+type Settings = Record<string, string[] | string | number | undefined>;
+
+function settingsOf(model: ModelOptions): Settings {
+  return {
+    "--shape": model.shapes.map(([name, shape]) => `${name}=(${shape})`),
+    "--typical": model.typical.map(([name, value]) => `${name}=${value}`),
+    "--output": model.outputs,
+    "--const": model.constants,
+    "--ops": model.customOperators,
+    "--first-nodes": model.firstNodes,
+  };
+}
+
+export function programCompiler(program: string): Compiler {
+  function call<Reply>(command: string, operand: string, settings: Settings): Promise<Reply> {
+    const options = Object.entries(settings).flatMap(([option, values]) =>
+      [values || []].flat().flatMap((value) => [option, String(value)]),
+    );
+    const words = [command, "--json", ...options, "--", operand];
+    return new Promise((resolve, reject) => {
+      execFile(program, words, { maxBuffer: Number.POSITIVE_INFINITY }, (failure, stdout) => {
+        try {
+          const reply = JSON.parse(stdout);
+          if (reply.error) reject(new CommandError(reply.error.exitCode, reply.error.message));
+          else resolve(reply);
+        } catch {
+          reject(toolError(`webkiln ${command} stopped: ${failure?.signal ?? failure?.code}`));
+        }
+      });
+    });
+  }
+
+  return {
+    async compile(model, { backend, weights, precision, skippedPasses }, folder) {
+      const build = {
+        "--backend": backend,
+        "--weights": weights,
+        "--precision": precision,
+        "--skip-pass": skippedPasses,
+      };
+      await call("compile", model.path, { ...settingsOf(model), ...build, "-o": folder });
+    },
+
+    interpret: (model, inputs) =>
+      inTemporaryFolder(async (folder) => {
+        const given = inputs.map((input, i) => {
+          const file = join(folder, `input_${i}.npy`);
+          writeFile(file, toNpy(input));
+          return `${input.name}=${file}`;
+        });
+        type Reply = { nodes: Origin[]; outputs: { name: string; file: string }[] };
+        const reply = await call<Reply>("interpret", model.path, {
+          ...settingsOf(model),
+          "--input": given,
+          "-o": folder,
+        });
+        return {
+          nodes: reply.nodes,
+          outputs: reply.outputs.map(({ name, file }) => ({ name, ...parseNpy(readFile(file)) })),
+        };
+      }),
+
+    inspect: (folder, backends) => call<Summary>("inspect", folder, { "--backend": backends }),
+  };
+}

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "transpiler/ir/tensor.h"
+
+namespace webkiln {
+
+/// The same values in another type. Floats round, and what an integer type cannot hold wraps or is truncated.
+Tensor converted(const Tensor& tensor, DType type);
+
+/// Throws a usage Error if `type` is of integers or booleans and cannot hold one of the user's values. `option` is the
+/// one that gave them to the input called `name`.
+void require_fit(std::string_view option, std::string_view name, const Tensor& data, DType type);
+
+}  // namespace webkiln
