@@ -9,9 +9,9 @@ enum class IntegerWidth : std::uint8_t { UpTo64, Only32 };
 /// The type that a legal expression computes `type` in.
 DType legal_type(DType type, IntegerWidth width);
 
-/// Prepares an expression for a printer. Each Load gets one flat offset and a legal type, whatever its source is stored
+/// Prepares an expression for lowering. Each Load gets one flat offset and a legal type, whatever its source is stored
 /// as. 8- and 16-bit integers become Int32s that wrap explicitly. With `Only32`, 64-bit integers become 32-bit ones
-/// and their constants saturate. Reductions are numbered canonically, so equal ones are printed once.
+/// and their constants saturate. Reductions are numbered canonically, so equal ones are computed once.
 Expr legalize(const Graph& graph, const Expr& expr, IntegerWidth width);
 
 /// A legal Map body, and the extents that its axes run over.

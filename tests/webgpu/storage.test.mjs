@@ -34,6 +34,8 @@ function product(a, b, depth) {
         const { tensors, kernels } = descriptorOf(bundle);
         assert.equal(tensors.filter(({ dtype }) => dtype === "float16").length, 1);
         assert.ok(kernels.every(({ source }) => source.includes("add_half_product")));
+        // The runtime declares the type, to suit the device.
+        assert.ok(kernels.every(({ kind, half, source }) => kind === "gemm" && half && !source.includes("alias")));
       },
       inputs: { x },
       outputs: { y: product(hidden, w, 32).map((value, at) => value + x[at]) },
