@@ -13,17 +13,33 @@ namespace {
 using ExprSet = std::unordered_set<Expr, ExprHash, ExprEqual>;
 using Rule = std::function<std::optional<Expr>(const Expr&)>;
 
-void walk_once(const Expr& expr, const std::function<void(const Expr&)>& visit, ExprSet& seen) {
-  if (!seen.insert(expr).second) return;
-  for (const Expr& operand : expr->operands) walk_once(operand, visit, seen);
-  visit(expr);
+/// Calls `finish` on each node that `enter` accepts, after its operands. It does not recurse, as depth has no limit.
+template <typename Enter, typename Finish>
+void in_post_order(const Expr& root, const Enter& enter, const Finish& finish) {
+  struct Visit {
+    const Expr* expr;
+    std::size_t next_operand;
+  };
+  constexpr std::size_t kUsualDepth = 16;
+  std::vector<Visit> path;
+  path.reserve(kUsualDepth);
+  if (enter(root)) path.push_back({&root, 0});
+  while (!path.empty()) {
+    const Expr& expr = *path.back().expr;
+    if (const std::size_t next = path.back().next_operand++; next == expr->operands.size()) {
+      path.pop_back();
+      finish(expr);
+    } else if (enter(expr.operand(next))) {
+      path.push_back({&expr.operand(next), 0});
+    }
+  }
 }
 
-Expr rewrite_once(const Expr& expr, const Rule& rule, ExprMap<Expr>& done) {
-  if (const auto found = done.find(expr); found != done.end()) return found->second;
+/// `done` has the results of the node's operands.
+Expr rewrite_node(const Expr& expr, const Rule& rule, const ExprMap<Expr>& done) {
   std::vector<Expr> operands;
   operands.reserve(expr->operands.size());
-  for (const Expr& operand : expr->operands) operands.push_back(rewrite_once(operand, rule, done));
+  for (const Expr& operand : expr->operands) operands.push_back(done.at(operand));
   Expr result = expr;
   bool settled = false;
   if (!std::ranges::equal(operands, expr->operands, same)) {
@@ -32,9 +48,15 @@ Expr rewrite_once(const Expr& expr, const Rule& rule, ExprMap<Expr>& done) {
     settled = result->operands.size() != operands.size() || result.op() != expr.op() ||
               std::ranges::any_of(operands, [&](const Expr& operand) { return same(operand, result); });
   }
-  if (!settled) result = rule(result).value_or(result);
-  done.emplace(expr, result);
-  return result;
+  return settled ? result : rule(result).value_or(result);
+}
+
+/// `done` holds results that are given beforehand.
+Expr rewrite_all(const Expr& root, const Rule& rule, ExprMap<Expr> done) {
+  in_post_order(
+      root, [&](const Expr& expr) { return !done.contains(expr); },
+      [&](const Expr& expr) { done.emplace(expr, rewrite_node(expr, rule, done)); });
+  return done.at(root);
 }
 
 /// Spells `dim` out in scalar operations, for when some of its axes are replaced by data.
@@ -74,7 +96,7 @@ Expr expand(const Dim& dim, const std::vector<Expr>& indices) {
 
 void walk(const Expr& root, const std::function<void(const Expr&)>& visit) {
   ExprSet seen;
-  walk_once(root, visit, seen);
+  in_post_order(root, [&](const Expr& expr) { return seen.insert(expr).second; }, visit);
 }
 
 bool any_of(const Expr& root, const std::function<bool(const Expr&)>& matches) {
@@ -140,14 +162,12 @@ ExprMap<std::set<int>> free_axes_by_node(const Expr& root) {
   return axes_of_node;
 }
 
-Expr rewrite(const Expr& root, const Rule& rule) {
-  ExprMap<Expr> done;
-  return rewrite_once(root, rule, done);
-}
+Expr rewrite(const Expr& root, const Rule& rule) { return rewrite_all(root, rule, {}); }
 
 Expr replace(const Expr& root, const Expr& from, const Expr& to) {
-  ExprMap<Expr> done = {{from, to}};
-  return rewrite_once(root, [](const Expr&) { return std::nullopt; }, done);
+  ExprMap<Expr> given;
+  given.emplace(from, to);
+  return rewrite_all(root, [](const Expr&) { return std::nullopt; }, std::move(given));
 }
 
 Expr substitute(const Expr& root, const Substitution& replacement) {

@@ -37,7 +37,10 @@ class InternTable {
     Entry(Node&& content, std::uint32_t content_hash) : node(std::move(content)), hash(content_hash) {}
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
-    ~Entry() { instance().remove(this); }
+    ~Entry() {
+      instance().remove(this);
+      release(std::move(node));
+    }
 
     Node node;
     std::uint32_t hash;
@@ -48,7 +51,7 @@ class InternTable {
 
   static InternTable& instance() {
     // Never destroyed, since a node in static storage could outlive it.
-    static InternTable* const table = new InternTable;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+    static InternTable* const table = new InternTable;
     return *table;
   }
 
@@ -71,8 +74,24 @@ class InternTable {
     return {entry, &entry->node};
   }
 
-  /// Out of line, so that it adds nothing to the stack while a deep expression is freed.
-  [[gnu::noinline]] void remove(const Entry* entry) {
+  /// Freeing a node may free its operands, and theirs. They wait in a list, since a deep one would overflow the stack.
+  static void release(Node&& node) {
+    thread_local std::vector<Node>* waiting = nullptr;
+    if (waiting != nullptr) {
+      waiting->push_back(std::move(node));
+      return;
+    }
+    std::vector<Node> list;
+    waiting = &list;
+    std::optional<Node> current(std::move(node));
+    for (current.reset(); !list.empty(); current.reset()) {
+      current.emplace(std::move(list.back()));
+      list.pop_back();
+    }
+    waiting = nullptr;
+  }
+
+  void remove(const Entry* entry) {
     const std::scoped_lock lock(mutex_);
     Entry** place = &bucket(entry->hash);
     while (*place != entry) place = &(*place)->next_in_bucket;
