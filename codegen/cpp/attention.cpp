@@ -1,6 +1,7 @@
 #include "codegen/cpp/cpp_kernel.h"
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpu_loops.h"
+#include "templates/cpu/scratch.h"
 
 namespace webkiln {
 namespace {
@@ -48,10 +49,10 @@ Launch cpp_attention(const code::Features& features, const Graph& graph, const N
                                {"locate", locate},
                                {"score", score}};
   kernel.call("run_attention", {code::record("Attention", fields)});
-  const Dim scratch = (attention.keys + kPanelWidth + cpu::kWideLanes) *
-                      (cpu::kQueryBlock + attention.depth + attention.value_depth + kPanelWidth);
+  const cpu::scratch_layout::Attention<Dim> scratch(attention.keys, attention.depth, attention.value_depth,
+                                                    cpu::kWideLanes);
   return kernel.finish(KernelKind::Attention, attention.batches * ceil_div(attention.queries, cpu::kQueryBlock),
-                       scratch, cost_of(graph, node));
+                       scratch.size, cost_of(graph, node));
 }
 
 }  // namespace webkiln

@@ -2,6 +2,7 @@
 
 #include "codegen/cpp/cpp_kernel.h"
 #include "codegen/cpp/cpp_launches.h"
+#include "templates/cpu/scratch.h"
 
 namespace webkiln {
 namespace {
@@ -50,11 +51,14 @@ std::optional<Launch> cpp_depthwise(const code::Features& features, const Graph&
     slide.operands.push_back(code::literal(number));
   kernel.call("run_depthwise", {layer, slide, code::literal(tile)});
 
-  const Dim padded_width =
-      (max(patches.output_size[1], tile) - 1) * window.stride[1] + (window.size[1] - 1) * window.dilation[1] + 1;
-  const std::int64_t span = (window.size[0] - 1) * window.dilation[0] + 1;
-  return kernel.finish(KernelKind::Depthwise, rows * min(patches.output_size[1], 1),
-                       (padded_width * patches.channels + 2 * cpu::kLanes) * (span + 2), cost_of(graph, node));
+  const cpu::scratch_layout::Depthwise<Dim> scratch(patches.output_size[1], patches.channels, tile,
+                                                    {.height = window.size[0],
+                                                     .width = window.size[1],
+                                                     .stride_x = window.stride[1],
+                                                     .dilation_y = window.dilation[0],
+                                                     .dilation_x = window.dilation[1]});
+  return kernel.finish(KernelKind::Depthwise, rows * min(patches.output_size[1], 1), scratch.size,
+                       cost_of(graph, node));
 }
 
 }  // namespace webkiln

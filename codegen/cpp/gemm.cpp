@@ -3,6 +3,7 @@
 #include "codegen/cpp/cpp_kernel.h"
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpp/product.h"
+#include "templates/cpu/scratch.h"
 
 namespace webkiln {
 namespace {
@@ -99,12 +100,10 @@ Launch cpp_gemm(const code::Features& features, const Graph& graph, const Node& 
   fields.emplace_back("decode", callback(!gemm.packed, "decode", build_decode));
   fields.emplace_back("multiply_row", callback(may_be_one_row, "multiply_row", build_multiply_row));
   kernel.call("run_gemm", {code::record("Gemm", fields)});
-  const Dim rows = min(gemm.rows, block_rows(gemm));
-  const Dim packed = max(rows * min(gemm.depth, kMostDepth), min(rows, cpu::kMostStreamingRows) * gemm.depth);
-  const Dim staged = packed * (skips_zeros ? cpu::kFloatsPerCompacted : 1) +
-                     (gemm.patches ? rows * (gemm.depth + cpu::kPatchSlack) : 0);
-  return kernel.finish(KernelKind::Gemm, product_units(gemm, block_rows(gemm)),
-                       (gemm.packed ? 0 : kMostDepth * cpu::kMostStripColumns) + staged, cost_of(graph, node));
+  const cpu::scratch_layout::Gemm<Dim> scratch(
+      min(gemm.rows, block_rows(gemm)), gemm.depth,
+      {.decodes = !gemm.packed, .gathers = gemm.patches.has_value(), .compacts = skips_zeros});
+  return kernel.finish(KernelKind::Gemm, product_units(gemm, block_rows(gemm)), scratch.size, cost_of(graph, node));
 }
 
 }  // namespace webkiln

@@ -2,6 +2,7 @@
 
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpp/product.h"
+#include "templates/cpu/scratch.h"
 
 namespace webkiln {
 namespace {
@@ -41,7 +42,8 @@ void build_describe(code::FunctionBuilder& f, const Gemm& gemm, const Expr& zero
 /// A block's rows, as bytes, should stay in the second-level cache, yet each block regroups all the weights.
 std::int64_t block_rows(const Gemm& gemm) {
   constexpr std::int64_t kBlockBytes = 1 << 18;
-  return std::clamp<std::int64_t>(kBlockBytes / gemm.depth.constant() / cpu::kCodeTileRows, 8, 64) * cpu::kCodeTileRows;
+  return std::clamp<std::int64_t>(kBlockBytes / gemm.depth.constant() / cpu::kIntegerTileRows, 8, 64) *
+         cpu::kIntegerTileRows;
 }
 
 }  // namespace
@@ -62,11 +64,9 @@ std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Gra
   }));
   kernel.call("run_integer_gemm", {code::record("IntegerGemm", fields)});
 
-  // Every row of the scratch memory has room for codes of 16 bits, and some slack.
-  const Dim half_depth = floor_div(gemm.depth, 2) + cpu::kPatchSlack;
-  const Dim scratch_rows = 3 * cpu::kCodeTileRows + cpu::kMostStripColumns + min(gemm.rows, rows);
-  return kernel.finish(KernelKind::IntegerGemm, product_units(gemm, rows), scratch_rows * half_depth,
-                       cost_of(graph, node));
+  // The processor decides the rest, so this takes the most: 16-bit numbers, and the widest registers.
+  const cpu::scratch_layout::IntegerGemm<Dim> scratch(min(gemm.rows, rows), gemm.depth, 2, cpu::kMostStripColumns);
+  return kernel.finish(KernelKind::IntegerGemm, product_units(gemm, rows), scratch.size, cost_of(graph, node));
 }
 
 }  // namespace webkiln

@@ -24,8 +24,9 @@ std::vector<std::string_view> templates_in(const std::vector<Kernel>& kernels) {
 }  // namespace
 
 std::vector<GeneratedFile> cpu_library() {
-  std::vector<std::string> names = {"vector.h",  "math.h",      "sizes.h",  "kernel.h",   "panel.h", "panel.cpp",
-                                    "patches.h", "patches.cpp", "sparse.h", "sparse.cpp", "addon.h", "addon.cpp"};
+  std::vector<std::string> names = {"vector.h",   "math.h",    "sizes.h",   "scratch.h",   "kernel.h",
+                                    "panel.h",    "panel.cpp", "patches.h", "patches.cpp", "sparse.h",
+                                    "sparse.cpp", "addon.h",   "addon.cpp"};
   for (const KernelKind kind : kTemplates)
     names.insert(names.end(), {text("{}.h", name_of(kind)), text("{}.cpp", name_of(kind))});
   std::vector<GeneratedFile> files;

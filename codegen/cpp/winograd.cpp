@@ -4,6 +4,7 @@
 #include "codegen/cpp/cpp_kernel.h"
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpp/product.h"
+#include "templates/cpu/scratch.h"
 #include "transpiler/ir/decompose.h"
 #include "transpiler/ir/tensor_pieces.h"
 
@@ -11,7 +12,6 @@ namespace webkiln {
 namespace {
 
 constexpr std::int64_t kStrip = cpu::kWinogradStrip;
-constexpr std::int64_t kSkew = cpu::kWinogradSkew;
 
 Dim image_count(const Gemm& gemm) {
   return floor_div(gemm.rows, gemm.patches->output_size[0] * gemm.patches->output_size[1]);
@@ -143,11 +143,10 @@ std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, c
       {"clamp", clamp},
       {"epilogue", epilogue}};
   kernel.call("run_winograd", {code::record("Winograd", fields)});
-  const Dim scratch =
-      channels + kSkew + min(tile_count(gemm, side), block_tiles) * (points * (channels + kSkew + kStrip) + kSkew);
-  return {
-      cpp_map(features, graph, weights),
-      kernel.finish(KernelKind::Winograd, tile_blocks * ceil_div(gemm.columns, kStrip), scratch, cost_of(graph, node))};
+  const cpu::scratch_layout::Winograd<Dim> scratch(min(tile_count(gemm, side), block_tiles), channels, points);
+  return {cpp_map(features, graph, weights),
+          kernel.finish(KernelKind::Winograd, tile_blocks * ceil_div(gemm.columns, kStrip), scratch.size,
+                        cost_of(graph, node))};
 }
 
 }  // namespace webkiln

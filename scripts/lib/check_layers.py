@@ -37,7 +37,7 @@ def visible_folders(layer: Layer, layers: dict[str, Layer]) -> set[str]:
 
 def violations(layer: Layer, layers: dict[str, Layer]) -> Iterator[str]:
     # The compiler reserves memory by the sizes that the kernels' library works in.
-    visible = (*visible_folders(layer, layers), "templates/cpu/sizes.h")
+    visible = (*visible_folders(layer, layers), "templates/cpu/sizes.h", "templates/cpu/scratch.h")
     hidden = tuple(prefix for prefix, library in PRIVATE_LIBRARIES.items() if library not in layer.uses)
     if layer.folder not in SYSTEM_LAYERS:
         hidden += SYSTEM_HEADERS

@@ -1,5 +1,7 @@
 #include "attention.h"
 
+#include "scratch.h"
+
 namespace {
 
 /// With fewer queries than this, as when decoding, packing keys and values would cost more than using them.
@@ -87,11 +89,11 @@ __attribute__((noinline)) void scale_row(float* row, int count, float scale) {
 }  // namespace
 
 void run_attention(const Attention& attention, int begin, int end, float* scratch) {
-  const int padded_keys = round_up(attention.keys, kPanelWidth);
-  const int score_stride = padded_keys + kMostLanes;
+  const scratch_layout::Attention<int> layout(attention.keys, attention.depth, attention.value_depth, kMostLanes);
+  const int score_stride = layout.score_stride;
   float* const scores = scratch;
-  float* const key_panels = scores + kQueryBlock * score_stride;
-  float* const value_panels = key_panels + padded_keys * attention.depth;
+  float* const key_panels = scratch + layout.key_panels;
+  float* const value_panels = scratch + layout.value_panels;
   const bool packs = attention.queries >= kFewestPacked;
   const int blocks = ceil_div(attention.queries, kQueryBlock);
   AttentionOperands operands;
@@ -116,7 +118,7 @@ void run_attention(const Attention& attention, int begin, int end, float* scratc
                 .output = scores,
                 .output_stride = score_stride,
                 .rows = rows,
-                .columns = padded_keys,
+                .columns = round_up(attention.keys, kPanelWidth),
                 .depth = attention.depth});
     }
     float scales[kQueryBlock];

@@ -9,8 +9,7 @@ struct AttentionOperands {
   float* output;
 };
 
-/// A unit is a block of one batch's queries. The scratch memory holds a block's scores, then the batch's keys and
-/// values as panels.
+/// A unit is a block of one batch's queries.
 struct Attention {
   int queries, keys, depth, value_depth;
   int query_stride, key_stride, value_stride, output_stride;

@@ -1,5 +1,7 @@
 #include "depthwise.h"
 
+#include "scratch.h"
+
 namespace {
 
 /// The input rows that the window is over, each copied once with its padding, so that sliding needs no bounds.
@@ -7,44 +9,41 @@ class PaddedRows {
  public:
   PaddedRows(const Patches& image, int tile, float* memory)
       : image_(image),
-        width_((max(image.output_width, tile) - 1) * image.stride_x + (image.window_width - 1) * image.dilation_x + 1),
-        span_((image.window_height - 1) * image.dilation_y + 1),
+        layout_(image.output_width, image.channels, tile,
+                {image.window_height, image.window_width, image.stride_x, image.dilation_y, image.dilation_x}),
         memory_(memory) {
-    clear_generously(slot(span_), width_ * image.channels);
+    clear_generously(slot(layout_.span), layout_.width * image.channels);
   }
 
   void forget() { next_ = 0; }
-  [[nodiscard]] float* spare() const { return slot(span_ + 1); }
+  [[nodiscard]] float* spare() const { return slot(layout_.span + 1); }
 
   /// Points `rows` at the rows under the window whose first is `top`, which never moves up within an image.
   void cover(const float* pixels, int top, const float** rows) {
-    for (int y = max(max(next_, top), 0); y < min(top + span_, image_.height); ++y) {
-      fill(slot(y % span_), pixels + y * image_.width * image_.channels);
+    for (int y = max(max(next_, top), 0); y < min(top + layout_.span, image_.height); ++y) {
+      fill(slot(y % layout_.span), pixels + y * image_.width * image_.channels);
     }
-    next_ = top + span_;
+    next_ = top + layout_.span;
     for (int tap = 0, y = top; tap < image_.window_height; ++tap, y += image_.dilation_y) {
-      rows[tap] = slot(y < 0 || y >= image_.height ? span_ : y % span_);
+      rows[tap] = slot(y < 0 || y >= image_.height ? layout_.span : y % layout_.span);
     }
   }
 
  private:
-  [[nodiscard]] float* slot(int index) const {
-    return memory_ + index * (round_up(width_ * image_.channels, kLanes) + kLanes);
-  }
+  [[nodiscard]] float* slot(int index) const { return memory_ + index * layout_.row_stride; }
 
   void fill(float* to, const float* from) const {
     const int channels = image_.channels;
-    const int first = min(max(image_.pad_left, 0), width_);
-    const int last = max(min(image_.pad_left + image_.width, width_), first);
+    const int first = min(max(image_.pad_left, 0), layout_.width);
+    const int last = max(min(image_.pad_left + image_.width, layout_.width), first);
     clear_generously(to, first * channels);
     __builtin_memcpy(to + first * channels, from + (first - image_.pad_left) * channels,
                      (last - first) * channels * sizeof(float));
-    clear_generously(to + last * channels, (width_ - last) * channels);
+    clear_generously(to + last * channels, (layout_.width - last) * channels);
   }
 
   const Patches& image_;
-  int width_;
-  int span_;
+  scratch_layout::Depthwise<int> layout_;
   float* memory_;
   int next_ = 0;
 };

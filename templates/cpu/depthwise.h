@@ -64,6 +64,5 @@ __attribute__((noinline)) void slide_window(const float* const* rows, const Dept
 
 using SlideWindow = void (*)(const float* const* rows, const Depthwise& layer, float* output);
 
-/// `slide` needs rows of at least `tile` output pixels. The scratch memory holds one padded row for each row of the
-/// window's span, one of zeros, and one of output for an image narrower than a tile.
+/// `slide` needs rows of at least `tile` output pixels.
 void run_depthwise(const Depthwise& layer, SlideWindow slide, int tile, int begin, int end, float* scratch);

@@ -97,13 +97,14 @@ void run_block(const Gemm& gemm, int batch, int top, int bottom, int left, int r
   gemm.locate(batch, block.operands);
   block.input = block.operands.input + top * gemm.input_stride;
   block.input_stride = gemm.input_stride;
-  block.rearranged = scratch + (gemm.decode ? kMostDepth * kMostStripColumns : 0);
+  const scratch_layout::Gemm<int> layout(bottom - top, gemm.depth,
+                                         {bool(gemm.decode), gemm.patches != nullptr, gemm.skips_zeros});
+  block.rearranged = scratch + layout.rearranged;
   if (gemm.patches != nullptr) {
-    block.input = block.rearranged;
+    float* const patches = scratch + layout.patches;
+    block.input = patches;
     block.input_stride = patch_stride(gemm.depth);
-    gather_patches(*gemm.patches, block.operands.input, gemm.input_stride, top, bottom, block.rearranged,
-                   block.input_stride);
-    block.rearranged += (bottom - top) * block.input_stride;
+    gather_patches(*gemm.patches, block.operands.input, gemm.input_stride, top, bottom, patches, block.input_stride);
   }
   if (gemm.multiply_row && bottom - top == 1) block.left = multiply_decoding(gemm, block);
   // A few rows gain little from keeping a piece of a panel in cache, and memory streams best in one run.

@@ -9,8 +9,7 @@ struct GemmOperands {
   float* output;
 };
 
-/// A unit is `unit_columns` columns of one of a batch's `row_blocks`, columns first. The scratch memory holds a
-/// decoded piece of a strip, a block's gathered patches, and a piece of its rows, packed or compacted.
+/// A unit is `unit_columns` columns of one of a batch's `row_blocks`, columns first.
 struct Gemm {
   int rows, columns, depth;
   int input_stride, output_stride;

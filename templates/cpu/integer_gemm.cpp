@@ -8,7 +8,7 @@ using Bytes = Vector<i8, 16>;
 using Halves = Vector<i16, 8>;
 
 /// Steps of k are taken in groups of this many, which fill one word as bytes and two as halves.
-constexpr int kGroup = 4;
+constexpr int kGroup = kIntegerGroup;
 constexpr int kGroupBytes = kGroup * kPanelWidth;
 constexpr int kEpilogueColumns = 64;
 
@@ -44,51 +44,55 @@ INLINE AnyInts dot(AnyInts weights, AnyInts codes, AnyInts sums) {
 
 /// A tile's rows of the input, as integers. Its words follow it: for each word of k, one for each row.
 struct Tile {
-  i32 row_sums[kCodeTileRows];
+  i32 row_sums[kIntegerTileRows];
   /// What was taken from each number to make it a byte.
   i32 offset;
   i32 unused[3];
 
   [[nodiscard]] i32* words() { return reinterpret_cast<i32*>(this + 1); }
   [[nodiscard]] const i32* words() const { return reinterpret_cast<const i32*>(this + 1); }
-  [[nodiscard]] Tile* after(int words_a_row) { return reinterpret_cast<Tile*>(words() + words_a_row * kCodeTileRows); }
+  [[nodiscard]] Tile* after(int words_a_row) {
+    return reinterpret_cast<Tile*>(words() + words_a_row * kIntegerTileRows);
+  }
 };
+static_assert(sizeof(Tile) == kIntegerTileHeader * sizeof(i32));
 
 /// Rows past `count` repeat the last. The last group is padded with zeros, which hide the weights that it overruns.
 template <int Words>
 __attribute__((noinline)) void stage_tile(const float* input, int stride, int count, int depth, ByteDot kind,
                                           Tile& tile) {
-  const float* rows[kCodeTileRows];
+  const float* rows[kIntegerTileRows];
 #pragma unroll
-  for (int row = 0; row < kCodeTileRows; ++row) rows[row] = input + min(row, count - 1) * stride;
+  for (int row = 0; row < kIntegerTileRows; ++row) rows[row] = input + min(row, count - 1) * stride;
   const auto for_each_group = [&](const auto& visit) __attribute__((always_inline)) {
-    Floats group[kCodeTileRows];
+    Floats group[kIntegerTileRows];
     int k = 0;
     for (; k + kGroup <= depth; k += kGroup) {
 #pragma unroll
-      for (int row = 0; row < kCodeTileRows; ++row) group[row] = load(rows[row] + k);
+      for (int row = 0; row < kIntegerTileRows; ++row) group[row] = load(rows[row] + k);
       visit(group);
     }
     if (k == depth) return;
 #pragma unroll
-    for (int row = 0; row < kCodeTileRows; ++row) group[row] = Ints{0, 1, 2, 3} < depth - k ? load(rows[row] + k) : 0;
+    for (int row = 0; row < kIntegerTileRows; ++row)
+      group[row] = Ints{0, 1, 2, 3} < depth - k ? load(rows[row] + k) : 0;
     visit(group);
   };
-  Floats sums[kCodeTileRows] = {};
+  Floats sums[kIntegerTileRows] = {};
   Floats lowest = {};
-  for_each_group([&](const Floats(&group)[kCodeTileRows]) __attribute__((always_inline)) {
+  for_each_group([&](const Floats(&group)[kIntegerTileRows]) __attribute__((always_inline)) {
 #pragma unroll
-    for (int row = 0; row < kCodeTileRows; ++row) sums[row] += group[row];
+    for (int row = 0; row < kIntegerTileRows; ++row) sums[row] += group[row];
     if (Words == 1) lowest = min(lowest, min(min(group[0], group[1]), min(group[2], group[3])));
   });
 #pragma unroll
-  for (int row = 0; row < kCodeTileRows; ++row) tile.row_sums[row] = static_cast<i32>(sum_of(sums[row]));
+  for (int row = 0; row < kIntegerTileRows; ++row) tile.row_sums[row] = static_cast<i32>(sum_of(sums[row]));
   const float offset = -largest_of(-lowest) + (kind == ByteDot::Signed ? 128 : 0);
   tile.offset = static_cast<i32>(offset);
 
   const Floats rounder = splat(kRounder - offset);
   i32* to = tile.words();
-  for_each_group([&](const Floats(&group)[kCodeTileRows]) __attribute__((always_inline)) {
+  for_each_group([&](const Floats(&group)[kIntegerTileRows]) __attribute__((always_inline)) {
     const auto pair = [&](int row) {
       return __builtin_shufflevector(bit_cast<Ints>(group[row] + rounder), bit_cast<Ints>(group[row + 1] + rounder), 0,
                                      1, 2, 3, 4, 5, 6, 7);
@@ -100,9 +104,9 @@ __attribute__((noinline)) void stage_tile(const float* input, int stride, int co
       const Ints upper = bit_cast<Ints>(convert<u16>(pair(0)));
       const Ints lower = bit_cast<Ints>(convert<u16>(pair(2)));
       store(to, __builtin_shufflevector(upper, lower, 0, 2, 4, 6));
-      store(to + kCodeTileRows, __builtin_shufflevector(upper, lower, 1, 3, 5, 7));
+      store(to + kIntegerTileRows, __builtin_shufflevector(upper, lower, 1, 3, 5, 7));
     }
-    to += Words * kCodeTileRows;
+    to += Words * kIntegerTileRows;
   });
 }
 
@@ -161,15 +165,15 @@ constexpr int kWordsATurn = kPacksRows ? 8 : 2;
 
 /// Adds `Count` words of k to a tile's sums, and moves the pointers on. As for floats, each word has its own pointer.
 template <int Words, int Count, typename Half>
-INLINE void add_words(Half (&sums)[kCodeTileRows][2], const i32*& codes, const i32*& weights) {
+INLINE void add_words(Half (&sums)[kIntegerTileRows][2], const i32*& codes, const i32*& weights) {
   constexpr int kHalfLanes = kLanesOf<Half>;
 #pragma unroll
-  for (int word = 0; word < Count; ++word, codes += kCodeTileRows) {
+  for (int word = 0; word < Count; ++word, codes += kIntegerTileRows) {
     pin(codes);
     const i32* const from = weights + word * 2 * kHalfLanes;
     const Half halves[2] = {load_as<kHalfLanes>(from), load_as<kHalfLanes>(from + kHalfLanes)};
 #pragma unroll
-    for (int row = 0; row < kCodeTileRows; ++row) {
+    for (int row = 0; row < kIntegerTileRows; ++row) {
       const Half x = splat_as<kHalfLanes>(codes[row]);
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
@@ -186,35 +190,35 @@ template <int Words, int Lanes>
 __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
   using Half = Vector<i32, Lanes>;
   Tile* tile = strip.tiles;
-  for (int top = 0; top < strip.rows; top += kCodeTileRows) {
-    Half sums[kCodeTileRows][2] = {};
+  for (int top = 0; top < strip.rows; top += kIntegerTileRows) {
+    Half sums[kIntegerTileRows][2] = {};
     if constexpr (Words == 1) {
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
         const Half start = load_as<Lanes>(strip.weight_sums + half * Lanes) * tile->offset;
 #pragma unroll
-        for (int row = 0; row < kCodeTileRows; ++row) sums[row][half] = start;
+        for (int row = 0; row < kIntegerTileRows; ++row) sums[row][half] = start;
       }
     }
     const i32* codes = tile->words();
     const i32* weights = strip.regrouped;
     const int words = strip.groups * Words;
-    const i32* const turns_end = codes + (words & -kWordsATurn) * kCodeTileRows;
-    const i32* const end = codes + words * kCodeTileRows;
+    const i32* const turns_end = codes + (words & -kWordsATurn) * kIntegerTileRows;
+    const i32* const end = codes + words * kIntegerTileRows;
 #pragma clang loop unroll(disable)
     while (codes != turns_end) add_words<Words, kWordsATurn>(sums, codes, weights);
 #pragma clang loop unroll(disable)
     while (codes != end) add_words<Words, 1>(sums, codes, weights);
     const bool is_whole = strip.columns == 2 * Lanes;
-    float narrow[kCodeTileRows][2 * Lanes];
+    float narrow[kIntegerTileRows][2 * Lanes];
 #pragma unroll
-    for (int row = 0; row < kCodeTileRows; ++row) {
+    for (int row = 0; row < kIntegerTileRows; ++row) {
       float* const to =
           is_whole && top + row < strip.rows ? strip.output + (top + row) * strip.output_stride : narrow[row];
 #pragma unroll
       for (int half = 0; half < 2; ++half) finish<Lanes>(strip, *tile, row, half * Lanes, sums[row][half], to);
     }
-    for (int row = 0; !is_whole && row < min(kCodeTileRows, strip.rows - top); ++row) {
+    for (int row = 0; !is_whole && row < min(kIntegerTileRows, strip.rows - top); ++row) {
       for (int i = 0; i < strip.columns; ++i) strip.output[(top + row) * strip.output_stride + i] = narrow[row][i];
     }
     tile = tile->after(strip.groups * Words);
@@ -236,7 +240,7 @@ __attribute__((noinline)) void multiply_row(const Strip& strip, int apart) {
   Ints sums[kRowPanels][2] = {};
   Ints weight_sums[kRowPanels][2] = {};
   const i32* codes = tile.words();
-  for (int left = strip.groups; left > 0; --left, from += kGroupBytes, codes += Words * kCodeTileRows) {
+  for (int left = strip.groups; left > 0; --left, from += kGroupBytes, codes += Words * kIntegerTileRows) {
 #pragma unroll
     for (int panel = 0; panel < kRowPanels; ++panel) {
       Ints words[Words][2];
@@ -244,7 +248,7 @@ __attribute__((noinline)) void multiply_row(const Strip& strip, int apart) {
 #pragma unroll
       for (int i = 0; i < 2 * Words; ++i) {
         const Ints weights = words[i / 2][i % 2];
-        sums[panel][i % 2] = dot<Words>(weights, splat(codes[i / 2 * kCodeTileRows]), sums[panel][i % 2]);
+        sums[panel][i % 2] = dot<Words>(weights, splat(codes[i / 2 * kIntegerTileRows]), sums[panel][i % 2]);
         pin(sums[panel][i % 2]);
         if (Words == 1) weight_sums[panel][i] = dot_quads(weights, ones, weight_sums[panel][i]);
         if (Words == 1) pin(weight_sums[panel][i]);
@@ -282,16 +286,16 @@ void describe_panel(const IntegerGemm& gemm, int batch, int left, const float* b
   }
 }
 
-/// The scratch memory holds a tile's patches, a strip's regrouped weights, and then the block's tiles.
 template <int Words>
 void run_block(const IntegerGemm& gemm, ByteDot kind, int batch, int top, int bottom, int left, int right,
                float* scratch) {
   IntegerGemmOperands operands;
   gemm.locate(batch, operands);
   Strip strip;
-  strip.groups = ceil_div(gemm.depth, kGroup);
-  strip.regrouped = reinterpret_cast<i32*>(scratch + round_up(kCodeTileRows * patch_stride(gemm.depth), 16));
-  strip.tiles = reinterpret_cast<Tile*>(strip.regrouped + strip.groups * Words * 2 * kMostLanes);
+  const scratch_layout::IntegerGemm<int> layout(bottom - top, gemm.depth, Words, 2 * kMostLanes);
+  strip.groups = layout.groups;
+  strip.regrouped = reinterpret_cast<i32*>(scratch + layout.regrouped);
+  strip.tiles = reinterpret_cast<Tile*>(scratch + layout.tiles);
   strip.panel_bytes = gemm.depth * kPanelWidth;
   strip.rows = bottom - top;
   strip.output_stride = gemm.output_stride;
@@ -299,8 +303,8 @@ void run_block(const IntegerGemm& gemm, ByteDot kind, int batch, int top, int bo
   strip.clamp = gemm.clamp;
 
   Tile* tile = strip.tiles;
-  for (int row = top; row < bottom; row += kCodeTileRows, tile = tile->after(strip.groups * Words)) {
-    const int count = min(kCodeTileRows, bottom - row);
+  for (int row = top; row < bottom; row += kIntegerTileRows, tile = tile->after(strip.groups * Words)) {
+    const int count = min(kIntegerTileRows, bottom - row);
     const int stride = gemm.patches != nullptr ? patch_stride(gemm.depth) : gemm.input_stride;
     if (gemm.patches != nullptr)
       gather_patches(*gemm.patches, operands.input, gemm.input_stride, row, row + count, scratch, stride);
@@ -339,7 +343,7 @@ void run_block(const IntegerGemm& gemm, ByteDot kind, int batch, int top, int bo
 void run_integer_gemm(const IntegerGemm& gemm, int begin, int end, float* scratch) {
   const ByteDot kind = find_byte_dot();
   const auto run = kMayDotBytes && kind != ByteDot::Missing ? run_block < kMayDotBytes ? 1 : 2 > : run_block<2>;
-  for_each_block({gemm.rows, gemm.columns, gemm.row_blocks, gemm.unit_columns, kCodeTileRows}, begin, end,
+  for_each_block({gemm.rows, gemm.columns, gemm.row_blocks, gemm.unit_columns, kIntegerTileRows}, begin, end,
                  [&](int batch, int top, int bottom, int left, int right) {
                    run(gemm, kind, batch, top, bottom, left, right, scratch);
                  });

@@ -2,9 +2,6 @@
 
 namespace {
 
-/// A first layer's window rows are 9 or 21 floats, so copying this many at once leaves no loop to speak of.
-constexpr int kCopied = kPatchSlack - kLanes;
-
 /// Copies one row of the window of each of `count` neighbouring pixels, from a line of the image. The first's leftmost
 /// tap is at `x`.
 INLINE void gather_window_rows(const Patches& image, const float* line, int pixel_stride, int x, int count, float* to,
@@ -15,9 +12,9 @@ INLINE void gather_window_rows(const Patches& image, const float* line, int pixe
   for (; count > 0; --count, x += image.stride_x, to += stride) {
     if (x >= 0 && x <= last_whole) {
       const float* from = line + x * pixel_stride;
-      for (int i = 0; i < length; i += kCopied) {
+      for (int i = 0; i < length; i += kGatheredAtOnce) {
 #pragma unroll
-        for (int j = 0; j < kCopied; j += kLanes) store(to + i + j, load(from + i + j));
+        for (int j = 0; j < kGatheredAtOnce; j += kLanes) store(to + i + j, load(from + i + j));
       }
       continue;
     }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "kernel.h"
+#include "scratch.h"
 
-/// The distance between gathered patches of `depth` floats.
-INLINE int patch_stride(int depth) { return round_up(depth, kLanes) + kPatchSlack - kLanes; }
+using scratch_layout::patch_stride;
 
 /// Copies the windows around output pixels `top` to `bottom` into the rows of a matrix, `stride` apart.
 void gather_patches(const Patches& patches, const float* input, int pixel_stride, int top, int bottom, float* to,

@@ -1,4 +1,4 @@
-// The sizes that the library's loops and the compiler, which reserves their memory and counts their units, share.
+// The sizes that the library's loops and the compiler, which counts their units, share.
 #pragma once
 
 namespace cpu {
@@ -20,11 +20,16 @@ inline constexpr int kMostStreamingRows = 30;
 inline constexpr int kRowColumns = 32;
 /// A row that is compacted takes at most this many floats for each element.
 inline constexpr int kFloatsPerCompacted = 3;
-/// A gathered patch may be overrun by this many floats.
-inline constexpr int kPatchSlack = 16;
+/// A patch is gathered this many floats at a time, and so may be overrun by nearly as many. A first layer's window rows
+/// are 9 or 21 floats, so this leaves no loop to speak of.
+inline constexpr int kGatheredAtOnce = 12;
 
 /// V8 takes two more registers for an integer dot product, so its tile is shorter.
-inline constexpr int kCodeTileRows = 4;
+inline constexpr int kIntegerTileRows = 4;
+/// The steps of k that an integer dot product takes at once.
+inline constexpr int kIntegerGroup = 4;
+/// The words of a staged tile that come before its numbers.
+inline constexpr int kIntegerTileHeader = 8;
 /// The columns of two of the widest registers.
 inline constexpr int kMostStripColumns = 32;
 

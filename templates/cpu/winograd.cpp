@@ -1,5 +1,7 @@
 #include "winograd.h"
 
+#include "scratch.h"
+
 namespace {
 
 // The larger tile interpolates at 0, infinity and these two with both signs, as codegen/cpp/winograd.cpp does. They
@@ -153,11 +155,12 @@ INLINE auto for_channels(const Winograd& layer, int channels, const Instance& in
 void run_block(const Winograd& layer, int first_tile, int tiles, int left, int right, float* scratch) {
   const int points = (layer.side + 2) * (layer.side + 2);
   const int channels = layer.image.channels;
-  const int stride = channels + kWinogradSkew;
-  const int product_stride = points * kWinogradStrip + kWinogradSkew;
+  const scratch_layout::Winograd<int> layout(tiles, channels, points);
+  const int stride = layout.input_stride;
+  const int product_stride = layout.product_stride;
   float* const zeros = scratch;
-  float* const transformed = zeros + round_up(channels, kWinogradSkew);
-  float* const products = transformed + tiles * points * stride;
+  float* const transformed = scratch + layout.transformed;
+  float* const products = scratch + layout.products;
   clear_generously(zeros, channels);
   const auto to_points =
       for_channels(layer, channels, []<int Side, int Lanes> { return transform_input<Side, Lanes>; });

@@ -5,7 +5,6 @@
 #include "panel.h"
 
 /// A unit is one strip of one of the `tile_blocks`, strips first. Both channel counts are multiples of the lanes.
-/// The scratch memory holds a row of zeros, and a block's transformed input and products.
 struct Winograd {
   const float* input;
   /// [strips, (side + 2)^2, panels of a strip, input channels, kPanelWidth].
