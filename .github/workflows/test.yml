@@ -25,3 +25,15 @@ jobs:
       - name: Choose the runner's own Chrome, which has an AppArmor profile
         run: echo "WEBKILN_CHROMIUM=$(command -v google-chrome)" >>"$GITHUB_ENV"
       - run: .ci/run
+
+  sanitize:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/webkiln/ccache
+          key: sanitize-${{ hashFiles('environment.yml') }}-${{ github.sha }}
+          restore-keys: sanitize-${{ hashFiles('environment.yml') }}-
+      - run: scripts/test sanitize

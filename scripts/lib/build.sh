@@ -6,6 +6,8 @@ build=$root/build/release
 # Names the clone and the toolchain, and is as old as the start of the last good build of the program.
 stamp=$build/built
 release_flags=(-O2 -DNDEBUG)
+# NDEBUG_SANITIZER keeps Abseil's containers laid out as they are in the protobuf library, which has no sanitizer.
+sanitizer_flags=(-gline-tables-only -DNDEBUG -DNDEBUG_SANITIZER "-fsanitize=address,undefined" -fno-sanitize-recover=all)
 
 # configure FOLDER [CMAKE OPTIONS...]
 configure() {
@@ -23,6 +25,18 @@ configure() {
 # With paths relative to the clone, a second clone builds from the first one's objects.
 use_compiler_cache() {
   export CCACHE_DIR=${CCACHE_DIR:-$WEBKILN_CACHE/ccache} CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+}
+
+# use_sanitized_build FOLDER FLAGS...: sets up a build under AddressSanitizer and UndefinedBehaviorSanitizer.
+use_sanitized_build() {
+  local folder=$1
+  shift
+  use_compiler_cache
+  # The precompiled headers are made with the release flags.
+  unset CCACHE_PREFIX
+  # Containers that both webkiln and the protobuf library touch would look as if they overflow.
+  export ASAN_OPTIONS=detect_container_overflow=0 UBSAN_OPTIONS=print_stacktrace=1
+  configure "$folder" -DCMAKE_CXX_FLAGS="${sanitizer_flags[*]} $*" || fail "CMake failed"
 }
 
 configure_release() {
