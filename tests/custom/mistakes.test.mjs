@@ -46,6 +46,11 @@ for (const [name, [text, pattern]] of Object.entries(MANIFESTS)) {
   test(`a manifest with ${name}`, () => assertRefused(ops(text), pattern));
 }
 
+test("an operator both without a domain and under ai.onnx", () => {
+  const twice = [undefined, "ai.onnx"].map((domain) => operator("Relu", { domain, expression: "x" }));
+  return assertRefused(ops(twice), /defines Relu twice/);
+});
+
 test("a kernel that is not there", () =>
   assertRefused(ops(manifest(LIKE, '"kernels": { "js": "gone.js" }')), /ops\.json:4: .*gone\.js/, { status: 2 }));
 

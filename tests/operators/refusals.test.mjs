@@ -1,4 +1,4 @@
-// Attributes that make no sense are refused by name.
+// Attributes and types that make no sense are refused by name.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -20,6 +20,7 @@ for (const [fault, node, message] of [
   ["a missing feature", tree({ feature: 16 }), "no feature 16"],
   ["a missing target", tree({ target: 1 }), "target 1 of 1"],
   ["too few offsets", "ai.onnx.ml.Scaler<offset = [1.0, 2.0], scale = [1.0]>(x)", "entries of offset"],
+  ["the bits of a float", "BitwiseAnd(x, x)", "must be an integer or a bool, not float32"],
   ["a negative depth", blocks("K = -16, N = -1, block_size = 16"), "K is -16"],
   ["an enormous block", blocks(`K = 16, N = 1, block_size = ${2n ** 62n}`), "block_size is"],
 ]) {

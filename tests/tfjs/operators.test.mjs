@@ -253,3 +253,31 @@ testModel(
     },
   },
 );
+
+testModel(
+  "each plain operator is the function of its name",
+  (g) => {
+    const [x, y] = [g.input("x", [2, 3]), g.input("y", [2, 3])];
+    const aboveOne = g.node("Exp", [g.node("Abs", [x])]);
+    const flags = [g.node("Less", [x, y]), g.node("Greater", [x, g.scalar(0)])];
+    const each = (names, inputs, attributes) => {
+      for (const name of names.split(" ")) g.node(name, inputs, attributes);
+    };
+    each("Acos Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Expm1 Floor IsFinite IsInf IsNan Log1p LogSoftmax", [x]);
+    each("Neg OnesLike Reciprocal Relu Relu6 Round Selu Sigmoid Sign Sin Sinh Softmax Softplus", [x]);
+    each("Square Tan Tanh ZerosLike", [x]);
+    each("Acosh Log Rsqrt Sqrt", [aboveOne]);
+    each("AddN AddV2 Div Equal GreaterEqual LessEqual Maximum Minimum Mod NotEqual Prelu Sub", [x, y]);
+    each("Pow", [aboveOne, y]);
+    each("LogicalAnd LogicalOr", flags);
+    each("LogicalNot", [flags[0]]);
+    each("All Any", [flags[1], [1]]);
+    each("Max Mean Min Prod Sum", [x, [-1]], { keep_dims: true });
+    each("ArgMin Cumprod Cumsum", [x, 1]);
+    each("Select", [flags[0], x, y]);
+    each("Einsum", [x, y], { equation: "ij,kj->ik", N: 2 });
+    each("TensorScatterUpdate", [x, [[1, 2]], random([1])]);
+  },
+  [{ x: random([2, 3]), y: tensor("float32", [2, 3], [random([2, 3]).data[0], 0.5, -0.25, 0.75, -0.5, 0.125]) }],
+  jsOnly,
+);

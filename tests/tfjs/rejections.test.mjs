@@ -89,3 +89,13 @@ testRuns(
     [0, [9, 5]],
   ],
 );
+
+test("a loop whose body gives a scalar for a list is refused by compile", async () => {
+  const g = new Graph();
+  const n = g.input("n", [], "int32");
+  const variables = ["i", "list"];
+  const cond = g.define("cond", variables, (f) => [f.node("Less", ["i", 9])]);
+  const body = g.define("body", variables, (f) => [f.node("Add", ["i", 1]), f.node("Neg", ["i"])]);
+  g.node("While", [n, g.node("TensorListReserve", [-1, n], { element_dtype: "DT_FLOAT" })], { cond, body });
+  await assert.rejects(compileModel(g.write().path), /exited with 3.*the list that its body gives/s);
+});

@@ -5,6 +5,7 @@
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/guards.h"
 #include "transpiler/builder/movement.h"
+#include "transpiler/import/operations/checks.h"
 #include "transpiler/import/operations/control_flow.h"
 #include "transpiler/tfjs/operators/families.h"
 #include "transpiler/tfjs/operators/list.h"
@@ -113,7 +114,8 @@ class WhileLoop {
     });
     for (std::size_t n = 0; n < variables_.size(); ++n) {
       if (!is_blank_list(variables_[n]) || next[n].kind != Operand::Kind::Tensor) continue;
-      const Shape item_shape = part(b_.shape(next[n].value), 1);
+      const Shape item_shape =
+          part(b_.shape(require_rank(b_, next[n].value, 1, kMaxRank, "the list that its body gives")), 1);
       for (const Dim& extent : item_shape) {
         for_each_variable(extent, [&](const Atom& symbol) {
           if (symbol.id > first_inner_symbol) refuse("it fills a list with items whose shape depends on the pass");
