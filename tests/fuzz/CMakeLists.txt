@@ -22,6 +22,8 @@ webkiln_fuzzer(onnx_text webkiln_onnx)
 webkiln_fuzzer(tensor_proto webkiln_onnx)
 webkiln_fuzzer(tfjs webkiln_tfjs json_mutator)
 webkiln_fuzzer(manifest webkiln_custom webkiln_onnx json_mutator)
+webkiln_fuzzer(lowerings webkiln_onnx webkiln_tfjs)
+target_sources(lowerings_fuzzer PRIVATE misuses.cpp)
 # These two take single files, since linking their layers would build every backend under the sanitizers.
 webkiln_fuzzer(report webkiln_ir json_mutator)
 target_sources(report_fuzzer PRIVATE ../../codegen/backend_names.cpp ../../codegen/bundle/report.cpp)

@@ -88,6 +88,15 @@ for (const name of ["onnx", "onnx_text", "tensor_proto", "tfjs", "manifest", "np
   });
 }
 
+test("no lowering fails an assertion, however its node is misused", async () => {
+  const seeds = await seedsFor("lowerings");
+  const fuzzer = join(dirname(PROGRAM), "tests/fuzz/lowerings_fuzzer");
+  const artifacts = `-artifact_prefix=${ROOT}/build/lowerings-`;
+  const { status, stderr } = await execute(fuzzer, [seeds, "-runs=0", artifacts], { timeout: 300_000 });
+  assert.equal(status, 0, /what\(\):.*\n.*/.exec(stderr)?.[0] ?? stderr.slice(-4000));
+  assert.ok(Number(/Done (\d+) runs/.exec(stderr)[1]) >= readdirSync(seeds).length);
+});
+
 test("the runtime refuses a descriptor with any bit changed, and names it", async () => {
   const { folder } = await compile("g (float[n] x) => (float[n] y) { y = Softmax(x) }");
   const name = readdirSync(folder, { recursive: true }).find((file) => /^js\b.*\.json$/.test(file));

@@ -90,6 +90,16 @@ def graph_models():
         return sorted(piece for folder in Path(models).iterdir() for piece in pieces_of_graph_model(folder))
 
 
+def uses_of_operators():
+    """Models that between them use nearly every operator."""
+    yield from (model.SerializeToString() for model in models())
+    with tempfile.TemporaryDirectory() as cases:
+        for script in sorted(ROOT.glob("tests/onnx/*_cases.py")):
+            subprocess.run([sys.executable, "-B", script, cases], check=True)
+        yield from (model.read_bytes() for model in sorted(Path(cases).glob("*/model.onnx")))
+    yield from graph_models()
+
+
 def manifests():
     folder = ROOT / "examples/custom-operators"
     manifest = json.loads((folder / "ops.json").read_text())
@@ -105,6 +115,7 @@ SEEDS = {
     "tensor_proto": lambda: (file.read_bytes() for case in CASES for file in case.glob("*/input_0.pb")),
     "tfjs": graph_models,
     "manifest": manifests,
+    "lowerings": uses_of_operators,
     "npy": arrays,
     "report": reports,
 }
@@ -113,5 +124,5 @@ if __name__ == "__main__":
     fuzzer, folder = sys.argv[1], Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
     for index, seed in enumerate(dict.fromkeys(SEEDS[fuzzer]())):
-        if len(seed) <= LARGEST:
+        if len(seed) <= LARGEST or fuzzer == "lowerings":
             (folder / str(index)).write_bytes(seed)
