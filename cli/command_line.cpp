@@ -73,6 +73,7 @@ CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {
   add_build(command, arguments.build);
   add(command, "--data", "FOLDER", arguments.data, "Inputs on which to measure the error that --weights causes")
       ->needs("--weights");
+  command.add_flag("--no-measure", arguments.skips_measuring, "Do not measure that error")->excludes("--data");
   add(command, "--name", "NAME", arguments.build.package_name, "The name in package.json");
   return command;
 }

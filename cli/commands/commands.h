@@ -42,6 +42,7 @@ struct CompileArguments {
   BuildArguments build;
   std::string folder;
   std::string data;
+  bool skips_measuring = false;
 };
 
 struct InspectArguments {

@@ -45,8 +45,9 @@ void compile_command(const CompileArguments& arguments, Format format) {
     fail(Fault::Usage, "--data names {}, which is no folder", arguments.data);
   }
   const Report report = build_bundle(arguments.build, destination);
-  const bool shrinks = !arguments.build.weights.empty() && arguments.build.weights != "f32";
-  const std::vector<WeightError> errors = shrinks ? weight_errors(arguments, report) : std::vector<WeightError>();
+  const bool measures =
+      !arguments.skips_measuring && !arguments.build.weights.empty() && arguments.build.weights != "f32";
+  const std::vector<WeightError> errors = measures ? weight_errors(arguments, report) : std::vector<WeightError>();
 
   if (format == Format::Text) {
     print_line(text("Compiled {} to {}\n", arguments.build.model.path, arguments.folder));

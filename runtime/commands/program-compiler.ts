@@ -8,8 +8,8 @@ import { inTemporaryFolder, readFile, writeFile } from "./files.ts";
 import type { Origin } from "./report.ts";
 import { parseNpy, toNpy } from "./tensors/npy.ts";
 
-/** Repeats the option for each value, and leaves it out for none. */
-type Settings = Record<string, string[] | string | number | undefined>;
+/** Repeats the option for each value, and leaves it out for none. A flag is `true`. */
+type Settings = Record<string, string[] | string | number | true | undefined>;
 
 function settingsOf(model: ModelOptions): Settings {
   return {
@@ -25,7 +25,7 @@ function settingsOf(model: ModelOptions): Settings {
 export function programCompiler(program: string): Compiler {
   function call<Reply>(command: string, operand: string, settings: Settings): Promise<Reply> {
     const options = Object.entries(settings).flatMap(([option, values]) =>
-      [values || []].flat().flatMap((value) => [option, String(value)]),
+      [values || []].flat().flatMap((value) => (value === true ? [option] : [option, String(value)])),
     );
     const words = [command, "--json", ...options, "--", operand];
     return new Promise((resolve, reject) => {
@@ -49,7 +49,7 @@ export function programCompiler(program: string): Compiler {
         "--precision": precision,
         "--skip-pass": skippedPasses,
       };
-      await call("compile", model.path, { ...settingsOf(model), ...build, "-o": folder });
+      await call("compile", model.path, { ...settingsOf(model), ...build, "--no-measure": true, "-o": folder });
     },
 
     interpret: (model, inputs) =>

@@ -217,6 +217,14 @@ test("int8 keeps the sum of each channel's taps to one code", async () => {
   }
 });
 
+test("--no-measure gives the same bundle, and no error", async () => {
+  const options = [fixtures.wideWeight(), "--weights", "int8"];
+  const measured = await compile(fixtures.WIDE, { options });
+  const { folder, weights } = await compile(fixtures.WIDE, { options: [...options, "--no-measure"] });
+  assert.equal(weights.errors, undefined);
+  assert.deepEqual(snapshot(folder), snapshot(measured.folder));
+});
+
 test("--weights measures its error on the user's data", async () => {
   const errorOn = async (values) => {
     const data = fixtures.dataFolder({ inputs: [tensor("float32", [1, 256], values)], outputs: [] });

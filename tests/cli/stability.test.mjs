@@ -17,7 +17,7 @@ const BUILDING = `--backend --shape --dim --typical --const --ops --output --sta
   --emit-source --dump-ir --skip-pass --first-nodes`;
 const RUNNING = "--backend --threads --browser";
 const OPTIONS = {
-  compile: `-o --data --name ${BUILDING}`,
+  compile: `-o --data --no-measure --name ${BUILDING}`,
   run: `-o --input ${RUNNING}`,
   record: "-o --input --shape --dim --state --sets",
   check: `--data --rtol --atol --max-download --max-code --max-memory --no-cpu-fallback --junit
