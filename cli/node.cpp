@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cstdlib>
 #include "cli/output.h"
 #include "host/files.h"
 #include "host/process.h"
@@ -36,8 +37,16 @@ std::string_view extension_for(Language language) {
 }  // namespace
 
 void hand_over_to_node(const std::vector<std::string>& words) {
-  const TemporaryFolder folder;
-  replace_process(node_command(folder.path(), words));
+  std::optional<TemporaryFolder> folder(std::in_place);
+  const Command command = node_command(folder->path(), words);
+  // A server is stopped by a signal, which should leave nothing running whichever it is.
+  if (words.front() == "serve") replace_process(command);
+  const int status = run_in_foreground(command);
+  folder.reset();
+  if (status > static_cast<int>(Fault::Tool) && status != static_cast<int>(Fault::Internal)) {
+    fail(Fault::Tool, "Node stopped with status {}", status);
+  }
+  std::exit(status);
 }
 
 Json ask_node(const std::vector<std::string>& words) {

@@ -12,7 +12,8 @@
 
 namespace webkiln {
 
-/// Turns this process into the command.
+/// Runs the command, and ends this program with its exit code. If Node itself crashes or is killed, that is a tool
+/// Error.
 [[noreturn]] void hand_over_to_node(const std::vector<std::string>& words);
 
 /// Runs the command with --json, and gives what it printed. Its warnings and its error become this program's.

@@ -15,6 +15,7 @@
 
 #ifdef __APPLE__
 #include <mach-o/dyld.h>
+#include <csignal>
 #endif
 
 extern "C" char** environ;  // NOLINT(readability-redundant-declaration): only some systems declare it
@@ -77,13 +78,17 @@ pid_t start(const Command& command, const fs::path& output) {
   return process;
 }
 
-int wait_for(pid_t process) {
+int status_from(int raw) {
   constexpr int kSignalBase = 128;
+  return WIFEXITED(raw) ? WEXITSTATUS(raw) : kSignalBase + WTERMSIG(raw);
+}
+
+int wait_for(pid_t process) {
   int status = 0;
   while (::waitpid(process, &status, 0) < 0) {
     if (errno != EINTR) fail(Fault::Tool, "lost track of a tool: {}", std::generic_category().message(errno));
   }
-  return WIFEXITED(status) ? WEXITSTATUS(status) : kSignalBase + WTERMSIG(status);
+  return status_from(status);
 }
 
 }  // namespace
@@ -132,6 +137,39 @@ std::vector<Outcome> run_processes(const std::vector<Command>& commands) {
 }
 
 Outcome run_process(const Command& command) { return run_processes({command}).front(); }
+
+int run_in_foreground(const Command& command) {
+  sigset_t awaited;
+  sigset_t before;
+  sigemptyset(&awaited);
+  for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP}) sigaddset(&awaited, number);
+  // With a handler, the end of a child is signalled even if whoever started this program ignores it.
+  std::signal(SIGCHLD, [](int) {});
+  sigprocmask(SIG_BLOCK, &awaited, &before);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setsigmask(&attributes, &before);
+  Launch launch(command);
+  pid_t process = 0;
+  const int error_number = posix_spawn(&process, command.program.c_str(), nullptr, &attributes,
+                                       launch.arguments().data(), launch.variables().data());
+  posix_spawnattr_destroy(&attributes);
+  if (error_number != 0) fail_to_start(command, error_number);
+
+  int status = 0;
+  int stopped_by = 0;
+  while (::waitpid(process, &status, WNOHANG) == 0) {
+    int number = 0;
+    if (sigwait(&awaited, &number) != 0 || number == SIGCHLD) continue;
+    stopped_by = number;
+    ::kill(process, number);
+  }
+  sigprocmask(SIG_SETMASK, &before, nullptr);
+  if (stopped_by != 0) std::raise(stopped_by);
+  return status_from(status);
+}
 
 void replace_process(const Command& command) {
   Launch launch(command);

@@ -35,6 +35,10 @@ struct Outcome {
 std::vector<Outcome> run_processes(const std::vector<Command>& commands);
 Outcome run_process(const Command& command);
 
+/// Runs the command on this program's own terminal, and gives its status. A signal that asks this program to stop goes
+/// to the command, and then ends this program too.
+int run_in_foreground(const Command& command);
+
 /// Makes this process the command, which so gets its terminal and its signals.
 [[noreturn]] void replace_process(const Command& command);
 

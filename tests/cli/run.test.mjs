@@ -232,3 +232,16 @@ test("bench times every backend at the sizes asked for, and profiles each step",
   }
   await assertFails(["bench", folder, "--shape", "x=1x4"], 2, /fits no input/);
 });
+
+test("a crash of Node is a tool's failure, and a request to stop reaches Node", async () => {
+  const doing = async (code) => {
+    const bundle = await compile(AFFINE);
+    appendFileSync(join(bundle.folder, "index.js"), code);
+    return webkiln(["check", bundle.folder, "--data", dataFolder(right), "--json"]);
+  };
+  const crashed = await doing('process.kill(process.pid, "SIGKILL");');
+  assert.equal(crashed.status, 4);
+  assert.match(JSON.parse(crashed.stdout).error.message, /Node stopped with status 137/);
+  const stopped = await doing('process.kill(process.ppid, "SIGTERM"); await new Promise((go) => setTimeout(go, 6e5));');
+  assert.equal(stopped.status, "SIGTERM");
+});
