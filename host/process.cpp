@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <system_error>
 #include <thread>
 
@@ -15,7 +16,6 @@
 
 #ifdef __APPLE__
 #include <mach-o/dyld.h>
-#include <csignal>
 #endif
 
 extern "C" char** environ;  // NOLINT(readability-redundant-declaration): only some systems declare it
