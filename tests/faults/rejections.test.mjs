@@ -70,6 +70,20 @@ testIndices(
   { bad: [1, 4], error: /a sequence length is 4, but must be from 0 to 3/, good: [2, 3], y: [2, 1, 3, 6, 5, 4] },
 );
 
+for (const type of ["float", "int32"]) {
+  testGraph(
+    `Range of ${type} rejects a step of 0`,
+    `g (${type} start, ${type} end, ${type} step) => (${type}[n] y) { y = Range(start, end, step) }`,
+    {
+      runs: [
+        { inputs: { start: [1], end: [6], step: [0] }, error: /\(Range\): the step is 0/ },
+        { inputs: { start: [1], end: [6], step: [2] }, outputs: { y: [1, 3, 5] } },
+        { inputs: { start: [1], end: [6], step: [-2] }, outputs: { y: [] } },
+      ],
+    },
+  );
+}
+
 testGraph(
   "RoiAlign rejects a box of an image that is not there",
   `g (float[2, 1, 1, 1] x, int64[1] image) => (float[1, 1, 1, 1] y) <float[1, 4] box = {0, 0, 1, 1}> {

@@ -11,13 +11,20 @@ Dim range_length(Builder& b, const Expr& start, const Expr& limit, const Expr& d
   const auto first = to_dim(start);
   const auto end = to_dim(limit);
   const auto step = to_dim(delta);
-  if (first && end && step) return max(ceil_div(*end - *first, *step), 0);
+  if (first && end && step) {
+    b.require(1 - is_equal(*step, 0), "the step is 0");
+    return max(ceil_div(*end - *first, *step), 0);
+  }
   const Expr distance = limit - start;
   const Expr steps =
       is_float(start.type())
           ? cast(DType::Int64, ceil(distance / delta))
           : cast(DType::Int64, (distance + delta - select(less(delta, 0), number(delta.type(), -1), 1)) / delta);
-  return b.dims_of(filled(b, {}, max(steps, 0)), {.low = 0}).front();
+  if (constant_value(delta)) return b.dims_of(filled(b, {}, max(steps, 0)), {.low = 0}).front();
+  // A length of -1 stands for a step of 0, so that a GPU has only one number to hand back.
+  const Dim length = b.dims_of(filled(b, {}, select(equal(delta, 0), number(steps.type(), -1), max(steps, 0)))).front();
+  b.require(1 - is_less(length, 0), "the step is 0");
+  return max(length, 0);
 }
 
 }  // namespace
