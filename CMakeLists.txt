@@ -17,7 +17,9 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.12 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+# Protobuf needs Abseil anyway.
+find_package(absl REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Makes the sources under `folder` a library that may use the given targets.
 function(webkiln_layer name folder)
@@ -33,7 +35,9 @@ function(webkiln_layer name folder)
   target_link_libraries(webkiln_${name} PUBLIC ${ARGN})
 endfunction()
 
-webkiln_layer(support transpiler/support fmt::fmt OpenSSL::Crypto)
+webkiln_layer(support transpiler/support fmt::fmt)
+target_link_libraries(webkiln_support PRIVATE absl::strings)
+target_include_directories(webkiln_support SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 include(cmake/embed.cmake)
 webkiln_embed(webkiln_support)
 webkiln_layer(ir transpiler/ir webkiln_support Eigen3::Eigen)

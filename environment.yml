@@ -13,7 +13,9 @@ dependencies:
   - cli11
   - catch2=3
   - zlib
-  - openssl
+  - libabseil
+  # transpiler/support/hash.cpp reads the members of its state, whose names change between releases.
+  - xxhash=0.8.3
   - cmake
   - ninja
   - ccache

@@ -34,8 +34,7 @@ requirements:
     - libonnx 1.22.*
     - libprotobuf
     - nlohmann_json >=3.12
-    # Node, which shares the environment, is built against this one.
-    - openssl 3.*
+    - xxhash 0.8.3.*
     - zlib
   run:
     - emscripten 4.0.9.*

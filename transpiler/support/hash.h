@@ -6,7 +6,7 @@
 
 namespace webkiln {
 
-/// At least 32 lower-case hexadecimal digits, by which to name a file or a kernel after its contents.
+/// XXH3, as 32 lower-case hexadecimal digits, by which to name a file or a kernel after its contents.
 std::string content_hash(std::string_view contents);
 
 /// The checksum that `runtime/src/core/hash.ts` defines, and tests after a download. Visitors' browsers keep weights
