@@ -118,7 +118,7 @@ Value layer_norm(Builder& b, Value source, const Normalization& normalization) {
   require_float(b, source);
   const Shape& shape = b.shape(source);
   const std::vector<int> axes = axes_from(normalization.first_axis, b.rank(source));
-  // Printers hoist a reduction out of the last axis only, so the statistics of a longer row are values of their own.
+  // Kernels hoist a reduction out of the last axis only, so the statistics of a longer row are values of their own.
   const auto per_row = [&](const std::function<Expr(const Index&)>& statistic) -> std::function<Expr(const Index&)> {
     if (axes.size() == 1) return statistic;
     const Value stored = b.map(with_unit_axes(shape, axes), statistic);

@@ -8,7 +8,7 @@
 namespace webkiln {
 namespace {
 
-/// Follows the loop nest that a printer would make.
+/// Follows the loop nest that lowering to statements would make.
 class WorkCounter {
  public:
   struct Loop {

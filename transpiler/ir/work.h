@@ -12,7 +12,7 @@ int row_axis(const Shape& shape);
 /// compute such a reduction once a row.
 bool has_row_reduction(const Expr& body, const Shape& shape);
 
-/// Roughly the machine operations that a Map takes in all, given that printers hoist what a loop does not change.
+/// Roughly the machine operations that a Map takes in all, given that kernels hoist what a loop does not change.
 Dim work_of(const Expr& body, const Shape& shape);
 
 }  // namespace webkiln
