@@ -10,7 +10,6 @@
 #include "host/files.h"
 #include "host/kernel_compiler.h"
 #include "host/operator_compiler.h"
-#include "host/process.h"
 #include "passes/pipeline.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
@@ -24,11 +23,7 @@ namespace {
 std::set<Backend> backends_to_build(const std::vector<std::string>& names) {
   const std::vector<Backend> backends = parse_backends(names);
   if (!backends.empty()) return {backends.begin(), backends.end()};
-  if (find_program("em++")) return {Backend::WebGpu, Backend::WebGl, Backend::Wasm, Backend::Js};
-  print_warning(
-      "the wasm backend is left out, because Emscripten's em++ is not on PATH\n"
-      "  get it with: conda install -c conda-forge emscripten");
-  return {Backend::WebGpu, Backend::WebGl, Backend::Js};
+  return {Backend::WebGpu, Backend::WebGl, Backend::Wasm, Backend::Js};
 }
 
 std::set<std::string> skipped_passes(const std::vector<std::string>& names) {

@@ -1,4 +1,6 @@
-# Bundles the TypeScript runtime, and builds it and the templates into `target` behind transpiler/support/embedded.h.
+include(${CMAKE_CURRENT_LIST_DIR}/wasm_library.cmake)
+
+# Builds the TypeScript runtime, the templates and the wasm library into `target`, behind transpiler/support/embedded.h.
 # Each runtime/src/NAME/index.ts becomes the self-contained piece "runtime/NAME.js".
 function(webkiln_embed target)
   find_program(WEBKILN_ESBUILD esbuild HINTS ${PROJECT_SOURCE_DIR}/node_modules/.bin REQUIRED)
@@ -72,7 +74,8 @@ function(webkiln_embed target)
   file(GLOB_RECURSE templates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/templates/*)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/write_embedded.cmake)
   set(generated ${PROJECT_BINARY_DIR}/embedded.cpp)
-  set(built ${pieces} ${commands} ${to}/api.d.ts)
+  webkiln_wasm_library(libraries)
+  set(built ${pieces} ${commands} ${to}/api.d.ts ${libraries})
   add_custom_command(
     OUTPUT ${generated}
     COMMAND ${CMAKE_COMMAND} -DOUTPUT=${generated} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} "-DSOURCE_FILES=${templates}"

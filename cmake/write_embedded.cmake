@@ -1,4 +1,4 @@
-# Writes OUTPUT, which defines `embedded_file` over the text files SOURCE_FILES and BINARY_FILES. Each is known by its
+# Writes OUTPUT, which defines `embedded_file` over the files SOURCE_FILES and BINARY_FILES. Each is known by its
 # path from SOURCE_DIR or BINARY_DIR.
 cmake_minimum_required(VERSION 3.25)
 
@@ -6,8 +6,15 @@ set(cases "")
 foreach(tree SOURCE BINARY)
   foreach(file IN LISTS ${tree}_FILES)
     file(RELATIVE_PATH path ${${tree}_DIR} ${file})
-    file(READ ${file} contents)
-    string(APPEND cases "  if (path == \"${path}\") return R\"embedded(${contents})embedded\";\n")
+    if(path MATCHES "\\.wasm$")
+      file(SIZE ${file} size)
+      file(READ ${file} digits HEX)
+      string(REGEX REPLACE ".." "\\\\x\\0" escapes "${digits}")
+      string(APPEND cases "  if (path == \"${path}\") return {\"${escapes}\", ${size}};\n")
+    else()
+      file(READ ${file} contents)
+      string(APPEND cases "  if (path == \"${path}\") return R\"embedded(${contents})embedded\";\n")
+    endif()
   endforeach()
 endforeach()
 

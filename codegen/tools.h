@@ -18,8 +18,6 @@ struct Variant {
 };
 
 struct KernelBuild {
-  /// Wasm or Native.
-  Backend backend = Backend::Wasm;
   /// The model's own code. It may include the headers among `files`.
   std::string source;
   std::vector<GeneratedFile> files;
@@ -34,9 +32,9 @@ struct Mistake {
   std::string message;
 };
 
-/// Each throws a tool Error if its program is missing or fails. The js, webgpu and webgl backends need none of them.
+/// Each throws a tool Error if its program is missing or fails. Only native and users' kernels need any of them.
 struct Tools {
-  /// Gives a binary for each variant.
+  /// Gives the native backend's addon for each variant.
   std::function<std::vector<std::string>(const KernelBuild&)> build_kernels;
   /// Builds `source`, which wraps a user's `kernel`, into a wasm module with the C and C++ libraries.
   std::function<std::string(const KernelFile& kernel, const std::string& source)> build_operator;

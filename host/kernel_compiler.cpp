@@ -11,42 +11,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The folder of Emscripten's own clang and linker. Kernels need no C library, and calling these directly saves the
-/// half second that em++ takes to start.
-fs::path find_llvm() {
-  const auto driver = find_program("em++");
-  if (!driver) {
-    fail(Fault::Tool,
-         "the wasm backend needs Emscripten, and em++ is not on PATH\n"
-         "  install it with `conda install -c conda-forge emscripten`, or leave wasm out: --backend webgpu,webgl,js");
-  }
-  std::error_code ignored;
-  // As conda lays it out, then as the Emscripten SDK does.
-  for (const fs::path& folder : {driver->parent_path(), fs::canonical(*driver, ignored).parent_path() / "../bin"}) {
-    if (fs::exists(folder / "wasm-ld", ignored) && fs::exists(folder / "clang++", ignored)) return folder;
-  }
-  const Outcome outcome = run_process({driver->parent_path() / "em-config", {"LLVM_ROOT"}});
-  if (outcome.status != 0) fail(Fault::Tool, "Emscripten does not say where its compiler is:\n{}", outcome.output);
-  return outcome.output.substr(0, outcome.output.find('\n'));
-}
-
 fs::path find_native_tool(std::string_view name) {
   if (const auto path = find_program(name)) return *path;
   fail(Fault::Tool,
        "the native backend needs Clang and LLD, and {} is not on PATH\n"
        "  install them with `conda install -c conda-forge clangxx lld`, or leave native out",
        name);
-}
-
-struct Toolchain {
-  fs::path compiler;
-  fs::path linker;
-};
-
-Toolchain toolchain_for(Backend backend) {
-  if (backend == Backend::Native) return {find_native_tool("clang++"), find_native_tool("ld.lld")};
-  const fs::path llvm = find_llvm();
-  return {llvm / "clang++", llvm / "wasm-ld"};
 }
 
 Command with_arguments(Command command, const std::vector<std::string>& more) {
@@ -80,7 +50,8 @@ void keep(const fs::path& object, const fs::path& cached) {
 }  // namespace
 
 std::vector<std::string> build_kernels(const KernelBuild& build) {
-  const Toolchain toolchain = toolchain_for(build.backend);
+  const fs::path clang = find_native_tool("clang++");
+  const fs::path linker = find_native_tool("ld.lld");
   const std::vector<Variant>& variants = build.variants;
   const TemporaryFolder work;
   std::string library_text;
@@ -95,7 +66,7 @@ std::vector<std::string> build_kernels(const KernelBuild& build) {
   std::vector<std::pair<fs::path, fs::path>> new_objects;
   const auto binary = [&](std::size_t variant) { return work.path() / text("{}.binary", variant); };
   for (std::size_t variant = 0; variant < variants.size(); ++variant) {
-    const Command compiler{toolchain.compiler, variants[variant].compile};
+    const Command compiler{clang, variants[variant].compile};
     const auto compile = [&](const std::string& name) {
       const fs::path object = work.path() / text("{}.{}.o", name, variant);
       compiles.push_back(with_arguments(compiler, {"-c", work.path() / name, "-o", object}));
@@ -103,8 +74,7 @@ std::vector<std::string> build_kernels(const KernelBuild& build) {
     };
     const std::string identity =
         fs::weakly_canonical(compiler.program).string() + library_text + join(compiler.arguments, " ");
-    Command link =
-        with_arguments({toolchain.linker, variants[variant].link}, {"-o", binary(variant), compile("kernels.cpp")});
+    Command link = with_arguments({linker, variants[variant].link}, {"-o", binary(variant), compile("kernels.cpp")});
     for (const std::string& name : build.library) {
       const fs::path cached = cache_folder() / "objects" / (content_hash(identity + name) + ".o");
       std::error_code ignored;

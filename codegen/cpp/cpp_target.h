@@ -5,7 +5,7 @@
 
 namespace webkiln {
 
-/// What the wasm and native backends share: the same C++ kernels, which each builds in its own way.
+/// What the wasm and native backends share: the same kernels over templates/cpu, which each builds in its own way.
 class CppTarget : public Target {
  public:
   explicit CppTarget(bool has_wide_registers);

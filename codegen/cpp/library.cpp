@@ -50,22 +50,4 @@ std::string cpp_source(const std::vector<Kernel>& kernels) {
   return source;
 }
 
-std::vector<std::string> build_with_library(const Tools& tools, Backend backend, const std::string& source,
-                                            const std::vector<std::string>& library, std::vector<Variant> variants) {
-  if (!tools.build_kernels)
-    fail(Fault::Tool, "the {} backend needs a C++ compiler, and there is none here", name_of(backend));
-  for (Variant& variant : variants) {
-    variant.compile.insert(variant.compile.end(),
-                           {"-std=c++20", "-O2", "-w", "-ffreestanding", "-nostdinc", "-fno-exceptions", "-fno-rtti",
-                            "-fno-math-errno", "-fwrapv", "-fvisibility=hidden",
-                            // The generated loops are already vectors, and unrolled where that pays.
-                            "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"});
-  }
-  return tools.build_kernels({.backend = backend,
-                              .source = source,
-                              .files = cpu_library(),
-                              .library = library,
-                              .variants = std::move(variants)});
-}
-
 }  // namespace webkiln

@@ -48,7 +48,10 @@ Platform platform_of(Architecture architecture) {
 /// An addon links to no library. What little it needs of C's, Node has loaded already, whichever that is.
 Variant variant_for(const Platform& platform, const InstructionSet& set) {
   Variant variant{.compile = {"--no-default-config", "--target=" + platform.triple, "-fPIC", "-ffp-contract=off",
-                              "-fno-stack-protector"},
+                              "-fno-stack-protector", "-std=c++20", "-O2", "-w", "-ffreestanding", "-nostdinc",
+                              "-fno-exceptions", "-fno-rtti", "-fno-math-errno", "-fwrapv", "-fvisibility=hidden",
+                              // The generated loops are already vectors, and unrolled where that pays.
+                              "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"},
                   .link = {"-shared", "--strip-all", "-z", "noexecstack"}};
   variant.compile.insert(variant.compile.end(), set.flags.begin(), set.flags.end());
   return variant;
@@ -73,7 +76,9 @@ class NativeTarget final : public CppTarget {
     variants.reserve(platform_.instruction_sets.size());
     for (const InstructionSet& set : platform_.instruction_sets) variants.push_back(variant_for(platform_, set));
 
-    const std::vector<std::string> addons = build_with_library(tools_, Backend::Native, source, library, variants);
+    if (!tools_.build_kernels) fail(Fault::Tool, "the native backend needs a C++ compiler, and there is none here");
+    const std::vector<std::string> addons =
+        tools_.build_kernels({.source = source, .files = cpu_library(), .library = library, .variants = variants});
     for (std::size_t i = 0; i < addons.size(); ++i) {
       const std::string& set = platform_.instruction_sets[i].name;
       artifacts.files.push_back({set, text("{}-{}.node", platform_.name, set), addons[i]});

@@ -3,11 +3,10 @@
 #include <memory>
 
 #include "codegen/target.h"
-#include "codegen/tools.h"
 
 namespace webkiln {
 
-/// C++ kernels, built by Emscripten into a plain and a relaxed SIMD module.
-std::unique_ptr<Target> make_wasm_target(const Tools& tools);
+/// Kernels over the library in templates/cpu, written and linked here into a plain and a relaxed SIMD module.
+std::unique_ptr<Target> make_wasm_target();
 
 }  // namespace webkiln

@@ -19,4 +19,5 @@ struct Attention {
   Callback<int, int, float*> score = {};
 };
 
+EXPORTED("run_attention")
 void run_attention(const Attention& attention, int begin, int end, float* scratch);

@@ -15,7 +15,7 @@ struct Depthwise {
 };
 
 /// Slides a window of `Height` x `Width` along padded rows, `Tile` pixels at a time. Each pixel that is loaded serves
-/// every window of the tile that covers it.
+/// every window of the tile that covers it. For wasm, codegen/wasm/slide_window.cpp writes the same loops.
 template <int Channels, int Height, int Width, int Stride, int Dilation, int Tile,
           int Lanes = (Channels >= kMostLanes ? kMostLanes : kLanes)>
 __attribute__((noinline)) void slide_window(const float* const* rows, const Depthwise& layer, float* output) {
@@ -65,4 +65,5 @@ __attribute__((noinline)) void slide_window(const float* const* rows, const Dept
 using SlideWindow = void (*)(const float* const* rows, const Depthwise& layer, float* output);
 
 /// `slide` needs rows of at least `tile` output pixels.
+EXPORTED("run_depthwise")
 void run_depthwise(const Depthwise& layer, SlideWindow slide, int tile, int begin, int end, float* scratch);

@@ -28,4 +28,5 @@ struct Gemm {
   Callback<int, const float*, int, float*> multiply_row = {};
 };
 
+EXPORTED("run_gemm")
 void run_gemm(const Gemm& gemm, int begin, int end, float* scratch);

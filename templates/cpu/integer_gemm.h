@@ -26,4 +26,5 @@ struct IntegerGemm {
   Callback<int, int, float*, float*> describe;
 };
 
+EXPORTED("run_integer_gemm")
 void run_integer_gemm(const IntegerGemm& gemm, int begin, int end, float* scratch);

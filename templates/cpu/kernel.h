@@ -3,14 +3,15 @@
 
 #include "math.h"
 
+/// Marks a function that generated wasm calls by this name.
 #ifdef __wasm__
-#define EXPORTED(name) __attribute__((export_name(#name)))
+#define EXPORTED(name) __attribute__((export_name(name)))
 #else
 #define EXPORTED(name)
 #endif
 
 /// Defines a kernel, which does the units from `begin` to `end`.
-#define KERNEL(name) extern "C" EXPORTED(name) void name(const i32* meta, int begin, int end, float* scratch)
+#define KERNEL(name) extern "C" void name(const i32* meta, int begin, int end, float* scratch)
 
 /// The meta buffer starts with the operands' addresses in the model's memory, and is preceded by its own.
 template <typename Element>
@@ -33,25 +34,24 @@ struct Parameters {
   i32 slots[Count + 1] = {};
 };
 
-/// Lends a kernel's lambda to the library, which is compiled once for all models.
+/// Lends a kernel's function to the library, which is compiled once for all models. In C++ the closure is a lambda.
+/// Generated wasm makes it the meta buffer, which holds all that a callback may capture.
 template <typename... Arguments>
-class Callback {
- public:
+struct Callback {
   Callback() = default;
   template <typename Lambda>
   Callback(const Lambda& lambda)
-      : lambda_(&lambda), call_([](const void* erased, Arguments... arguments) {
+      : closure(&lambda), function([](const void* erased, Arguments... arguments) {
           // The copy keeps what it captured in registers.
           const Lambda local = *static_cast<const Lambda*>(erased);
           [[clang::always_inline]] local(arguments...);
         }) {}
 
-  explicit operator bool() const { return call_ != nullptr; }
-  void operator()(Arguments... arguments) const { call_(lambda_, arguments...); }
+  explicit operator bool() const { return function != nullptr; }
+  void operator()(Arguments... arguments) const { function(closure, arguments...); }
 
- private:
-  const void* lambda_ = nullptr;
-  void (*call_)(const void*, Arguments...) = nullptr;
+  const void* closure = nullptr;
+  void (*function)(const void*, Arguments...) = nullptr;
 };
 
 /// Finishes a block of a template's output in place, while it is in cache: (batch, top, bottom, left, right).

@@ -179,16 +179,28 @@ INLINE auto from_half(X half) {
 
 INLINE float from_half(i32 half) { return from_half(splat(half))[0]; }
 
-/// A 4-bit code. `Code` is i32 or u32, and gives it its sign.
+/// The 4-bit code at `at`, given the byte that holds it. `Code` is i32 or u32, and gives it its sign.
+template <typename Code>
+INLINE i32 nibble_of(u32 byte, int at) {
+  return static_cast<Code>(byte << (28 - (at & 1) * 4)) >> 28;
+}
+
 template <typename Code>
 INLINE i32 nibble(const u8* codes, int at) {
-  return static_cast<Code>(u32{codes[at >> 1]} << (28 - (at & 1) * 4)) >> 28;
+  return nibble_of<Code>(codes[at >> 1], at);
+}
+
+/// The low half of every lane holds the same four codes.
+template <typename Code>
+INLINE Ints nibbles_of(Words codes) {
+  // If it saw these, the compiler would shift instead, which wasm can only do a lane at a time.
+  Words powers = {1U << 28, 1U << 24, 1U << 20, 1U << 16};
+  pin(powers);
+  return bit_cast<Ints>(bit_cast<Vector<Code>>(codes * powers) >> 28);
 }
 
 /// `at` is even.
 template <typename Code>
 INLINE Ints nibbles(const u8* codes, int at) {
-  const Words raised =
-      splat(u32{*reinterpret_cast<const u16*>(codes + (at >> 1))}) * Words{1U << 28, 1U << 24, 1U << 20, 1U << 16};
-  return bit_cast<Ints>(bit_cast<Vector<Code>>(raised) >> 28);
+  return nibbles_of<Code>(splat(u32{*reinterpret_cast<const u16*>(codes + (at >> 1))}));
 }

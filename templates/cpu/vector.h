@@ -77,9 +77,13 @@ INLINE auto halves_of(X x) {
 template <auto Number>
 __attribute__((weak)) extern const Vector<decltype(Number)> kSplat = {Number, Number, Number, Number};
 
+#ifndef KEEPS_CONSTANTS_IN_MEMORY
+#define KEEPS_CONSTANTS_IN_MEMORY true
+#endif
+
 template <auto Number, typename AnyVector = Vector<decltype(Number)>>
 INLINE AnyVector constant() {
-  if constexpr (kLanesOf<AnyVector> == kLanes) {
+  if constexpr (KEEPS_CONSTANTS_IN_MEMORY && kLanesOf<AnyVector> == kLanes) {
     return kSplat<Number>;
   } else {
     return splat_as<kLanesOf<AnyVector>>(Number);

@@ -20,4 +20,5 @@ struct Winograd {
   Epilogue epilogue = {};
 };
 
+EXPORTED("run_winograd")
 void run_winograd(const Winograd& layer, int begin, int end, float* scratch);

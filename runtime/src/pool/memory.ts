@@ -19,7 +19,7 @@ const SHARED_WITH_MAXIMUM = 3;
 /** MOST_PAGES, as a module writes it. */
 const MAXIMUM = [0x80, 0x80, 4];
 
-/** A copy of a wasm file that imports a shared memory. `codegen/wasm/memory_import.h` has left the room for that. */
+/** A copy of a wasm file that imports a shared memory. `codegen/wasm/linker.cpp` has left the room for that. */
 export function withSharedMemory(binary: Uint8Array): Uint8Array<ArrayBuffer> {
   const name = binary.findIndex((_, at) => MEMORY_IMPORT.every((byte, offset) => binary[at + offset] === byte));
   const limits = name + MEMORY_IMPORT.length;

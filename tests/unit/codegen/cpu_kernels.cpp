@@ -12,7 +12,6 @@ namespace {
 using Names = std::vector<std::string>;
 
 struct Layers {
-  Tools tools;
   Graph graph;
   Builder b{graph};
 
@@ -55,7 +54,7 @@ const code::Formula& field(const code::Formula& record, std::string_view name) {
 TEST_CASE_METHOD(Layers, "a Map's row of 23 is stored as five vectors and three numbers") {
   const Value x = b.input({.name = "x"}, {23});
   b.map({23}, [&](const Index& at) { return exp(b.load(x, at)); });
-  const Launch launch = make_wasm_target(tools)->launches(graph, Node(graph.body.nodes.back())).at(0);
+  const Launch launch = make_wasm_target()->launches(graph, Node(graph.body.nodes.back())).at(0);
   CHECK(launch.code.kind == KernelKind::Map);
   CHECK(launch.code.body->callbacks.empty());
   // The lanes of each loop that ends in a store, and the steps that it takes.
@@ -71,7 +70,7 @@ TEST_CASE_METHOD(Layers, "a Map's row of 23 is stored as five vectors and three 
 }
 
 TEST_CASE_METHOD(Layers, "a product is one call into the library, which it lends its callbacks") {
-  const Launch launch = make_wasm_target(tools)->launches(graph, product(8)).at(0);
+  const Launch launch = make_wasm_target()->launches(graph, product(8)).at(0);
   const code::KernelBody& kernel = *launch.code.body;
   CHECK(kernel.inputs == std::vector{DType::Float32, DType::Int8});
   CHECK(names_of(kernel.callbacks) == Names{"locate", "epilogue", "decode"});
@@ -97,7 +96,7 @@ TEST_CASE_METHOD(Layers, "JavaScript's product has the same form") {
 TEST_CASE_METHOD(Layers, "a kernel says which of its parameters are numbers, and which are meta slots") {
   KernelTable table;
   for (const std::int64_t rows : {8, 9})
-    CHECK(table.add(make_wasm_target(tools)->launches(graph, product(rows)).at(0), {}) == 0);
+    CHECK(table.add(make_wasm_target()->launches(graph, product(rows)).at(0), {}) == 0);
   const Kernel kernel = table.kernels([](int, int) { return ""; }).at(0);
   const auto place_of = [&](std::string_view name) {
     return kernel.parameters.at(field(library_call(*kernel.body).operands.at(0), name).as<code::Parameter>()->position);

@@ -25,7 +25,6 @@ int occurrences(std::string_view source, std::string_view part) {
 
 struct Printed {
   Backend backend = GENERATE(Backend::Js, Backend::Wasm, Backend::WebGpu, Backend::WebGl);
-  Tools tools;
   Graph graph;
   Builder b{graph};
   Shape shape{graph.new_symbol("rows"), 64};
@@ -33,7 +32,7 @@ struct Printed {
 
   [[nodiscard]] std::unique_ptr<Target> target() const {
     if (backend == Backend::Js) return make_js_target(backend);
-    if (backend == Backend::Wasm) return make_wasm_target(tools);
+    if (backend == Backend::Wasm) return make_wasm_target();
     return backend == Backend::WebGl ? make_webgl_target() : make_webgpu_target(graph, Precision::Single);
   }
 
