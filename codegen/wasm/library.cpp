@@ -18,7 +18,8 @@ class LibraryReader {
     while (!file.is_done()) {
       const auto section = static_cast<Section>(file.byte());
       in_ = Decoder(file.sized_bytes());
-      // The linker makes the table anew. Its slots are all the model's, so there is no section of elements.
+      // A function's address looks like any number, so the linker could not tell whether the function is needed.
+      expect(section != Section::Element, "the wasm library takes the address of a function, and may only call it");
       if (section == Section::Custom || section == Section::Table) continue;
       for (std::uint32_t count = in_.unsigned_number(); count > 0; --count) read_entry(section);
       expect(in_.is_done(), "a section of the wasm library is longer than its entries");

@@ -287,8 +287,8 @@ void describe_panel(const IntegerGemm& gemm, int batch, int left, const float* b
 }
 
 template <int Words>
-void run_block(const IntegerGemm& gemm, ByteDot kind, int batch, int top, int bottom, int left, int right,
-               float* scratch) {
+__attribute__((noinline)) void run_block(const IntegerGemm& gemm, ByteDot kind, int batch, int top, int bottom,
+                                         int left, int right, float* scratch) {
   IntegerGemmOperands operands;
   gemm.locate(batch, operands);
   Strip strip;
@@ -342,9 +342,10 @@ void run_block(const IntegerGemm& gemm, ByteDot kind, int batch, int top, int bo
 
 void run_integer_gemm(const IntegerGemm& gemm, int begin, int end, float* scratch) {
   const ByteDot kind = find_byte_dot();
-  const auto run = kMayDotBytes && kind != ByteDot::Missing ? run_block < kMayDotBytes ? 1 : 2 > : run_block<2>;
   for_each_block({gemm.rows, gemm.columns, gemm.row_blocks, gemm.unit_columns, kIntegerTileRows}, begin, end,
                  [&](int batch, int top, int bottom, int left, int right) {
-                   run(gemm, kind, batch, top, bottom, left, right, scratch);
+                   if (kMayDotBytes && kind != ByteDot::Missing)
+                     return run_block<kMayDotBytes ? 1 : 2>(gemm, kind, batch, top, bottom, left, right, scratch);
+                   run_block<2>(gemm, kind, batch, top, bottom, left, right, scratch);
                  });
 }

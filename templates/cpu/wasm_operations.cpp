@@ -1,5 +1,5 @@
-// Every operation of the statements, for every type that has it, as a function named OPERATION.TYPE. codegen/wasm copies
-// their bodies into a model's code. So Clang chooses the instructions, and wasm computes just what math.h says.
+// Every operation of the statements, for every type that has it, as a function named OPERATION.TYPE. codegen/wasm
+// copies their bodies into a model's code. So Clang chooses the instructions, and wasm computes just what math.h says.
 
 // The copies read their constants from memory too, but codegen/wasm must see the values to arrange that.
 #define KEEPS_CONSTANTS_IN_MEMORY false
@@ -23,8 +23,8 @@ using float32x4 = Floats;
 #define UNARY(name, T, value) DEFINE(name "." #T, T, (T a), value)
 #define BINARY(name, T, value) DEFINE(name "." #T, T, (T a, T b), value)
 
-#define COMPARISONS(T, Truth)                          \
-  DEFINE("less." #T, Truth, (T a, T b), a < b)         \
+#define COMPARISONS(T, Truth)                         \
+  DEFINE("less." #T, Truth, (T a, T b), a < b)        \
   DEFINE("less_equal." #T, Truth, (T a, T b), a <= b) \
   DEFINE("equal." #T, Truth, (T a, T b), a == b)
 

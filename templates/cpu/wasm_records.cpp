@@ -20,9 +20,9 @@ constexpr char kKindOf = __is_same(T, bool)    ? 'b'
 #define FACT(name, value) \
   EXPORTED(name) int NUMBERED(__COUNTER__)() { return value; }
 #define RECORD(T) FACT(#T " size", sizeof(T)) FACT(#T " fields", __builtin_structured_binding_size(T))
-#define FIELD(T, name)                                     \
+#define FIELD(T, name)                                      \
   FACT(#T "." #name " offset", __builtin_offsetof(T, name)) \
-  FACT(#T "." #name " size", sizeof(T::name))              \
+  FACT(#T "." #name " size", sizeof(T::name))               \
   FACT(#T "." #name " kind", kKindOf<decltype(T::name)>)
 
 using AnyCallback = Callback<>;
@@ -63,4 +63,4 @@ RECORD(Attention)
 FIELD(Attention, queries) FIELD(Attention, keys) FIELD(Attention, depth) FIELD(Attention, value_depth)
 FIELD(Attention, query_stride) FIELD(Attention, key_stride) FIELD(Attention, value_stride)
 FIELD(Attention, output_stride) FIELD(Attention, zero_masked_rows) FIELD(Attention, locate) FIELD(Attention, score)
-// clang-format on
+    // clang-format on

@@ -141,9 +141,9 @@ __attribute__((noinline)) void transform_output(const Winograd& layer, Tile tile
   }
 }
 
-/// The instance of a transform for the layer's tiles, in the widest vectors that divide `channels`.
+/// Runs the instance of a transform for the layer's tiles, in the widest vectors that divide `channels`.
 template <typename Instance>
-INLINE auto for_channels(const Winograd& layer, int channels, const Instance& instance) {
+INLINE void for_channels(const Winograd& layer, int channels, const Instance& instance) {
   const auto in_lanes = [&]<int Lanes> {
     return layer.side == 4 ? instance.template operator()<4, Lanes>() : instance.template operator()<2, Lanes>();
   };
@@ -162,8 +162,6 @@ void run_block(const Winograd& layer, int first_tile, int tiles, int left, int r
   float* const transformed = scratch + layout.transformed;
   float* const products = scratch + layout.products;
   clear_generously(zeros, channels);
-  const auto to_points =
-      for_channels(layer, channels, []<int Side, int Lanes> { return transform_input<Side, Lanes>; });
   // Packing scatters the transform's stores, which only a wide product repays.
   const bool is_packed = right - left >= kFewestPackedColumns && can_pack(tiles, channels);
   const int point_stride = is_packed ? tiles * channels + kWinogradSkew : stride;
@@ -171,9 +169,11 @@ void run_block(const Winograd& layer, int first_tile, int tiles, int left, int r
   for (int i = 0; i < tiles; ++i) {
     const int height = i < fives_end ? kTileRows : 4;
     const int row = (i < fives_end ? i : i - fives_end) % height;
-    to_points(layer, tile_at(layer, first_tile + i), zeros,
-              transformed + (is_packed ? (i - row) * channels + row * kLanes : i * points * stride), point_stride,
-              is_packed ? height : 1);
+    const Tile tile = tile_at(layer, first_tile + i);
+    float* const to = transformed + (is_packed ? (i - row) * channels + row * kLanes : i * points * stride);
+    for_channels(layer, channels, [&]<int Side, int Lanes> {
+      transform_input<Side, Lanes>(layer, tile, zeros, to, point_stride, is_packed ? height : 1);
+    });
   }
   for (int column = left; column < right; column += kWinogradStrip) {
     const int stop = min(column + kWinogradStrip, right);
@@ -190,10 +190,12 @@ void run_block(const Winograd& layer, int first_tile, int tiles, int left, int r
                 .is_packed = is_packed,
                 .cold_weights_end = layer.weights + round_up(layer.columns, kWinogradStrip) * points * channels});
     }
-    const auto to_pixels =
-        for_channels(layer, stop - column, []<int Side, int Lanes> { return transform_output<Side, Lanes>; });
-    for (int i = 0; i < tiles; ++i)
-      to_pixels(layer, tile_at(layer, first_tile + i), products + i * product_stride, column, stop);
+    for (int i = 0; i < tiles; ++i) {
+      const Tile tile = tile_at(layer, first_tile + i);
+      for_channels(layer, stop - column, [&]<int Side, int Lanes> {
+        transform_output<Side, Lanes>(layer, tile, products + i * product_stride, column, stop);
+      });
+    }
   }
 }
 
