@@ -35,8 +35,8 @@ Sum operator+(Sum a, const Sum& b) {
 }
 
 Sum operator*(Sum a, std::int64_t factor) {
-  a.number *= static_cast<std::uint32_t>(factor);
-  for (auto& term : a.terms) term.second *= static_cast<std::uint32_t>(factor);
+  a.number *= static_cast<std::uint64_t>(factor);
+  for (auto& term : a.terms) term.second *= static_cast<std::uint64_t>(factor);
   std::erase_if(a.terms, [](const auto& term) { return term.second == 0; });
   return a;
 }

@@ -16,14 +16,15 @@ namespace webkiln::wasm {
 struct Sum {
   Sum() = default;
   // NOLINTBEGIN(google-explicit-constructor): sums read as arithmetic
-  Sum(std::int64_t value) : number(static_cast<std::uint32_t>(value)) {}
+  Sum(std::int64_t value) : number(static_cast<std::uint64_t>(value)) {}
   Sum(Ref value) : terms{{value, 1}} {}
   // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] std::optional<std::int32_t> as_number() const;
 
-  std::map<Ref, std::uint32_t> terms;
-  std::uint32_t number = 0;
+  /// Only the low 32 bits of these count, but the rest keep halving exact.
+  std::map<Ref, std::uint64_t> terms;
+  std::uint64_t number = 0;
 };
 
 Sum operator+(Sum a, const Sum& b);

@@ -17,7 +17,7 @@ bool is_signed(DType storage) { return is_integer(storage) && !is_unsigned(stora
 Sum halved(Assembler& out, Sum at) {
   if (std::ranges::any_of(at.terms, [](const auto& term) { return term.second % 2 != 0; }))
     return out.apply("shift_right.int32", {out.integer(at), out.integer(1)});
-  const auto halve = [](std::uint32_t& bits) { bits = static_cast<std::int32_t>(bits) >> 1; };
+  const auto halve = [](std::uint64_t& bits) { bits = static_cast<std::int64_t>(bits) >> 1; };
   for (auto& term : at.terms) halve(term.second);
   halve(at.number);
   return at;
