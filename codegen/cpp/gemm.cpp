@@ -73,7 +73,6 @@ void build_multiply_row(FunctionBuilder& f, const Gemm& gemm, const Expr& weight
     for (int i = 0; i < count; ++i) {
       f.add(
           {code::Assign{sums[i], {x.type, code::Builtin::MultiplyAdd, {x, f.vector(at(parts.codes, k, i)), sums[i]}}}});
-      f.add({code::Pin{sums[i]}});
     }
   });
   for (int i = 0; i < count; ++i) {

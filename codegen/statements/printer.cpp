@@ -30,7 +30,6 @@ std::string Printer::print(const Block& block) const {
       [&](const Loop& loop) { return spell_loop(loop); },
       [&](const If& choice) { return spell_if(choice); },
       [&](const Invoke& invoke) { return print(invoke.call) + ";\n"; },
-      [&](const Pin& pin) { return spell_call("pin", {pin.variable}) + ";\n"; },
       [&](const Return& exit) { return text("return{};\n", exit.value ? " " + print(*exit.value) : ""); }};
   std::string lines;
   for (const Statement& statement : block) lines += std::visit(lines_of, statement.form);

@@ -13,7 +13,6 @@ Formulas formulas_of(const Statement& statement) {
                           [](const Loop& loop) { return Formulas{&loop.begin, &loop.end}; },
                           [](const If& choice) { return Formulas{&choice.condition}; },
                           [](const Invoke& invoke) { return Formulas{&invoke.call}; },
-                          [](const Pin& pin) { return Formulas{&pin.variable}; },
                           [](const Return& exit) { return exit.value ? Formulas{&*exit.value} : Formulas{}; }},
                     statement.form);
 }

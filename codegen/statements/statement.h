@@ -56,17 +56,12 @@ struct Invoke {
   Formula call;
 };
 
-/// Does nothing, but the work that made this mutable variable's value must not be moved past it.
-struct Pin {
-  Formula variable;
-};
-
 struct Return {
   std::optional<Formula> value;
 };
 
 struct Statement {
-  std::variant<Let, Assign, Store, Loop, If, Invoke, Pin, Return> form;
+  std::variant<Let, Assign, Store, Loop, If, Invoke, Return> form;
 
   template <typename Form>
   [[nodiscard]] const Form* as() const {

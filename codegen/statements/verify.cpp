@@ -227,8 +227,6 @@ class Verifier {
     require(invoke.call.as<Call>() != nullptr, "something other than a call is invoked");
   }
 
-  void check_form(const Pin& pin) { check_mutable(pin.variable); }
-
   void check_form(const Return& exit) {
     if (exit.value) check(*exit.value);
     require((exit.value ? exit.value->type : kNothing) == function_.result, "a return has the wrong type");

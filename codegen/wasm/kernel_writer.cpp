@@ -96,8 +96,6 @@ class FunctionWriter {
   }
 
   void write(const code::Invoke& invoke) { formulas_.invoke(invoke.call); }
-  /// No work is moved past an assignment anyway.
-  void write(const code::Pin& /*pin*/) {}
   [[noreturn]] static void write(const code::Return& /*exit*/) { bug("no function of a wasm kernel returns early"); }
 
   const code::Function& function_;

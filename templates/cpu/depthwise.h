@@ -40,14 +40,12 @@ __attribute__((noinline)) void slide_window(const float* const* rows, const Dept
         for (int tap = 0; tap < Width; ++tap) taps[tap] = load_as<Lanes>(filter + tap * Channels);
 #pragma unroll
         for (int at = 0; at <= (Tile - 1) * Stride + (Width - 1) * Dilation; ++at) {
-          Wide pixel = load_as<Lanes>(pixels + at * Channels);
-          pin(pixel);
+          const Wide pixel = load_as<Lanes>(pixels + at * Channels);
 #pragma unroll
           for (int tap = 0; tap < Width; ++tap) {
             const int start = at - tap * Dilation;
             if (start >= 0 && start % Stride == 0 && start / Stride < Tile) {
               sums[start / Stride] = multiply_add(pixel, taps[tap], sums[start / Stride]);
-              pin(sums[start / Stride]);
             }
           }
         }

@@ -16,11 +16,7 @@
 /// The meta buffer starts with the operands' addresses in the model's memory, and is preceded by its own.
 template <typename Element>
 INLINE Element* operand(const i32* meta, int position) {
-#ifdef __wasm__
-  return reinterpret_cast<Element*>(meta[position]);
-#else
   return reinterpret_cast<Element*>(reinterpret_cast<u64>(meta) - u32(meta[-1]) + u32(meta[position]));
-#endif
 }
 
 /// A copy of the rest of the meta buffer, which the compiler then knows that no store changes.
