@@ -22,6 +22,8 @@ requirements:
     - ${{ compiler('c') }}
     - ${{ compiler('cxx') }}
     - cmake
+    # For the library of wasm kernels that the program carries.
+    - emscripten 4.0.9.*
     - esbuild
     - ninja
     # For npm, which fetches the packages that the program carries.
@@ -37,6 +39,7 @@ requirements:
     - xxhash 0.8.3.*
     - zlib
   run:
+    # For custom operators in C++, and its Clang for the native backend.
     - emscripten 4.0.9.*
     - nodejs >=22.12
     # Custom operators in C++ may include it.
