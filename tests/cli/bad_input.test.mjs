@@ -109,19 +109,19 @@ test("the commands that take a bundle refuse other folders", async () => {
   await assertFails(["inspect", dirname(newFile("model.json", "{"))], 3, /model\.json/);
 });
 
-test("a missing tool is named, with how to get it", async () => {
+test("the default backends need no tool, and a missing one is named, with how to get it", async () => {
   // The program also looks for tools beside itself.
   const alone = join(newFolder(), "webkiln");
   copyFileSync(PROGRAM, alone);
   const without = (words) => execute(alone, words, { env: { PATH: "", WEBKILN_CACHE: newFolder() } });
-  const demanded = await without(["compile", model, "-o", newFolder(), "--backend", "wasm"]);
+  const demanded = await without(["compile", model, "-o", newFolder(), "--backend", "native"]);
   assert.equal(demanded.status, 4);
-  assert.match(demanded.stderr, /emscripten/i);
+  assert.match(demanded.stderr, /clang\+\+ is not on PATH\n.*conda install/);
   const others = await without(["compile", model, "-o", newFolder(), "--json"]);
-  assert.match(others.stderr, /conda install .*emscripten/);
+  assert.equal(others.stderr, "");
   assert.deepEqual(
     JSON.parse(others.stdout).backends.map(({ name }) => name),
-    ["webgpu", "webgl", "js"],
+    ["webgpu", "webgl", "wasm", "js"],
   );
   const nodeless = await without(["bench", folder]);
   assert.equal(nodeless.status, 4);

@@ -55,12 +55,17 @@ struct Bundle {
   Report report;
 };
 
-const std::set kWithoutTools{Backend::Js, Backend::WebGpu, Backend::WebGl};
+const std::set kWithoutTools{Backend::Js, Backend::Wasm, Backend::WebGpu, Backend::WebGl};
 
-TEST_CASE("a model in memory becomes a bundle in memory, for js, webgpu and webgl") {
+TEST_CASE("a model in memory becomes a bundle in memory, for js, wasm, webgpu and webgl") {
   const Bundle bundle(kWithoutTools);
   CHECK_THAT(bundle.starting("webgpu."), ContainsSubstring("@compute"));
   CHECK_THAT(bundle.starting("webgl."), ContainsSubstring("texelFetch"));
+  for (const char* variant : {"simd.", "relaxed."}) {
+    CHECK(bundle.starting(variant).starts_with(std::string_view("\0asm", 4)));
+    CHECK_THAT(bundle.starting(variant), ContainsSubstring("gemm_"));
+  }
+  CHECK(bundle.starting("simd.") != bundle.starting("relaxed."));
   CHECK_THAT(bundle.files.at("index.d.ts"), ContainsSubstring(R"(["batch",512])"));
 
   // Each file comes once, the package lists them all, and it comes last.
@@ -72,7 +77,7 @@ TEST_CASE("a model in memory becomes a bundle in memory, for js, webgpu and webg
   const MemoryReader written(bundle.files);
   const Json summary = summary_json(written, "/", read_report(written, "/"));
   CHECK(summary == summary_json(written, "/", bundle.report));
-  REQUIRE(summary.at("backends").size() == 3);
+  REQUIRE(summary.at("backends").size() == 4);
   for (const Json& backend : summary.at("backends")) CHECK(backend.at("cpuFallbacks").empty());
 }
 
@@ -95,7 +100,7 @@ TEST_CASE("a second compile in one process gives the same bytes") {
 }
 
 TEST_CASE("a backend that needs a tool says so when it is given none") {
-  CHECK_THROWS_WITH(Bundle({Backend::Wasm}), ContainsSubstring("needs a C++ compiler"));
+  CHECK_THROWS_WITH(Bundle({Backend::Native}), ContainsSubstring("native backend needs a C++ compiler"));
 }
 
 TEST_CASE("a reader in memory also keeps a model to its own folder") {
