@@ -158,12 +158,12 @@ TEST_CASE_METHOD(Writing, "the library has each operation for each type that it 
     check({Int32, UInt32, Float32}, of_numbers, lanes);
     check({Int32, UInt32}, of_integers, lanes);
     check({Float32}, of_floats, lanes);
-    check({Bool}, {Select, Min, Max, Equal, And, Or, Xor, Not}, lanes);
+    check({Bool}, {Select, Sub, Min, Max, Neg, Abs, Equal, And, Or, Xor, Not}, lanes);
   }
   check({Int64, UInt64, Float64}, of_numbers, 1);
   check({Int64, UInt64}, of_integers, 1);
   check({Float64}, of_floats, 1);
-  check({Int32, UInt32, Int64, UInt64, Float32, Float64}, {Div, Rem}, 1);
+  check({Bool, Int32, UInt32, Int64, UInt64, Float32, Float64}, {Div, Rem}, 1);
   check({Float32, Float64}, {Pow, Sin, Cos, Atan}, 1);
 }
 
