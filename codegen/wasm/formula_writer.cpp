@@ -1,5 +1,6 @@
 #include "codegen/wasm/formula_writer.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
