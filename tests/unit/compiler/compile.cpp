@@ -55,10 +55,10 @@ struct Bundle {
   Report report;
 };
 
-const std::set kWithoutTools{Backend::Js, Backend::Wasm, Backend::WebGpu, Backend::WebGl};
+std::set<Backend> without_tools() { return {Backend::Js, Backend::Wasm, Backend::WebGpu, Backend::WebGl}; }
 
 TEST_CASE("a model in memory becomes a bundle in memory, for js, wasm, webgpu and webgl") {
-  const Bundle bundle(kWithoutTools);
+  const Bundle bundle(without_tools());
   CHECK_THAT(bundle.starting("webgpu."), ContainsSubstring("@compute"));
   CHECK_THAT(bundle.starting("webgl."), ContainsSubstring("texelFetch"));
   for (const char* variant : {"simd.", "relaxed."}) {
@@ -95,8 +95,8 @@ TEST_CASE("the weights arrive in panels of eight columns") {
 }
 
 TEST_CASE("a second compile in one process gives the same bytes") {
-  const Bundle first(kWithoutTools);
-  CHECK(Bundle(kWithoutTools).files == first.files);
+  const Bundle first(without_tools());
+  CHECK(Bundle(without_tools()).files == first.files);
 }
 
 TEST_CASE("a backend that needs a tool says so when it is given none") {
