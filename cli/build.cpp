@@ -23,7 +23,7 @@ namespace {
 std::set<Backend> backends_to_build(const std::vector<std::string>& names) {
   const std::vector<Backend> backends = parse_backends(names);
   if (!backends.empty()) return {backends.begin(), backends.end()};
-  return {Backend::WebGpu, Backend::WebGl, Backend::Wasm, Backend::Js};
+  return BundleOptions().backends;
 }
 
 std::set<std::string> skipped_passes(const std::vector<std::string>& names) {
@@ -70,6 +70,22 @@ std::vector<std::optional<Mistake>> find_mistakes_if_possible(const std::vector<
   }
 }
 
+BundleOptions bundle_options(const BuildArguments& arguments) {
+  return {.backends = backends_to_build(arguments.backends),
+          .weight_storage = parse_weight_storage(arguments.weights),
+          .precision = parse_precision(arguments.precision),
+          .native_architecture = parse_architecture(arguments.native_architecture),
+          .states = arguments.states,
+          .skipped_passes = skipped_passes(arguments.skipped_passes),
+          .package_name = arguments.package_name,
+          .dump_ir = files_in(arguments.ir_folder),
+          .emit_source = files_in(arguments.source_folder)};
+}
+
+Tools machine_tools() {
+  return {.build_kernels = build_kernels, .build_operator = build_operator, .find_mistakes = find_mistakes_if_possible};
+}
+
 }  // namespace
 
 void require_valid(const BuildArguments& arguments) {
@@ -96,22 +112,6 @@ ModelOptions model_options(const ModelArguments& arguments) {
                      .constants = read_tensors("--const", arguments.constants),
                      .outputs = arguments.outputs},
           .first_nodes = arguments.first_nodes};
-}
-
-BundleOptions bundle_options(const BuildArguments& arguments) {
-  return {.backends = backends_to_build(arguments.backends),
-          .weight_storage = parse_weight_storage(arguments.weights),
-          .precision = parse_precision(arguments.precision),
-          .native_architecture = parse_architecture(arguments.native_architecture),
-          .states = arguments.states,
-          .skipped_passes = skipped_passes(arguments.skipped_passes),
-          .package_name = arguments.package_name,
-          .dump_ir = files_in(arguments.ir_folder),
-          .emit_source = files_in(arguments.source_folder)};
-}
-
-Tools machine_tools() {
-  return {.build_kernels = build_kernels, .build_operator = build_operator, .find_mistakes = find_mistakes_if_possible};
 }
 
 Report build_bundle(const BuildArguments& arguments, Destination& destination) {

@@ -11,8 +11,6 @@
 namespace webkiln {
 
 ModelOptions model_options(const ModelArguments& arguments);
-BundleOptions bundle_options(const BuildArguments& arguments);
-Tools machine_tools();
 
 Report build_bundle(const BuildArguments& arguments, Destination& destination);
 Report build_bundle(const BuildArguments& arguments, const std::filesystem::path& folder);

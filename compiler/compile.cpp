@@ -45,7 +45,9 @@ Graph load_model(const Reader& reader, const ModelOptions& model) {
   return graph;
 }
 
-Report compile_graph(Graph graph, const BundleOptions& options, const Tools& tools, const Sink& sink) {
+Report compile(const Reader& reader, const ModelOptions& model, const BundleOptions& options, const Tools& tools,
+               const Sink& sink) {
+  Graph graph = load_model(reader, model);
   const std::vector<StatePair> states = state_pairs(graph, options.states);
   const Provenance provenance = provenance_of(graph, options, states);
   keep_state(graph, states);
@@ -57,11 +59,6 @@ Report compile_graph(Graph graph, const BundleOptions& options, const Tools& too
   Report report = write_bundle(sink, graph, artifacts, provenance, options.package_name);
   if (options.emit_source) emit_sources(artifacts, options.emit_source);
   return report;
-}
-
-Report compile(const Reader& reader, const ModelOptions& model, const BundleOptions& options, const Tools& tools,
-               const Sink& sink) {
-  return compile_graph(load_model(reader, model), options, tools, sink);
 }
 
 }  // namespace webkiln

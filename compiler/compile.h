@@ -50,9 +50,7 @@ struct BundleOptions {
 Report compile(const Reader& reader, const ModelOptions& model, const BundleOptions& options, const Tools& tools,
                const Sink& sink);
 
-// Its two halves, for a caller that looks at the graph or cuts it.
-
+/// Its first step: the model as it is imported.
 Graph load_model(const Reader& reader, const ModelOptions& model);
-Report compile_graph(Graph graph, const BundleOptions& options, const Tools& tools, const Sink& sink);
 
 }  // namespace webkiln

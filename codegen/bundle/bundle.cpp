@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "codegen/bundle/describe.h"
+#include "codegen/bundle/file_names.h"
 #include "codegen/bundle/linked_modules.h"
-#include "codegen/bundle/package_file.h"
 #include "codegen/bundle/report_json.h"
 #include "codegen/bundle/shards.h"
 #include "codegen/kernel.h"

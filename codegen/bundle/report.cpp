@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "codegen/bundle/package_file.h"
+#include "codegen/bundle/file_names.h"
 #include "codegen/bundle/report_json.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
+#include "transpiler/ir/shape.h"
 #include "transpiler/ir/tensor_pieces.h"
 
 namespace webkiln {
 namespace {
 
 std::vector<std::int64_t> strides_of(const std::vector<std::int64_t>& shape) {
-  std::vector<std::int64_t> strides(shape.size(), 1);
-  for (std::size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];
-  return strides;
+  return static_shape(row_major_strides(shape_of(shape))).value();
 }
 
 /// Copies a box out of a tensor, one run of adjacent elements after another.

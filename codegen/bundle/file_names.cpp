@@ -1,4 +1,4 @@
-#include "codegen/bundle/package_file.h"
+#include "codegen/bundle/file_names.h"
 
 #include <algorithm>
 
