@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(webkiln VERSION 0.1.0 LANGUAGES C CXX)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/package.json package)
+string(JSON version GET "${package}" version)
+project(webkiln VERSION ${version} LANGUAGES C CXX)
 
 option(WEBKILN_TESTS "Build the unit tests" ON)
 
@@ -9,6 +11,8 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
+# A fused multiply-add, where the processor has one, would give constants other bits.
+add_compile_options(-ffp-contract=off)
 
 find_package(Protobuf CONFIG REQUIRED)
 find_package(ONNX REQUIRED)
@@ -19,6 +23,7 @@ find_package(CLI11 REQUIRED)
 find_package(ZLIB REQUIRED)
 # Protobuf needs Abseil anyway.
 find_package(absl REQUIRED)
+find_package(xsimd REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Makes the sources under `folder` a library that may use the given targets.
@@ -40,7 +45,7 @@ target_link_libraries(webkiln_support PRIVATE absl::strings)
 target_include_directories(webkiln_support SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 include(cmake/embed.cmake)
 webkiln_embed(webkiln_support)
-webkiln_layer(ir transpiler/ir webkiln_support Eigen3::Eigen)
+webkiln_layer(ir transpiler/ir webkiln_support Eigen3::Eigen xsimd)
 webkiln_layer(interpreter transpiler/interpreter webkiln_ir)
 webkiln_layer(builder transpiler/builder webkiln_interpreter)
 webkiln_layer(import transpiler/import webkiln_builder)

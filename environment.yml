@@ -1,17 +1,15 @@
+# What building the native program needs, and no more. The tools for tests and packages are in scripts/lib.
 name: webkiln
 channels:
   - conda-forge
 dependencies:
-  - emscripten=4.0.9
   - libonnx=1.22
-  # For the virtual environment of the references, and for the lint's scripts.
-  - python
   - libprotobuf
   - eigen
+  - xsimd
   - fmt
   - nlohmann_json>=3.12
   - cli11
-  - catch2=3
   - zlib
   - libabseil
   # transpiler/support/hash.cpp reads the members of its state, whose names change between releases.
@@ -19,13 +17,7 @@ dependencies:
   - cmake
   - ninja
   - ccache
-  - cxx-compiler
+  # The Clang of Emscripten 4.0.9.
   - clangxx=21
-  - lld
-  - clang-tools=21
+  - lld=21
   - nodejs>=22
-  - esbuild
-  - ruff
-  - mypy
-  - shellcheck
-  - actionlint

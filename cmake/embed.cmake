@@ -3,21 +3,21 @@ include(${CMAKE_CURRENT_LIST_DIR}/wasm_library.cmake)
 # Builds the TypeScript runtime, the templates and the wasm library into `target`, behind transpiler/support/embedded.h.
 # Each runtime/src/NAME/index.ts becomes the self-contained piece "runtime/NAME.js".
 function(webkiln_embed target)
-  find_program(WEBKILN_ESBUILD esbuild HINTS ${PROJECT_SOURCE_DIR}/node_modules/.bin REQUIRED)
-
-  # Terser minifies the runtime, and the commands carry the other packages inside. The lock file pins their versions.
+  # esbuild and Terser build the runtime, and the commands carry the other packages inside.
   find_program(WEBKILN_NPM npm REQUIRED)
   set(packages ${PROJECT_BINARY_DIR}/npm)
   set(installed ${packages}/node_modules/.package-lock.json)
   set(package_files .npmrc package.json package-lock.json)
   list(TRANSFORM package_files PREPEND ${PROJECT_SOURCE_DIR}/)
-  file(MAKE_DIRECTORY ${packages})
+  set(workspace ${PROJECT_SOURCE_DIR}/runtime/package.json)
+  file(MAKE_DIRECTORY ${packages}/runtime)
   add_custom_command(
     OUTPUT ${installed}
     COMMAND ${CMAKE_COMMAND} -E copy ${package_files} .
-    COMMAND ${WEBKILN_NPM} ci --omit=dev --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
+    COMMAND ${CMAKE_COMMAND} -E copy ${workspace} runtime
+    COMMAND ${WEBKILN_NPM} ci --workspace runtime --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
     WORKING_DIRECTORY ${packages}
-    DEPENDS ${package_files}
+    DEPENDS ${package_files} ${workspace}
     COMMENT "Installing the build's npm packages"
     VERBATIM)
 
@@ -35,7 +35,7 @@ function(webkiln_embed target)
          --compress passes=2 --output ${to}/${piece}.js)
   endforeach()
 
-  set(esbuild ${WEBKILN_ESBUILD} --bundle --minify --target=es2022 --log-level=warning)
+  set(esbuild ${packages}/node_modules/.bin/esbuild --bundle --minify --target=es2022 --log-level=warning)
   add_custom_command(
     OUTPUT ${pieces} ${to}/api.d.ts
     COMMAND ${esbuild} ${entries} --format=esm --outbase=. --entry-names=[dir] --outdir=${to}

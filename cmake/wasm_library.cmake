@@ -1,10 +1,9 @@
 # Builds the kernel library in templates/cpu as wasm/simd.wasm and wasm/relaxed.wasm, and lists the two in `result`.
 # codegen/wasm links each model's own functions with them.
 function(webkiln_wasm_library result)
-  # The library needs no C library, so Emscripten's clang and linker are called without its driver.
-  find_program(WEBKILN_EM_CONFIG em-config REQUIRED)
-  execute_process(COMMAND ${WEBKILN_EM_CONFIG} LLVM_ROOT OUTPUT_VARIABLE llvm OUTPUT_STRIP_TRAILING_WHITESPACE
-                  COMMAND_ERROR_IS_FATAL ANY)
+  # The library needs no C library, so Clang and its linker build it without the rest of Emscripten.
+  find_program(WEBKILN_WASM_CLANG clang++ REQUIRED)
+  find_program(WEBKILN_WASM_LINKER wasm-ld REQUIRED)
 
   set(from ${PROJECT_SOURCE_DIR}/templates/cpu)
   set(to ${PROJECT_BINARY_DIR}/wasm)
@@ -30,14 +29,14 @@ function(webkiln_wasm_library result)
       list(APPEND objects ${object})
       add_custom_command(
         OUTPUT ${object}
-        COMMAND ${llvm}/clang++ ${flags} ${${variant}_flag} -c ${from}/${source} -o ${object}
+        COMMAND ${WEBKILN_WASM_CLANG} ${flags} ${${variant}_flag} -c ${from}/${source} -o ${object}
         DEPENDS ${from}/${source} ${headers}
         COMMENT "Building ${source} for wasm (${variant})"
         VERBATIM)
     endforeach()
     add_custom_command(
       OUTPUT ${to}/${variant}.wasm
-      COMMAND ${llvm}/wasm-ld --no-entry --import-memory --strip-all --compress-relocations --export=__data_end
+      COMMAND ${WEBKILN_WASM_LINKER} --no-entry --import-memory --strip-all --compress-relocations --export=__data_end
               ${objects} -o ${to}/${variant}.wasm
       DEPENDS ${objects}
       COMMENT "Linking the wasm library (${variant})"

@@ -36,15 +36,25 @@ use_sanitized_build() {
   unset CCACHE_PREFIX
   # Containers that both webkiln and the protobuf library touch would look as if they overflow.
   export ASAN_OPTIONS=detect_container_overflow=0 UBSAN_OPTIONS=print_stacktrace=1
-  configure "$folder" -DCMAKE_CXX_FLAGS="${sanitizer_flags[*]} $*" || fail "CMake failed"
+  configure "$folder" -DCMAKE_CXX_FLAGS="${sanitizer_flags[*]} $*" -DCatch2_ROOT="${test_tools:?}" ||
+    fail "CMake failed"
 }
 
 configure_release() {
   local identity="$root $toolchain"
   [[ ! -e $build/configured || $(<"$build/configured") != "$identity" ]] || return 0
   rm -rf "$build"
-  configure "$build" -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="${release_flags[*]}" || fail "CMake failed"
+  configure "$build" -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="${release_flags[*]}" -DWEBKILN_TESTS=OFF ||
+    fail "CMake failed"
   echo "$identity" >"$build/configured"
+}
+
+# Adds the unit tests and the fuzzers to that build. Call use_test_tools first.
+configure_tests() {
+  configure_release
+  [[ ! -e $build/configured-tests || $(<"$build/configured-tests") != "${test_tools:?}" ]] || return 0
+  configure "$build" -DWEBKILN_TESTS=ON -UCatch2_DIR -DCatch2_ROOT="$test_tools" || fail "CMake failed"
+  echo "$test_tools" >"$build/configured-tests"
 }
 
 use_precompiled_headers() {
@@ -55,6 +65,11 @@ use_precompiled_headers() {
   [[ $PRECOMPILED_HEADERS -nt $header ]] ||
     clang++ -std=c++20 "${release_flags[@]}" -fpch-instantiate-templates -x c++-header -c "$header" \
       -o "$PRECOMPILED_HEADERS" || fail "the compiler failed"
+}
+
+build_tests() {
+  configure_tests
+  build_targets "$@"
 }
 
 build_targets() {

@@ -79,21 +79,34 @@ use_toolchain() {
   export PATH=$toolchain/bin:$PATH
 }
 
+# These two put their programs behind the toolchain's, whose Clang and Node stay the ones in use.
+use_test_tools() {
+  test_tools=$(environment_of "$root/scripts/lib/test-environment.yml") || exit
+  export PATH=${toolchain:?}/bin:$test_tools/bin:$PATH
+}
+
+use_emscripten() {
+  emscripten=$(environment_of "$root/scripts/lib/emscripten-environment.yml") || exit
+  export PATH=${toolchain:?}/bin:$emscripten/bin:$PATH
+}
+
 create_reference() {
   [[ ! -e $1/.complete ]] || return 0
   say "installing onnx and onnxruntime into $1 (once)"
-  "$toolchain/bin/python" -m venv --clear "$1" || fail "could not make a virtual environment in $1"
+  "$3/bin/python" -m venv --clear "$1" || fail "could not make a virtual environment in $1"
   "$1/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$2" ||
     fail "could not install the packages of $2"
   touch "$1/.complete"
 }
 
-# Puts first on PATH a Python that has the reference versions of onnx and onnxruntime. Call use_toolchain first.
+# Puts first on PATH a Python that has the reference versions of onnx and onnxruntime. Call it after the above.
 use_reference() {
-  local requirements=$root/scripts/lib/reference-requirements.txt
+  local requirements=$root/scripts/lib/reference-requirements.txt python
+  python=$(environment_of "$root/scripts/lib/python-environment.yml") || exit
   # A virtual environment works only with the Python that made it.
-  reference=$WEBKILN_CACHE/references/$(checksum <(cat "$requirements" && echo "$toolchain"))
-  [[ -e $reference/.complete ]] || locked "$reference.lock" create_reference "$reference" "$requirements" || exit
+  reference=$WEBKILN_CACHE/references/$(checksum <(cat "$requirements" && echo "$python"))
+  [[ -e $reference/.complete ]] ||
+    locked "$reference.lock" create_reference "$reference" "$requirements" "$python" || exit
   export PATH=$reference/bin:$PATH
 }
 
@@ -114,13 +127,15 @@ use_conformance_cases() {
 }
 
 install_packages() {
-  local stamp=$1/node_modules/.installed wanted
+  local stamp=$1/node_modules/.installed wanted flags=()
+  # The root's own script would build the npm package.
+  [[ $1 != "$root" ]] || flags=(--ignore-scripts)
   # A link is to someone else's packages, which `npm ci` would delete.
   [[ ! -L $1/node_modules ]] || return 0
   wanted=$(checksum "$1/package-lock.json")
   [[ ! -e $stamp || $(<"$stamp") != "$wanted" ]] || return 0
   say "installing the npm packages of $1"
-  (cd "$1" && npm ci --no-audit --no-fund --loglevel=error) || fail "npm could not install the packages of $1"
+  (cd "$1" && npm ci ${flags[@]+"${flags[@]}"} --no-audit --no-fund --loglevel=error) || fail "npm could not install the packages of $1"
   echo "$wanted" >"$stamp"
 }
 

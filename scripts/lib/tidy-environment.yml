@@ -1,4 +1,4 @@
-# Emscripten holds the toolchain at LLVM 21, whose clang-tidy spends most of its time inside system headers.
+# The toolchain has LLVM 21, whose clang-tidy spends most of its time inside system headers.
 name: webkiln-tidy
 channels:
   - conda-forge
