@@ -1,0 +1,101 @@
+// The types of `import { compile } from "webkiln"`.
+
+import type { BackendName, LoadOptions, Model, OutputInfo, Platform, PortInfo } from "../runtime/src/api.ts";
+
+export type Bytes = ArrayBuffer | ArrayBufferView | Platform<"Blob">;
+
+/** A string is a URL. In Node it is a path, unless it starts with `http://`, `https://` or `file://`. */
+export type Source = Bytes | Platform<"URL"> | string;
+
+/** The flags of `webkiln compile`, in camelCase. */
+export interface CompilerFlags {
+  backend?: BackendName | readonly BackendName[];
+  /** By input: `[1, 3, 224, 224]` or `"1x3x224x224"`. -1 or "?" leaves an axis open. */
+  shape?: Readonly<Record<string, string | readonly (number | "?")[]>>;
+  dim?: Readonly<Record<string, number>>;
+  typical?: Readonly<Record<string, number>>;
+  /** By input: a number, or the name of an .npy or .pb file. */
+  const?: Readonly<Record<string, number | bigint | boolean | string>>;
+  output?: string | readonly string[];
+  firstNodes?: number;
+  weights?: "f32" | "f16" | "int8" | "int4";
+  precision?: "f32" | "f16";
+  /** "auto", "INPUT=OUTPUT", several of those, or each output by its input. */
+  state?: string | readonly string[] | Readonly<Record<string, string>>;
+  /** The name of a manifest of custom operators. */
+  ops?: string;
+  name?: string;
+  skipPass?: string | readonly string[];
+  /** Only Node measures the error of `weights`, and reads or writes the folders below. */
+  noMeasure?: boolean;
+  data?: string;
+  emitSource?: string;
+  dumpIr?: string;
+  nativeArch?: "x64" | "arm64";
+}
+
+export interface Progress {
+  stage: "starting" | "importing" | "optimizing" | "generating" | "writing";
+  /** Of the bundle, so far. */
+  writtenBytes: number;
+}
+
+export interface CompileOptions extends CompilerFlags {
+  /**
+   * Files that the model or an option names, such as external data, TensorFlow.js shards or a manifest: `File`s, or
+   * bytes by name. The names count from the model's folder. A model at a URL or a path finds its own neighbours.
+   */
+  files?: readonly Platform<"File">[] | Readonly<Record<string, Bytes>>;
+  onProgress?: (progress: Progress) => void;
+  signal?: AbortSignal;
+}
+
+export interface BackendSummary {
+  name: BackendName;
+  codeBytes: number;
+  codeGzipBytes: number;
+  files: { name: string; role: string; bytes: number; gzipBytes: number }[];
+  stepCount: number;
+  kernelCount: number;
+  operations: number;
+  activationBytes: number;
+  peakLiveBytes: number;
+  cpuFallbacks: { nodes: { name: string; op: string }[]; reason: string }[];
+  transfers: number;
+}
+
+/** A figure is null where it is infinite. */
+export interface WeightError {
+  output: string;
+  largest: number | null;
+  relativeLargest: number | null;
+  relativeRms: number | null;
+}
+
+/** What `webkiln compile --json` prints, but for the folder. */
+export interface Summary {
+  inputs: PortInfo[];
+  outputs: OutputInfo[];
+  typical: Record<string, number>;
+  assumptions: string;
+  weights: { bytes: number; fileCount: number; errors?: WeightError[] };
+  backends: BackendSummary[];
+}
+
+export interface Bundle {
+  /** What the command writes, by name. */
+  files: Map<string, Uint8Array>;
+  summary: Summary;
+  /** What the command would have warned of. */
+  warnings: string[];
+  /** The absolute paths of the files on the disk that went into the bundle: those to watch. */
+  sources: string[];
+  /** As the bundle's own `load`. */
+  load(options?: Omit<LoadOptions, "baseUrl">): Promise<Model>;
+}
+
+/** What `compile` rejects with, unless it was aborted. */
+export interface CompileError extends Error {
+  /** The command's: 2 for wrong usage, 3 for a refused model, 4 for a missing tool and 70 for a bug. */
+  exitCode: number;
+}
