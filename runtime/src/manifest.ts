@@ -66,6 +66,8 @@ export interface Bundle {
   manifest: Manifest;
   /** Where each file is, by name. A bundler may have moved and renamed it. */
   urls: Record<string, URL | string>;
+  /** For a bundle that exists only in memory: files that are read from here, and not from their `urls`. */
+  blobs?: Record<string, Blob>;
   /** The modules that need no `import()`, by their files' names. Each call evaluates one anew. */
   linked?: Record<string, () => unknown>;
   importModule: ImportModule;

@@ -7,7 +7,8 @@ import { onPageTransition, startWorker } from "../workers.ts";
 import { fromPlain } from "./errors.ts";
 import type { RemoteMethod, Reply, Request } from "./messages.ts";
 
-async function loadRemote({ importModule, manifest, urls }: Bundle, settings: LoadOptions): Promise<LocalModel> {
+async function loadRemote(bundle: Bundle, settings: LoadOptions): Promise<LocalModel> {
+  const { importModule, manifest, urls, blobs } = bundle;
   const { signal, onProgress, device, baseUrl: _, ...options } = settings;
   if (device) throw new TypeError("device cannot be combined with worker: a GPUDevice stays on its thread");
   /** Oldest first. */
@@ -64,7 +65,7 @@ async function loadRemote({ importModule, manifest, urls }: Bundle, settings: Lo
   signal?.addEventListener("abort", abort);
   try {
     signal?.throwIfAborted();
-    const loaded = send({ method: "load", bundle: { manifest, urls }, options });
+    const loaded = send({ method: "load", bundle: { manifest, urls, blobs }, options });
     stopListening = onPageTransition((type) => tell({ method: "event", type }));
     await loaded;
     return model;

@@ -7,7 +7,7 @@ import type { PlainError } from "./errors.ts";
 export type RemoteMethod = "run" | "warmup" | "profile" | "reset";
 
 export type Request =
-  | { method: "load"; bundle: Pick<Bundle, "manifest" | "urls">; options: LoadOptions }
+  | { method: "load"; bundle: Pick<Bundle, "manifest" | "urls" | "blobs">; options: LoadOptions }
   | { method: RemoteMethod; argument: unknown }
   | { method: "dispose" }
   /** The page's own event, which a worker does not get. */
