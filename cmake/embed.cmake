@@ -63,7 +63,8 @@ function(webkiln_embed target)
     COMMAND ${esbuild} ${aliases} ${pages} --format=esm --external:node:* --outdir=${to}/commands/pages
     # The externals are for Firefox and for downloading browsers.
     COMMAND ${esbuild} ${aliases} ${PROJECT_SOURCE_DIR}/runtime/commands/main.ts --format=esm --platform=node
-            --external:*/bidi.js --external:yargs --external:modern-tar --external:proxy-agent
+            --external:*/bidi.js --external:yargs --external:extract-zip --external:tar-fs
+            --alias:proxy-agent=${PROJECT_SOURCE_DIR}/runtime/commands/host/no-proxy-agent.ts
             --outfile=${to}/commands/main.js
             "--banner:js=const require = (await import('node:module')).createRequire(import.meta.url)"
     WORKING_DIRECTORY ${packages}

@@ -27,7 +27,7 @@ requirements:
     - esbuild
     - ninja
     # For npm, which fetches the packages that the program carries.
-    - nodejs >=22.12
+    - nodejs >=20
   host:
     - cli11
     - eigen
@@ -41,7 +41,7 @@ requirements:
   run:
     # For custom operators in C++, and its Clang for the native backend.
     - emscripten 4.0.9.*
-    - nodejs >=22.12
+    - nodejs >=20
     # Custom operators in C++ may include it.
     - eigen
 

@@ -26,8 +26,8 @@ async function carryOut([name, ...words]: string[], installation: Installation):
     return Verdict.done;
   }
   const { node } = process.versions;
-  if (Number.parseInt(node, 10) < 22)
-    throw toolError(`webkiln ${name} cannot run in Node ${node}\n  install Node 22.12 or later`);
+  if (Number.parseInt(node, 10) < 20)
+    throw toolError(`webkiln ${name} cannot run in Node ${node}\n  install Node 20 or later`);
   const host = new Host(() => installation.asset("task.js"));
   try {
     return await command.perform(parse(name, command, words), { ...installation, host });

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { CommandError, Fault } from "./errors.ts";
+import { printWarning } from "./output.ts";
 
 /** A bad path is the user's fault, and these are the machine's. */
 const MACHINE_FAULTS = ["ENOSPC", "EDQUOT", "EFBIG", "EIO"];
@@ -34,12 +35,28 @@ export const makeFolder = (path: string): void =>
 export const isFile = (path: string): boolean => fs.existsSync(path) && fs.statSync(path).isFile();
 export const isFolder = (path: string): boolean => fs.existsSync(path) && fs.statSync(path).isDirectory();
 
+/** A fresh, private folder. */
+export const makeTemporaryFolder = (): string =>
+  onPath("create a folder in", tmpdir(), () => fs.mkdtempSync(join(tmpdir(), "webkiln-")));
+
+/**
+ * Windows keeps a file that is open, as in a virus scanner or a process that has not quite ended. One that stays open
+ * is no reason to lose a command's result.
+ */
+export function removeTemporaryFolder(folder: string): void {
+  try {
+    onPath("remove", folder, () => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  } catch (error) {
+    printWarning((error as CommandError).message);
+  }
+}
+
 /** Gives `work` a fresh, private folder, and removes it afterwards. */
 export async function inTemporaryFolder<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {
-  const folder = onPath("create a folder in", tmpdir(), () => fs.mkdtempSync(join(tmpdir(), "webkiln-")));
+  const folder = makeTemporaryFolder();
   try {
     return await work(folder);
   } finally {
-    fs.rmSync(folder, { recursive: true, force: true });
+    removeTemporaryFolder(folder);
   }
 }

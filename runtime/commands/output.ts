@@ -1,11 +1,6 @@
 /** Everything that the commands print goes through here, so that no name from a model can drive the terminal. */
 
-declare global {
-  interface JSON {
-    /** A value that `stringify` writes as this text. TypeScript does not declare it yet. */
-    rawJSON(text: string): object;
-  }
-}
+import { toJson } from "./json.ts";
 
 // Taken now, since `reserveTerminal` replaces them.
 const toStdout = process.stdout.write.bind(process.stdout);
@@ -20,16 +15,8 @@ function harmless(line: string): string {
 export const printLine = (line = ""): void => void toStdout(harmless(line));
 export const printWarning = (message: string): void => void toStderr(harmless(`warning: ${message}`));
 
-/** A BigInt keeps every digit. */
 export function printJson(value: object, indent = 2): void {
-  const exact = (_key: string, item: unknown) => (typeof item === "bigint" ? JSON.rawJSON(String(item)) : item);
-  printLine(JSON.stringify(value, exact, indent).replaceAll("\x7f", "\\u007f"));
-}
-
-/** A whole float is written as `11.0`, for the languages that would otherwise read an integer. */
-export function floatJson(value: number): number | object {
-  if (!Number.isInteger(value) || Math.abs(value) >= 1e21) return value;
-  return JSON.rawJSON(Object.is(value, -0) ? "-0.0" : `${value}.0`);
+  printLine(toJson(value, indent).replaceAll("\x7f", "\\u007f"));
 }
 
 export function printError(message: string, exitCode: number, json: boolean): void {

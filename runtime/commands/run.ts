@@ -1,28 +1,19 @@
 /** `webkiln run`. */
 
-import { join } from "node:path";
 import type { OutputInfo } from "../src/api.ts";
 import { list, text } from "./arguments/options.ts";
 import { type Command, Verdict } from "./command.ts";
 import { toolError, usageError } from "./errors.ts";
+import { distinctPaths } from "./file-names.ts";
 import { makeFolder, writeFile } from "./files.ts";
-import { floatJson, printJson, printLine, printTable } from "./output.ts";
+import { floatJson } from "./json.ts";
+import { printJson, printLine, printTable } from "./output.ts";
 import { readReport } from "./report.ts";
 import { ONE_BACKEND, oneTarget, performOn, TARGET_OPTIONS } from "./target.ts";
 import { readInputs } from "./tensors/inputs.ts";
 import { stringsToNpy, toNpy } from "./tensors/npy.ts";
 import { isFloat, type Tensor } from "./tensors/tensor.ts";
 import { describeType, inQuotes, namesOf, significant } from "./wording.ts";
-
-/** A file name inside the folder, as near to the output's name as can be, and none that is `taken`. */
-function fileNameFor(name: string, taken: Set<string>): string {
-  const safe = Buffer.from(name.replace(/[/\\]|[^ -~\u0080-\uffff]/g, "_").replace(/^(?=\.|$)/, "_"));
-  const stem = safe.toString("utf8", 0, 200);
-  let file = `${stem}.npy`;
-  for (let copy = 2; taken.has(file); copy++) file = `${stem}-${copy}.npy`;
-  taken.add(file);
-  return file;
-}
 
 const labelsOf = (positions: Tensor["data"], strings: string[]) => [...positions].map((at) => strings[Number(at)]);
 
@@ -72,12 +63,12 @@ export const run: Command<typeof options> = {
     if ("error" in result) throw usageError(result.error);
 
     if (given.o) makeFolder(given.o);
-    const taken = new Set<string>();
+    const pathFor = given.o && distinctPaths(given.o, ".npy");
     const outputs = result.outputs.map((tensor, i) => {
       const port = report.outputs[i];
       const output = { name: tensor.name, dtype: port.dtype, shape: tensor.shape };
-      if (!given.o) return { ...output, data: given.json ? jsonValues(tensor, port) : undefined };
-      const file = join(given.o, fileNameFor(tensor.name, taken));
+      if (!pathFor) return { ...output, data: given.json ? jsonValues(tensor, port) : undefined };
+      const file = pathFor(tensor.name);
       writeFile(
         file,
         port.dtype === "string"

@@ -5,6 +5,8 @@ interface NodeProcess {
   type?: string;
   platform: string;
   arch: string;
+  /** From Node 20.16. */
+  getBuiltinModule?(name: "os"): { availableParallelism(): number };
   dlopen(module: { exports: object }, path: string): void;
 }
 

@@ -126,9 +126,9 @@ test("the default backends need no tool, and a missing one is named, with how to
   const nodeless = await without(["bench", folder]);
   assert.equal(nodeless.status, 4);
   assert.match(nodeless.stderr, /Node/);
-  const oldNode = newFile("old.cjs", 'Object.defineProperty(process.versions, "node", { value: "20.19.0" });');
+  const oldNode = newFile("old.cjs", 'Object.defineProperty(process.versions, "node", { value: "18.20.0" });');
   const NODE_OPTIONS = `--require ${JSON.stringify(oldNode)}`;
-  await assertFails(["bench", folder], 4, /Node 20\.19\.0\n.*install Node 22/, {
+  await assertFails(["bench", folder], 4, /Node 18\.20\.0\n.*install Node 20/, {
     env: { ...process.env, NODE_OPTIONS },
   });
   const env = { ...process.env, WEBKILN_CHROMIUM: join(binaries, "chromium") };

@@ -4,9 +4,9 @@ import assert from "node:assert/strict";
 import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { findChromium } from "../../runtime/commands/host/browsers.ts";
+import { findChromium } from "../../runtime/commands/host/find-chromium.ts";
 import { closeBrowser, runOn } from "../support/backends.mjs";
-import { compile, newFile, newFolder, webkilnJson } from "../support/program.mjs";
+import { compile, newFile, newFolder, webkiln, webkilnJson } from "../support/program.mjs";
 import { tensor } from "../support/tensors.mjs";
 import { assertFails } from "./fixtures.mjs";
 
@@ -37,6 +37,29 @@ test("the browser and its flags come from the environment, and it leaves no prof
     assert.ok(flags.includes(flag));
   assert.equal(flags.includes("--no-sandbox"), process.getuid() === 0);
   assert.deepEqual(readdirSync(temporary), []);
+});
+
+test("Ctrl-C leaves no profile behind", async () => {
+  const temporary = newFolder();
+  // It comes when the browser asks for its first page.
+  const interrupt = `const { prototype } = require("node:http").ServerResponse;
+    prototype.end = () => process.kill(process.ppid, "SIGINT");`;
+  const env = { ...process.env, TMPDIR: temporary, NODE_OPTIONS: `--require ${newFile("stop.cjs", interrupt)}` };
+  const { status } = await webkiln(BENCH, { env });
+  assert.deepEqual([status, readdirSync(temporary).filter((name) => name.startsWith("webkiln"))], ["SIGINT", []]);
+});
+
+test("a profile that Windows holds open costs a warning, and not the result", async () => {
+  const busy = `const fs = require("node:fs");
+    const { rmSync } = fs;
+    fs.rmSync = (path, options) => {
+      if (options?.recursive) throw Object.assign(new Error("resource busy or locked"), { code: "EBUSY" });
+      rmSync(path);
+    };`;
+  const env = { ...process.env, TMPDIR: newFolder(), NODE_OPTIONS: `--require ${newFile("busy.cjs", busy)}` };
+  const { status, stdout, stderr } = await webkiln([...BENCH, "--json"], { env });
+  assert.deepEqual([status, JSON.parse(stdout).results[0].runs], [0, 1]);
+  assert.match(stderr, /warning: cannot remove .*: Resource busy/);
 });
 
 test("a browser that cannot start is a failed tool, and is quoted", async () => {

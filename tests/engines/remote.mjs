@@ -1,12 +1,12 @@
 // Hands tasks to an engine that runs agent.mjs. The agent asks for them over loopback, so no engine needs a debugger.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
+import { buildSync } from "esbuild";
 import { listen, send, sendFile } from "../../runtime/commands/host/server.ts";
 import { decodeMessage, encodeMessage } from "../../runtime/commands/task/messages.ts";
 import { newFile } from "../support/program.mjs";
@@ -16,7 +16,8 @@ const TASK_LIMIT_MS = 240_000;
 /** Engines give up on a request that waits for long. */
 const WAIT_LIMIT_MS = 10_000;
 
-const script = execFileSync("esbuild", ["--bundle", "--format=esm", join(import.meta.dirname, "agent.mjs")]);
+const entryPoints = [join(import.meta.dirname, "agent.mjs")];
+const script = buildSync({ entryPoints, bundle: true, format: "esm", write: false }).outputFiles[0].text;
 
 export class RemoteEngine {
   /** What the engine has said that it is, and how many tasks each backend's variant has done. */

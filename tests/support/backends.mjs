@@ -1,7 +1,7 @@
 // Runs bundles as the commands do: CPU backends in this process, and GPU backends in one Chromium.
 
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
+import { buildSync } from "esbuild";
 import { Host } from "../../runtime/commands/host/host.ts";
 import { ROOT } from "./program.mjs";
 
@@ -17,7 +17,9 @@ const needsBrowser = (backend) => isGpu(backend) && !(backend === "webgpu" && na
 process.env.WEBKILN_CHROMIUM_FLAGS ??= "--enable-dawn-features=disable_workgroup_init";
 
 const pageSource = join(ROOT, "runtime/commands/pages/task.ts");
-const host = new Host(() => execFileSync("esbuild", ["--bundle", "--format=esm", pageSource], { encoding: "utf8" }));
+const host = new Host(
+  () => buildSync({ entryPoints: [pageSource], bundle: true, format: "esm", write: false }).outputFiles[0].text,
+);
 
 /** The process does not end while Chromium runs. */
 export const closeBrowser = () => host.close();

@@ -1,6 +1,7 @@
 /** What `check` found, as text, as JSON and as JUnit XML. */
 
-import { floatJson, printJson, printLine } from "../output.ts";
+import { floatJson } from "../json.ts";
+import { printJson, printLine } from "../output.ts";
 import type { Origin } from "../report.ts";
 import { counted } from "../wording.ts";
 

@@ -1,14 +1,12 @@
-/** Finds and starts headless browsers. */
+/** Starts headless browsers. */
 
 import type { ChildProcess } from "node:child_process";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import type { Browser, LaunchOptions } from "puppeteer-core";
 import { messageOf } from "../../src/platform.ts";
+import { makeTemporaryFolder, removeTemporaryFolder } from "../files.ts";
+import { findChromium } from "./find-chromium.ts";
 
-const CHROMIUM_NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"];
-const MAC_PROGRAM = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
 const CHROMIUM_FLAGS = [
   "--enable-gpu",
   "--enable-unsafe-webgpu",
@@ -19,6 +17,8 @@ const CHROMIUM_FLAGS = [
   // A software GPU is slow enough to look hung.
   "--disable-gpu-watchdog",
   "--no-proxy-server",
+  // On Windows, Edge may otherwise start itself again, without the pipe.
+  "--edge-skip-compat-layer-relaunch",
 ];
 
 /** Options for `launchChromium`, with which Puppeteer attaches to no page. */
@@ -26,19 +26,6 @@ export const UNATTACHED: LaunchOptions = {
   targetFilter: (target) => target.type() === "browser",
   waitForInitialPage: false,
 };
-
-export function findChromium(): string {
-  const { WEBKILN_CHROMIUM: chosen, PATH: folders = "" } = process.env;
-  if (chosen?.includes("/")) {
-    if (existsSync(chosen)) return chosen;
-    throw new Error(`WEBKILN_CHROMIUM names ${chosen}, which does not exist`);
-  }
-  const names = chosen ? [chosen] : CHROMIUM_NAMES;
-  const places = names.flatMap((name) => folders.split(delimiter).map((at) => join(at, name)));
-  const found = [...places, MAC_PROGRAM].find(existsSync);
-  if (found) return found;
-  throw new Error("Chromium is not on PATH\n  install it (apt install chromium), or set WEBKILN_CHROMIUM to it");
-}
 
 async function launchBrowser(options: LaunchOptions): Promise<Browser> {
   // Most commands need no browser, and are spared the time that this takes to load.
@@ -74,17 +61,28 @@ export async function launchChromium({ args = [], ...options }: LaunchOptions = 
   const { WEBKILN_CHROMIUM_FLAGS: extra = "" } = process.env;
   // Chromium refuses to sandbox itself as root.
   const sandbox = process.getuid?.() === 0 ? ["--no-sandbox"] : [];
+  // Puppeteer leaves its own profile behind at Ctrl-C, and fails where Windows cannot remove it.
+  const profile = makeTemporaryFolder();
+  const removeProfile = () => {
+    process.off("exit", removeProfile);
+    removeTemporaryFolder(profile);
+  };
   const complaints = overhear(executablePath);
   try {
-    return await launchBrowser({
+    const browser = await launchBrowser({
       executablePath,
+      userDataDir: profile,
       args: [...CHROMIUM_FLAGS, ...sandbox, ...extra.split(" ").filter(Boolean), ...args],
       pipe: true,
       handleSIGTERM: false,
       handleSIGHUP: false,
       ...options,
     });
+    browser.process()?.once("exit", removeProfile);
+    process.on("exit", removeProfile);
+    return browser;
   } catch (error) {
+    removeProfile();
     throw new Error(`Chromium did not start (${messageOf(error)})\n${complaints.text}`.trim());
   } finally {
     complaints.stop();

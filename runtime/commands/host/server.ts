@@ -2,11 +2,12 @@
 
 import { once } from "node:events";
 import { createReadStream } from "node:fs";
-import { realpath, stat } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { extname, join, relative, sep } from "node:path";
+import { extname } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { resolveInside } from "./containment.ts";
 
 /** The headers that make a page cross-origin isolated, which threads need. */
 export const ISOLATED = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
@@ -62,18 +63,6 @@ export function refuse(response: ServerResponse, status: number, reason: string)
   send(response, "refusal.txt", `${reason}\n`, status);
 }
 
-/** What `path` names, unless that is hidden or, once links are followed, outside the folder. */
-export async function resolveInside(folder: string, path: string): Promise<string | undefined> {
-  try {
-    const root = await realpath(folder);
-    const found = await realpath(join(root, path));
-    const parts = relative(root, found).split(sep);
-    return parts.some((part) => part.startsWith(".")) ? undefined : found;
-  } catch {
-    return undefined;
-  }
-}
-
 export async function sendFile(folder: string, path: string, request: IncomingMessage, response: ServerResponse) {
   if (request.method !== "GET" && request.method !== "HEAD") return refuse(response, 405, "Only GET and HEAD.");
   const name = path.endsWith("/") ? `${path}index.html` : path;
@@ -113,6 +102,9 @@ export async function listen(
   await once(server.listen(port, "127.0.0.1"), "listening");
   return {
     origin: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    close: () => server.close().closeAllConnections(),
+    close() {
+      server.close();
+      server.closeAllConnections();
+    },
   };
 }

@@ -35,7 +35,9 @@ const canHaveThreads = () =>
 
 /** Past four, half of the logical cores are usually hyperthreads or slow ones. */
 function defaultThreads(): number {
-  const cores = globalThis.navigator?.hardwareConcurrency ?? 2;
+  // Node 20 has no navigator.
+  const cores =
+    globalThis.navigator?.hardwareConcurrency ?? nodeProcess()?.getBuiltinModule?.("os").availableParallelism() ?? 2;
   return Math.min(cores, Math.max(4, cores >> 1), 8);
 }
 
