@@ -97,8 +97,10 @@ double time_of(const TimedTile& timed, int parts, const Sizes& sizes) {
   const double step = timed.step + (sizes.gathers ? kGatherTime * tile.rows() * tile.stage : 0);
   const double steps = std::ceil(sizes.depth / 4 / parts / tile.stage);
   const double adding = kDispatchTime + 1 + sizes.batches * sizes.rows * sizes.columns * parts * kPartialSumTime;
-  return kDispatchTime + steps * std::hypot(timed.wait, each_core * step) + each_core * timed.finish +
-         (parts > 1 ? adding : 0);
+  const double busy = each_core * step;
+  // std::hypot rounds differently from one system to the next, and could tip a close choice.
+  const double overlapped = std::sqrt(timed.wait * timed.wait + busy * busy);
+  return kDispatchTime + steps * overlapped + each_core * timed.finish + (parts > 1 ? adding : 0);
 }
 
 struct Timed {

@@ -12,7 +12,7 @@ namespace {
 std::vector<double> round_to_sum(const std::vector<double>& exact, double sum) {
   std::vector<double> rounded(exact.size());
   std::ranges::transform(exact, rounded.begin(), [](double x) { return std::nearbyint(x); });
-  const double missing = sum - std::reduce(rounded.begin(), rounded.end());
+  const double missing = sum - std::accumulate(rounded.begin(), rounded.end(), 0.0);
   if (missing == 0) return rounded;
   const double direction = missing < 0 ? -1 : 1;
   std::vector<std::pair<double, std::size_t>> costs;

@@ -1,6 +1,8 @@
 #include "transpiler/interpreter/lanes.h"
 
+#include <cmath>
 #include <functional>
+#include <limits>
 #include <type_traits>
 
 #include "transpiler/ir/scalar_math.h"
@@ -28,13 +30,18 @@ void on_integers(const Lane* a, const Lane* b, Lanes result, Function function) 
   for (std::size_t i = 0; i < result.size(); ++i) put(result[i], function(a[i].integer, b[i].integer));
 }
 
+/// `round_to` for a Float32, where the compiler can see it.
+float to_single(double value) {
+  return std::isnan(value) ? std::numeric_limits<float>::quiet_NaN() : static_cast<float>(value);
+}
+
 void apply_to_floats(Op op, DType from, DType to, const Lane* a, const Lane* b, Lanes result) {
   const auto each = [&](auto function) { on_reals(a, b, result, function); };
   // Weights are scaled and summed by the hundred million, which is too many for a call apiece.
   if (from == DType::Float32) {
-    if (op == Op::Add) return each([](double x, double y) { return static_cast<float>(x + y); });
-    if (op == Op::Sub) return each([](double x, double y) { return static_cast<float>(x - y); });
-    if (op == Op::Mul) return each([](double x, double y) { return static_cast<float>(x * y); });
+    if (op == Op::Add) return each([](double x, double y) { return to_single(x + y); });
+    if (op == Op::Sub) return each([](double x, double y) { return to_single(x - y); });
+    if (op == Op::Mul) return each([](double x, double y) { return to_single(x * y); });
   }
   switch (op) {
     case Op::Less:

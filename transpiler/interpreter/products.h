@@ -3,7 +3,8 @@
 #include "transpiler/ir/operations.h"
 #include "transpiler/ir/tensor.h"
 
-// MatMul and Conv through Eigen. Their decompositions would take minutes over a whole model.
+// MatMul and Conv, whose decompositions would take minutes over a whole model. A library's product would order its sums
+// by the processor's vectors and caches; these give the same bits everywhere.
 
 namespace webkiln {
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
+#include "transpiler/ir/portable_math.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -53,20 +55,20 @@ double apply_unrounded(Op op, double a, double b) {
     case Op::Rem: return std::fmod(a, b);
     case Op::Min: return std::min(a, b);
     case Op::Max: return std::max(a, b);
-    case Op::Pow: return std::pow(a, b);
+    case Op::Pow: return portable::pow(a, b);
     case Op::Neg: return -a;
     case Op::Abs: return std::fabs(a);
     case Op::Floor: return std::floor(a);
     case Op::Ceil: return std::ceil(a);
     case Op::Round: return std::nearbyint(a);
     case Op::Sqrt: return std::sqrt(a);
-    case Op::Exp: return std::exp(a);
-    case Op::Log: return std::log(a);
-    case Op::Sin: return std::sin(a);
-    case Op::Cos: return std::cos(a);
-    case Op::Atan: return std::atan(a);
-    case Op::Tanh: return std::tanh(a);
-    case Op::Erf: return std::erf(a);
+    case Op::Exp: return portable::exp(a);
+    case Op::Log: return portable::log(a);
+    case Op::Sin: return portable::sin(a);
+    case Op::Cos: return portable::cos(a);
+    case Op::Atan: return portable::atan(a);
+    case Op::Tanh: return portable::tanh(a);
+    case Op::Erf: return portable::erf(a);
     default: bug("not a float operation");
   }
 }
@@ -79,7 +81,11 @@ bool compare(Op op, Number a, Number b) {
 
 }  // namespace
 
-double round_to(DType type, double value) { return type == DType::Float64 ? value : static_cast<float>(value); }
+double round_to(DType type, double value) {
+  // The sign and the payload of a NaN that arithmetic makes depend on the processor.
+  if (std::isnan(value)) return std::numeric_limits<double>::quiet_NaN();
+  return type == DType::Float64 ? value : static_cast<float>(value);
+}
 
 std::int64_t wrap_to(DType type, std::int64_t value) {
   if (type == DType::Bool) return value != 0 ? 1 : 0;

@@ -60,7 +60,8 @@ Index unflatten(const Dim& offset, const Shape& shape) {
 
 double estimate(const Dim& dim) {
   const auto typical = [](const Atom& variable) {
-    return std::clamp(variable.typical, variable.range.low, variable.range.high);
+    // A range may be empty, and libraries disagree on what std::clamp makes of that.
+    return std::min(std::max(variable.typical, variable.range.low), variable.range.high);
   };
   auto sum = static_cast<double>(dim.constant());
   for (const Term& term : dim.terms()) {

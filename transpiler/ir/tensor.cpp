@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <cstring>
+#include <new>
 #include <utility>
 
 #include "transpiler/ir/scalar_math.h"
@@ -33,6 +34,8 @@ Tensor::Tensor(DType dtype, std::vector<std::int64_t> shape, Recipe recipe)
 }
 
 Tensor::Tensor(DType dtype, std::vector<std::int64_t> shape) : Tensor(dtype, std::move(shape), nullptr) {
+  // Where sizes have 32 bits, the count would wrap.
+  if (std::cmp_greater(byte_count(), storage_->bytes.max_size())) throw std::bad_alloc();
   storage_->bytes.resize(byte_count());
 }
 
@@ -114,6 +117,8 @@ void Tensor::set_integer(std::int64_t index, std::int64_t value) {
 }
 
 void Tensor::set_float(std::int64_t index, double value) {
+  // All NaNs become one.
+  value = round_to(DType::Float64, value);
   switch (dtype_) {
     case DType::Float32: elements<float>()[index] = static_cast<float>(value); break;
     case DType::Float64: elements<double>()[index] = value; break;
