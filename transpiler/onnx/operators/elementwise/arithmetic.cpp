@@ -41,7 +41,7 @@ Results lower_extreme(Builder& b, const Call& call) {
 }
 
 Results lower_div(Builder& b, const Call& call) {
-  require_divisor(b, call.input(1));
+  require_divisor(b, typed_input(b, call, 1, Elements::Numbers));
   return lower_binary<Op::Div>(b, call);
 }
 
@@ -99,13 +99,13 @@ Operators arithmetic_operators() {
       {"Min", lower_extreme<Op::Min>},
       {"Mod", lower_mod},
       {"Mul", lower_binary<Op::Mul>},
-      {"Neg", lower_unary<Op::Neg>},
+      {"Neg", lower_unary<Op::Neg, Elements::Numbers>},
       {"Not", lower_unary<Op::Not, Elements::Bits>},
       {"Or", lower_binary<Op::Or, Elements::Bits>},
       {"Pow", lower_pow},
       {"Round", lower_rounding<Op::Round>},
       {"Sign", each_element<sign_of>},
-      {"Sub", lower_binary<Op::Sub>},
+      {"Sub", lower_binary<Op::Sub, Elements::Numbers>},
       {"Sum", lower_sum},
       {"Where", lower_where},
       {"Xor", lower_binary<Op::Xor, Elements::Bits>},
