@@ -21,11 +21,22 @@ class Registers {
   [[nodiscard]] const Json& instructions() const { return instructions_; }
 
   Json reference(const Dim& dim) {
-    if (dim.is_constant()) return dim.constant();
-    if (const auto found = known_.find(dim); found != known_.end()) return found->second;
-    Json result = dim.as_atom() != nullptr ? atom(*dim.as_atom()) : polynomial(dim);
-    known_.emplace(dim, result);
-    return result;
+    // A model can make a Dim deeper than the call stack allows.
+    std::vector<Dim> waiting{dim};
+    while (!is_known(dim)) {
+      const Dim next = waiting.back();
+      if (const Atom* atom = next.as_atom(); atom != nullptr && atom->kind == Atom::Kind::Symbol) {
+        instructions_.push_back(Json::array({"symbol", atom->name}));
+      } else if (const auto [op, a, b] = last_step_of(next); is_known(a) && is_known(b)) {
+        instructions_.push_back(Json::array({op, operand(a), operand(b)}));
+      } else {
+        waiting.push_back(is_known(a) ? b : a);
+        continue;
+      }
+      registers_.emplace(next, instructions_.size() - 1);
+      waiting.pop_back();
+    }
+    return operand(dim);
   }
 
   Json references(const std::vector<Dim>& dims) {
@@ -41,38 +52,39 @@ class Registers {
   }
 
  private:
-  Json add(Json instruction) {
-    instructions_.push_back(std::move(instruction));
-    return Json::array({instructions_.size() - 1});
+  struct Arithmetic {
+    std::string_view op;
+    Dim a;
+    Dim b;
+  };
+
+  [[nodiscard]] bool is_known(const Dim& dim) const { return dim.is_constant() || registers_.contains(dim); }
+
+  [[nodiscard]] Json operand(const Dim& dim) const {
+    return dim.is_constant() ? Json(dim.constant()) : Json::array({registers_.at(dim)});
   }
 
-  Json apply(std::string_view op, const Dim& a, const Dim& b) {
-    return add(Json::array({op, reference(a), reference(b)}));
-  }
-
-  Json atom(const Atom& atom) {
-    switch (atom.kind) {
-      case Atom::Kind::Symbol: return add(Json::array({"symbol", atom.name}));
-      case Atom::Kind::FloorDiv: return apply("div", atom.left, atom.right);
-      case Atom::Kind::Min: return apply("min", atom.left, atom.right);
-      case Atom::Kind::Max: return apply("max", atom.left, atom.right);
-      case Atom::Kind::Broadcast: return apply("broadcast", atom.left, atom.right);
-      default: bug("a loop axis reached the descriptor");
+  static Arithmetic last_step_of(const Dim& dim) {
+    if (const Atom* atom = dim.as_atom()) {
+      switch (atom->kind) {
+        case Atom::Kind::FloorDiv: return {"div", atom->left, atom->right};
+        case Atom::Kind::Min: return {"min", atom->left, atom->right};
+        case Atom::Kind::Max: return {"max", atom->left, atom->right};
+        case Atom::Kind::Broadcast: return {"broadcast", atom->left, atom->right};
+        default: bug("a loop axis reached the descriptor");
+      }
     }
-  }
-
-  Json polynomial(const Dim& dim) {
-    if (dim.constant() != 0) return apply("add", dim - dim.constant(), dim.constant());
+    if (dim.constant() != 0) return {"add", dim - dim.constant(), dim.constant()};
     Term last = dim.terms().back();
-    if (dim.terms().size() > 1) return apply("add", dim - dim_of(last), dim_of(last));
-    if (last.coefficient != 1) return apply("mul", dim_of(Term{1, last.factors}), last.coefficient);
+    if (dim.terms().size() > 1) return {"add", dim - dim_of(last), dim_of(last)};
+    if (last.coefficient != 1) return {"mul", dim_of(Term{1, last.factors}), last.coefficient};
     const Dim factor = dim_of(last.factors.back());
     last.factors.pop_back();
-    return apply("mul", dim_of(last), factor);
+    return {"mul", dim_of(last), factor};
   }
 
   Json instructions_ = Json::array();
-  std::map<Dim, Json> known_;
+  std::map<Dim, std::size_t> registers_;
 };
 
 /// As JSON text. A number too large for a double stands for an infinity, which JSON cannot otherwise spell.

@@ -64,8 +64,10 @@ class Finder {
  private:
   /// Stands for `value` without its scale, as does one for each value that it is a view of.
   Value unscaled(Value value) {
-    if (!unscaled_.contains(value)) unscaled_[value] = graph_.new_value(DType::Float32, graph_[value].shape);
-    if (const Expr& body = bodies_.at(value); body.op() == Op::Load) unscaled(body->source);
+    for (Value view = value; !unscaled_.contains(view); view = bodies_.at(view)->source) {
+      unscaled_[view] = graph_.new_value(DType::Float32, graph_[view].shape);
+      if (bodies_.at(view).op() != Op::Load) break;
+    }
     return unscaled_.at(value);
   }
 

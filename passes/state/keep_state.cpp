@@ -57,14 +57,15 @@ class StateRewriter {
 
   /// What a chain of plain copies started from.
   [[nodiscard]] Value original_of(Region& region, Value value) const {
-    const auto node = definer_of(region, value);
-    const Map* map = node == region.nodes.end() ? nullptr : node->as<Map>();
-    if (map == nullptr || map->body.op() != Op::Load) return value;
-    const Value source = map->body->source;
-    const Shape& shape = graph_[value].shape;
-    return graph_[source].shape == shape && same(map->body, graph_.load(source, axes_of(shape)))
-               ? original_of(region, source)
-               : value;
+    while (true) {
+      const auto node = definer_of(region, value);
+      const Map* map = node == region.nodes.end() ? nullptr : node->as<Map>();
+      if (map == nullptr || map->body.op() != Op::Load) return value;
+      const Value source = map->body->source;
+      const Shape& shape = graph_[value].shape;
+      if (graph_[source].shape != shape || !same(map->body, graph_.load(source, axes_of(shape)))) return value;
+      value = source;
+    }
   }
 
   /// If the node gives the start of `past_` followed by something else along `axis`, how long that start is. It may

@@ -26,6 +26,11 @@ Expr element_of(const Tensor& data, std::int64_t offset) {
   return is_float(type) ? float_constant(type, data.float_at(offset)) : integer_constant(type, data.integer_at(offset));
 }
 
+bool is_affordable(const Expr& body, const Shape& shape) {
+  const std::int64_t count = element_count(shape).constant();
+  return count <= kMostEvaluated && static_cast<double>(count) * work_per_element(body) <= kMostEvaluated * 8;
+}
+
 Expr unroll_small_reductions(const Expr& body) {
   return rewrite(body, [](const Expr& expr) -> std::optional<Expr> {
     if (expr.op() != Op::Reduce) return std::nullopt;
@@ -249,27 +254,31 @@ void Builder::require(const Dim& condition, const std::string& message, const st
 
 std::optional<Tensor> Builder::constant_of(Value value) {
   if (graph_[value].constant) return graph_[value].constant;
-  const auto found = unevaluated_.find(value);
-  const auto extents = static_shape(shape(value));
-  if (found == unevaluated_.end() || !extents) return std::nullopt;
-  const std::int64_t count = element_count(shape(value)).constant();
-  if (count > kMostEvaluated || static_cast<double>(count) * work_per_element(found->second) > kMostEvaluated * 8) {
-    return std::nullopt;
-  }
   // The sources become constants of their own for the moment; the graph keeps its nodes.
   std::map<Value, Value> evaluated;
-  for (const Expr& load : loads_of(found->second)) {
-    if (graph_[load->source].constant || evaluated.contains(load->source)) continue;
-    auto data = constant_of(load->source);
-    if (!data) return std::nullopt;
-    evaluated.emplace(load->source, constant(std::move(*data)));
+  const auto is_missing = [&](const Expr& load) {
+    return !graph_[load->source].constant && !evaluated.contains(load->source);
+  };
+  // A chain of Maps may be longer than the call stack allows.
+  for (std::vector<Value> waiting{value};; waiting.pop_back()) {
+    for (bool is_ready = false; !is_ready;) {
+      const auto found = unevaluated_.find(waiting.back());
+      if (found == unevaluated_.end() || !is_affordable(found->second, shape(found->first))) return std::nullopt;
+      const std::vector<Expr> loads = loads_of(found->second);
+      const auto missing = std::ranges::find_if(loads, is_missing);
+      is_ready = missing == loads.end();
+      if (!is_ready) waiting.push_back((*missing)->source);
+    }
+    const Value next = waiting.back();
+    Expr& body = unevaluated_.at(next);
+    body = rewrite(body, [&](const Expr& expr) -> std::optional<Expr> {
+      const auto source = evaluated.find(expr->source);
+      return source == evaluated.end() ? expr : graph_.load(source->second, expr->operands);
+    });
+    Tensor data = evaluate_constant(graph_, body, static_shape(shape(next)).value(), type(next));
+    if (next == value) return data;
+    evaluated.emplace(next, constant(std::move(data)));
   }
-  const Expr body = rewrite(found->second, [&](const Expr& expr) -> std::optional<Expr> {
-    const auto source = evaluated.find(expr->source);
-    return source == evaluated.end() ? expr : graph_.load(source->second, expr->operands);
-  });
-  found->second = body;
-  return evaluate_constant(graph_, body, *extents, type(value));
 }
 
 std::optional<std::vector<Expr>> Builder::elements_of(Value value) const {
