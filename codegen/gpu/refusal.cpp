@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "transpiler/ir/expr_walk.h"
+#include "transpiler/ir/tensor_pieces.h"
 
 namespace webkiln {
 namespace {
@@ -15,9 +16,9 @@ bool fits_a_word(DType type, std::int64_t value) {
 }
 
 bool has_wide_element(const ValueInfo& info) {
-  return info.constant && is_wide(info.dtype) &&
-         !std::ranges::all_of(info.constant->elements<std::int64_t>(),
-                              [&](std::int64_t value) { return fits_a_word(info.dtype, value); });
+  if (!info.constant || !is_wide(info.dtype)) return false;
+  if (is_unsigned(info.dtype)) return !all_elements(*info.constant, [](double x) { return x <= UINT32_MAX; });
+  return !all_elements(*info.constant, [](double x) { return x >= INT32_MIN && x <= INT32_MAX; });
 }
 
 bool is_wide_constant(const Expr& expr) {
@@ -26,12 +27,12 @@ bool is_wide_constant(const Expr& expr) {
 
 /// True for a small number, a flag or a position.
 bool is_small(const Graph& graph, const Expr& expr) {
-  const auto small = [](std::int64_t value) { return value >= -kSmall && value <= kSmall; };
+  const auto small = [](auto value) { return value >= -kSmall && value <= kSmall; };
   if (expr.op() == Op::Constant) return small(expr->integer);
   if (expr.op() == Op::Cast) return expr.operand(0).op() == Op::Index || bit_width(expr.operand(0).type()) <= 8;
   if (expr.op() != Op::Load) return false;
   const ValueInfo& source = graph[expr->source];
-  return source.constant && std::ranges::all_of(source.constant->elements<std::int64_t>(), small);
+  return source.constant && all_elements(*source.constant, small);
 }
 
 /// True if saturating the operand, a constant past 32 bits, leaves the result as it was.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "transpiler/ir/tensor_pieces.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -17,6 +18,13 @@ Tensor converted(const Tensor& tensor, DType type) {
     }
   }
   return result;
+}
+
+Tensor as_zeros_and_ones(const Tensor& bools) {
+  return tensor_from(DType::Bool, bools.shape(), [bools](std::int64_t offset, std::span<std::byte> into) {
+    bools.read(offset, into);
+    for (std::byte& flag : into) flag = flag == std::byte{0} ? flag : std::byte{1};
+  });
 }
 
 void require_fit(std::string_view option, std::string_view name, const Tensor& data, DType type) {

@@ -194,7 +194,7 @@ class Interpreter {
     const std::span<std::byte> target = allocate(output).bytes();
     auto next = target.begin();
     for (const Tensor& slice : slices) {
-      if (slice.bytes().size() * slices.size() != target.size()) {
+      if (slice.byte_count() * std::ssize(slices) != std::ssize(target)) {
         fail(Fault::Model, "the passes of a loop give values of different shapes to stack");
       }
       next = std::ranges::copy(slice.bytes(), next).out;

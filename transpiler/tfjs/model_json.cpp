@@ -81,7 +81,7 @@ std::string type_of(const Json& json) {
   if (json.is_string()) return json.get<std::string>();
   constexpr std::array kNames{"DT_INVALID", "DT_FLOAT",  "DT_DOUBLE",    "DT_INT32", "DT_UINT8", "DT_INT16",
                               "DT_INT8",    "DT_STRING", "DT_COMPLEX64", "DT_INT64", "DT_BOOL"};
-  const auto code = static_cast<std::size_t>(integer_of(json));
+  const auto code = static_cast<std::uint64_t>(integer_of(json));
   return code < kNames.size() ? kNames[code] : std::to_string(code);
 }
 

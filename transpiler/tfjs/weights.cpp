@@ -7,6 +7,7 @@
 #include "transpiler/import/data_file.h"
 #include "transpiler/import/file_kind.h"
 #include "transpiler/import/limits.h"
+#include "transpiler/interpreter/conversion.h"
 #include "transpiler/ir/tensor_pieces.h"
 #include "transpiler/support/strings.h"
 
@@ -76,9 +77,9 @@ class Shards {
  private:
   /// The converter gives all shards but the last one size, normally whole kibibytes.
   [[nodiscard]] std::string suspects() const {
-    constexpr std::size_t kKibibyte = 1024;
+    constexpr std::int64_t kKibibyte = 1024;
     const auto described = [&](std::size_t n) { return text("\"{}\" ({} bytes)", names_[n], sizes_[n]); };
-    const std::size_t largest = std::ranges::max(sizes_);
+    const std::int64_t largest = std::ranges::max(sizes_);
     for (std::size_t n = 0; n + 1 < sizes_.size(); ++n) {
       if (sizes_[n] < largest) return described(n);
     }
@@ -87,7 +88,7 @@ class Shards {
   }
 
   std::vector<std::string> names_;
-  std::vector<std::size_t> sizes_;
+  std::vector<std::int64_t> sizes_;
   std::shared_ptr<JoinedFiles> bytes_ = std::make_shared<JoinedFiles>();
   std::int64_t offset_ = 0;
 };
@@ -123,8 +124,7 @@ Tensor decoded(const Tensor& stored, const WeightSpec& weight) {
   for (std::int64_t i = 0; i < stored.size(); ++i) {
     const double value = static_cast<double>(stored.integer_at(i)) * weight.scale + weight.min;
     if (is_whole) {
-      result.set_integer(i,
-                         static_cast<std::int64_t>(std::clamp<double>(std::floor(value + 0.5), INT32_MIN, INT32_MAX)));
+      result.set_float(i, std::clamp<double>(std::floor(value + 0.5), INT32_MIN, INT32_MAX));
     } else {
       result.set_float(i, value);
     }
@@ -147,9 +147,7 @@ Weight read_weight(Shards& shards, const WeightSpec& weight) {
   if (weight.dtype == "string" || weight.dtype == "complex64") return skip_weight(shards, weight);
   const DType type = storage_type(weight);
   const Tensor stored = shards.take(type, {size_of(weight)}, weight).reshaped(weight.shape);
-  if (type == DType::Bool) {
-    for (std::uint8_t& flag : stored.elements<std::uint8_t>()) flag = flag != 0 ? 1 : 0;
-  }
+  if (type == DType::Bool) return {{"value", Attribute(as_zeros_and_ones(stored))}};
   if (type != DType::UInt8 && type != DType::UInt16) return {{"value", Attribute(stored)}};
   if (weight.dtype == "int32" || stored.size() <= kLargestDecodedNow) {
     return {{"value", Attribute(decoded(stored, weight))}};

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "transpiler/import/limits.h"
+#include "transpiler/interpreter/conversion.h"
 #include "transpiler/onnx/element_type.h"
 #include "transpiler/onnx/external_data.h"
 
@@ -171,9 +172,7 @@ void set_versions(ModelGraph& graph, const Opsets& opsets) {
 Tensor convert_tensor(onnx::TensorProto& tensor, const MessageSource& source) {
   try {
     Tensor data = read_elements(tensor, source);
-    if (data.dtype() == DType::Bool) {
-      for (std::uint8_t& element : data.elements<std::uint8_t>()) element = element != 0 ? 1 : 0;
-    }
+    if (data.dtype() == DType::Bool) data = as_zeros_and_ones(data);
     // Clearing a message would keep its memory.
     onnx::TensorProto().Swap(&tensor);
     return data;
