@@ -14,22 +14,18 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-comp
 # A fused multiply-add, where the processor has one, would give constants other bits.
 add_compile_options(-ffp-contract=off)
 
-find_package(Protobuf CONFIG REQUIRED)
-find_package(ONNX REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.12 REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(ZLIB REQUIRED)
-# Protobuf needs Abseil anyway.
-find_package(absl REQUIRED)
-find_package(xsimd REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+if(EMSCRIPTEN)
+  include(cmake/emscripten_libraries.cmake)
+  set(other_system posix)
+else()
+  include(cmake/native_libraries.cmake)
+  set(other_system javascript)
+endif()
 
 # Makes the sources under `folder` a library that may use the given targets.
 function(webkiln_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "(/main|/host/${other_system}/[a-z_]+)\\.cpp$")
   if(NOT sources)
     add_library(webkiln_${name} INTERFACE)
     target_link_libraries(webkiln_${name} INTERFACE ${ARGN})
@@ -53,13 +49,18 @@ webkiln_layer(onnx transpiler/onnx webkiln_import ONNX::onnx ONNX::onnx_proto pr
 webkiln_layer(tfjs transpiler/tfjs webkiln_import nlohmann_json::nlohmann_json)
 webkiln_layer(custom transpiler/custom webkiln_import nlohmann_json::nlohmann_json)
 webkiln_layer(passes passes webkiln_interpreter)
-webkiln_layer(codegen codegen webkiln_ir nlohmann_json::nlohmann_json ZLIB::ZLIB)
+webkiln_layer(codegen codegen webkiln_ir nlohmann_json::nlohmann_json)
 webkiln_layer(compiler compiler webkiln_onnx webkiln_tfjs webkiln_custom webkiln_passes webkiln_codegen)
-webkiln_layer(host host webkiln_codegen)
+webkiln_layer(host host webkiln_codegen ZLIB::ZLIB)
 webkiln_layer(cli cli webkiln_compiler webkiln_host CLI11::CLI11)
 set_property(SOURCE cli/command_line.cpp PROPERTY COMPILE_DEFINITIONS WEBKILN_VERSION="${PROJECT_VERSION}")
 
-add_executable(webkiln cli/main.cpp)
+if(EMSCRIPTEN)
+  include(cmake/emscripten_program.cmake)
+  return()
+endif()
+
+add_executable(webkiln cli/posix/main.cpp)
 target_link_libraries(webkiln PRIVATE webkiln_cli)
 include(cmake/install.cmake)
 

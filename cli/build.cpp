@@ -16,8 +16,6 @@
 
 namespace webkiln {
 
-namespace fs = std::filesystem;
-
 namespace {
 
 std::set<Backend> backends_to_build(const std::vector<std::string>& names) {
@@ -44,18 +42,18 @@ std::optional<Precision> parse_precision(const std::string& word) {
 }
 
 Architecture parse_architecture(const std::string& word) {
-  if (word.empty()) return Architecture::ThisMachine;
+  if (word.empty()) return Architecture::None;
   if (word == "x64") return Architecture::X64;
   if (word == "arm64") return Architecture::Arm64;
   fail(Fault::Usage, "--native-arch cannot be {}\n  choose from x64 and arm64", in_quotes(word));
 }
 
 /// Nothing, for no folder.
-Sink files_in(const fs::path& folder) {
+Sink files_in(const std::string& folder) {
   if (folder.empty()) return {};
   return [folder](const std::string& name, std::string_view contents) {
-    make_folder((folder / name).parent_path());
-    write_file(folder / name, contents);
+    make_folder(folder_of(path_in(folder, name)));
+    write_file(path_in(folder, name), contents);
   };
 }
 
@@ -74,12 +72,14 @@ BundleOptions bundle_options(const BuildArguments& arguments) {
   return {.backends = backends_to_build(arguments.backends),
           .weight_storage = parse_weight_storage(arguments.weights),
           .precision = parse_precision(arguments.precision),
-          .native_architecture = parse_architecture(arguments.native_architecture),
+          .native_architecture = parse_architecture(
+              arguments.native_architecture.empty() ? os::linux_processor() : arguments.native_architecture),
           .states = arguments.states,
           .skipped_passes = skipped_passes(arguments.skipped_passes),
           .package_name = arguments.package_name,
           .dump_ir = files_in(arguments.ir_folder),
-          .emit_source = files_in(arguments.source_folder)};
+          .emit_source = files_in(arguments.source_folder),
+          .on_stage = os::report_stage};
 }
 
 Tools machine_tools() {
@@ -92,7 +92,7 @@ void require_valid(const BuildArguments& arguments) {
   parse_backends(arguments.backends);
   parse_weight_storage(arguments.weights);
   parse_precision(arguments.precision);
-  if (parse_architecture(arguments.native_architecture) != Architecture::ThisMachine &&
+  if (parse_architecture(arguments.native_architecture) != Architecture::None &&
       std::ranges::count(parse_backends(arguments.backends), Backend::Native) == 0) {
     fail(Fault::Usage, "--native-arch is for the native backend\n  add native to --backend");
   }
@@ -127,16 +127,16 @@ Report build_bundle(const BuildArguments& arguments, Destination& destination) {
   return report;
 }
 
-Report build_bundle(const BuildArguments& arguments, const fs::path& folder) {
+Report build_bundle(const BuildArguments& arguments, const std::string& folder) {
   Destination destination(folder);
   return build_bundle(arguments, destination);
 }
 
-bool is_dump(const BuildArguments& arguments, const fs::path& path) {
+bool is_dump(const BuildArguments& arguments, const std::string& path) {
   if (arguments.ir_folder.empty()) return false;
-  const fs::path folder = canonical_folder(arguments.ir_folder);
-  if (path.parent_path() != folder) return std::ranges::mismatch(path, folder).in1 == path.end();
-  const std::string name = path.filename().string();
+  const std::string folder = canonical_path(arguments.ir_folder);
+  if (folder_of(path) != folder) return lies_in(folder, path);
+  const std::string name = file_name(path);
   return name.find_first_not_of("0123456789") == 2 && name[2] == '-' && name.ends_with(".txt");
 }
 

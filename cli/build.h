@@ -1,6 +1,6 @@
 #pragma once
 
-#include <filesystem>
+#include <string>
 
 #include "cli/commands/commands.h"
 #include "compiler/compile.h"
@@ -13,10 +13,10 @@ namespace webkiln {
 ModelOptions model_options(const ModelArguments& arguments);
 
 Report build_bundle(const BuildArguments& arguments, Destination& destination);
-Report build_bundle(const BuildArguments& arguments, const std::filesystem::path& folder);
+Report build_bundle(const BuildArguments& arguments, const std::string& folder);
 
 /// Whether --dump-ir writes at this canonical path, or in the folder there.
-bool is_dump(const BuildArguments& arguments, const std::filesystem::path& path);
+bool is_dump(const BuildArguments& arguments, const std::string& path);
 
 /// Throws a usage Error for a mistake in the options, before any time has gone into the model.
 void require_valid(const BuildArguments& arguments);

@@ -5,8 +5,9 @@
 #include <set>
 
 #include "cli/commands/commands.h"
-#include "cli/node.h"
 #include "cli/output.h"
+#include "host/process.h"
+#include "host/system.h"
 #include "passes/pipeline.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
@@ -32,6 +33,15 @@ CLI::Option* add(CLI::App& command, const std::string& name, const std::string& 
   return command.add_option(name, target, help)->option_text(value)->allow_extra_args(false);
 }
 
+CLI::Option* add_path(CLI::App& command, const std::string& name, const std::string& value, std::string& target,
+                      const std::string& help) {
+  return add(command, name, value, target, help)->transform(os::portable_path);
+}
+
+void add_operand(CLI::App& command, const std::string& name, std::string& path, const std::string& help) {
+  command.add_option(name, path, help)->required()->type_name("")->transform(os::portable_path);
+}
+
 void add_sizes(CLI::App& command, Words& shapes, Words& dims) {
   add(command, "--shape", "NAME=1x3x224x224", shapes, "Set an input's shape; ? leaves an axis open (repeatable)");
   add(command, "--dim", "NAME=N", dims, "Set a named dimension (repeatable)");
@@ -42,7 +52,7 @@ void add_model(CLI::App& command, ModelArguments& model) {
   add(command, "--typical", "NAME=N", model.typical, "Tune for this value of a dynamic dimension (repeatable)");
   add(command, "--const", "NAME=VALUE", model.constants,
       "Make an input a constant: .npy, .pb or a number (repeatable)");
-  add(command, "--ops", "FILE", model.custom_operators, "A manifest of custom operators");
+  add_path(command, "--ops", "FILE", model.custom_operators, "A manifest of custom operators");
   add(command, "--output", "NAME", model.outputs, "Cut the graph at this value (repeatable)");
   add(command, "--first-nodes", "N", model.first_nodes, "Cut the graph after this many nodes")
       ->check(CLI::Range(1, std::numeric_limits<int>::max()));
@@ -57,8 +67,8 @@ void add_build(CLI::App& command, BuildArguments& build) {
   add(command, "--precision", "f32|f16", build.precision, "How webgpu stores and multiplies activations; default: f32");
   add(command, "--native-arch", "x64|arm64", build.native_architecture,
       "The processor that native runs on; default: this machine's");
-  add(command, "--emit-source", "DIR", build.source_folder, "Keep the generated C++, WGSL, GLSL and JS");
-  add(command, "--dump-ir", "DIR", build.ir_folder, "Write the graph as text after import and after each pass");
+  add_path(command, "--emit-source", "DIR", build.source_folder, "Keep the generated C++, WGSL, GLSL and JS");
+  add_path(command, "--dump-ir", "DIR", build.ir_folder, "Write the graph as text after import and after each pass");
   add(command, "--skip-pass", "LIST", build.skipped_passes, "Leave out: all, or any of " + join(pass_names(), ", "))
       ->delimiter(',');
 }
@@ -66,12 +76,10 @@ void add_build(CLI::App& command, BuildArguments& build) {
 CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command = add_command(app, "compile", "Compile a model to a bundle",
                                   {"webkiln compile resnet.onnx -o resnet --shape x=1x3x224x224"});
-  command.add_option("MODEL", arguments.build.model.path, "An .onnx file, ONNX text, or a TensorFlow.js model.json")
-      ->required()
-      ->type_name("");
-  add(command, "-o", "DIR", arguments.folder, "The bundle's folder: new, empty or an earlier bundle")->required();
+  add_operand(command, "MODEL", arguments.build.model.path, "An .onnx file, ONNX text, or a TensorFlow.js model.json");
+  add_path(command, "-o", "DIR", arguments.folder, "The bundle's folder: new, empty or an earlier bundle")->required();
   add_build(command, arguments.build);
-  add(command, "--data", "FOLDER", arguments.data, "Inputs on which to measure the error that --weights causes")
+  add_path(command, "--data", "FOLDER", arguments.data, "Inputs on which to measure the error that --weights causes")
       ->needs("--weights");
   command.add_flag("--no-measure", arguments.skips_measuring, "Do not measure that error")->excludes("--data");
   add(command, "--name", "NAME", arguments.build.package_name, "The name in package.json");
@@ -81,10 +89,8 @@ CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {
 CLI::App& add_inspect(CLI::App& app, InspectArguments& arguments) {
   CLI::App& command = add_command(app, "inspect", "Describe a model or a bundle",
                                   {"webkiln inspect resnet.onnx", "webkiln inspect resnet --html report.html"});
-  command.add_option("MODEL|DIR", arguments.build.model.path, "A bundle, or a model, which takes compile's options")
-      ->required()
-      ->type_name("");
-  add(command, "--html", "FILE", arguments.html, "Write one page with the graphs, kernels, memory and sizes");
+  add_operand(command, "MODEL|DIR", arguments.build.model.path, "A bundle, or a model, which takes compile's options");
+  add_path(command, "--html", "FILE", arguments.html, "Write one page with the graphs, kernels, memory and sizes");
   command.add_flag("--steps", arguments.steps, "List every step of each backend");
   add_build(command, arguments.build);
   return command;
@@ -93,8 +99,8 @@ CLI::App& add_inspect(CLI::App& app, InspectArguments& arguments) {
 CLI::App& add_interpret(CLI::App& app, InterpretArguments& arguments) {
   CLI::App& command = add_command(app, "interpret", "Run a model in the reference interpreter",
                                   {"webkiln interpret resnet.onnx --input x=cat.npy -o expected"});
-  command.add_option("MODEL", arguments.model.path, "As for compile")->required()->type_name("");
-  add(command, "-o", "FOLDER", arguments.folder, "Write each output there as output_N.npy")->required();
+  add_operand(command, "MODEL", arguments.model.path, "As for compile");
+  add_path(command, "-o", "FOLDER", arguments.folder, "Write each output there as output_N.npy")->required();
   add(command, "--input", "NAME=VALUE...", arguments.inputs, "An input: .npy, .pb or a number")->allow_extra_args();
   add_model(command, arguments.model);
   return command;
@@ -103,8 +109,9 @@ CLI::App& add_interpret(CLI::App& app, InterpretArguments& arguments) {
 CLI::App& add_record(CLI::App& app, RecordArguments& arguments) {
   CLI::App& command = add_command(app, "record", "Save ONNX Runtime's outputs as reference data for check",
                                   {"webkiln record resnet.onnx -o resnet-data --input x=cat.npy"});
-  command.add_option("MODEL", arguments.model, "An .onnx file, or ONNX text")->required()->type_name("");
-  add(command, "-o", "FOLDER", arguments.folder, "Takes the new test_data_set_N after any that it has")->required();
+  add_operand(command, "MODEL", arguments.model, "An .onnx file, or ONNX text");
+  add_path(command, "-o", "FOLDER", arguments.folder, "Takes the new test_data_set_N after any that it has")
+      ->required();
   add(command, "--input", "NAME=VALUE...", arguments.inputs, "A file or a number; the others are made up")
       ->allow_extra_args();
   add_sizes(command, arguments.shapes, arguments.dims);

@@ -82,7 +82,7 @@ Header take_header(std::string_view& contents) {
 
   std::string_view type = value_of(dictionary, "descr");
   type = type.substr(0, type.find_first_of("'\""));
-  const auto* known = std::ranges::find(kTypeCodes, skip(type, "<>|="), &TypeCode::first);
+  const auto known = std::ranges::find(kTypeCodes, skip(type, "<>|="), &TypeCode::first);
   if (known == kTypeCodes.end()) {
     reject(text("its elements ({}) are not plain integers, floats or booleans", comment_safe(skip(type, "<>|="))));
   }
@@ -146,7 +146,7 @@ Tensor parse_npy(std::string_view contents) {
 }
 
 std::string to_npy(const Tensor& tensor) {
-  const auto* known = std::ranges::find(kTypeCodes, tensor.dtype(), &TypeCode::second);
+  const auto known = std::ranges::find(kTypeCodes, tensor.dtype(), &TypeCode::second);
   expect(known != kTypeCodes.end(), "NumPy has no such type");
   return npy_head(text("{}{}", bit_width(tensor.dtype()) == 8 ? '|' : '<', known->first), tensor.shape())
       .append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());

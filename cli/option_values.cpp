@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <filesystem>
+#include <cstdlib>
 
+#include <cmath>
 #include "cli/output.h"
+#include "host/files.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
@@ -24,6 +26,17 @@ std::optional<Number> parse_number(std::string_view word) {
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
   if (error != std::errc() || end != word.data() + word.size()) return std::nullopt;
   return number;
+}
+
+/// Not every standard library has `from_chars` for floats. `strtod` takes more: spaces, a plus sign and hexadecimal.
+std::optional<double> parse_real(std::string_view word) {
+  if (word.empty() || word.starts_with('+') || word.find_first_of(" \t\nxX") != std::string_view::npos)
+    return std::nullopt;
+  const std::string terminated(word);
+  char* end = nullptr;
+  const double number = std::strtod(terminated.c_str(), &end);
+  const bool overflows = std::isinf(number) && word.find_first_of("0123456789") != std::string_view::npos;
+  return *end != '\0' || overflows ? std::nullopt : std::optional(number);
 }
 
 std::optional<std::int64_t> parse_extent(std::string_view word) {
@@ -86,7 +99,7 @@ std::optional<Tensor> parse_scalar(std::string_view word) {
   if (const auto large = parse_number<std::uint64_t>(word)) {
     return Tensor::of_integers(DType::UInt64, {}, {static_cast<std::int64_t>(*large)});
   }
-  if (const auto real = parse_number<double>(word)) return Tensor::of_floats(DType::Float64, {}, {*real});
+  if (const auto real = parse_real(word)) return Tensor::of_floats(DType::Float64, {}, {*real});
   return std::nullopt;
 }
 
@@ -97,9 +110,8 @@ std::map<std::string, std::string> parse_tensors(std::string_view option, const 
     if (split == std::string::npos) {
       fail(Fault::Usage, "cannot read {} {}\n  write it as NAME=FILE or NAME=NUMBER", option, in_quotes(word));
     }
-    std::error_code ignored;
     for (std::size_t at = split; at != std::string::npos; at = word.find('=', at + 1)) {
-      if (!std::filesystem::exists(word.substr(at + 1), ignored) && !parse_scalar(word.substr(at + 1))) continue;
+      if (!exists(word.substr(at + 1)) && !parse_scalar(word.substr(at + 1))) continue;
       split = at;
       break;
     }
@@ -112,7 +124,7 @@ std::vector<Backend> parse_backends(const std::vector<std::string>& words) {
   constexpr std::array kAll{Backend::WebGpu, Backend::WebGl, Backend::Wasm, Backend::Js, Backend::Native};
   std::vector<Backend> backends;
   for (const std::string& word : words) {
-    const auto* found = std::ranges::find_if(kAll, [&](Backend backend) { return name_of(backend) == trimmed(word); });
+    const auto found = std::ranges::find_if(kAll, [&](Backend backend) { return name_of(backend) == trimmed(word); });
     if (found == kAll.end()) {
       fail(Fault::Usage, "there is no backend {}\n  choose from webgpu, webgl, wasm, js and native", in_quotes(word));
     }

@@ -1,9 +1,9 @@
 #include "cli/output.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "host/system.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
@@ -11,17 +11,14 @@ namespace webkiln {
 
 namespace {
 
-void write_line(std::FILE* stream, std::string_view line) {
+void write_line(os::Stream stream, std::string_view line) {
   std::string shown;
   for (const char c : line) {
     const auto code = static_cast<unsigned char>(c);
     const bool control = (code < ' ' && c != '\n' && c != '\t') || c == '\x7f';
     shown += control ? text("\\x{:02x}", code) : std::string(1, c);
   }
-  shown += '\n';
-  // A reader that has gone away is no failure of the command.
-  static_cast<void>(std::fputs(shown.c_str(), stream));
-  static_cast<void>(std::fflush(stream));
+  os::print(stream, shown + '\n');
 }
 
 std::string dump(const Json& value, int indent) {
@@ -30,18 +27,18 @@ std::string dump(const Json& value, int indent) {
 
 }  // namespace
 
-void print_line(std::string_view line) { write_line(stdout, line); }
+void print_line(std::string_view line) { write_line(os::Stream::Output, line); }
 
 void print_json(const Json& value) { print_line(replace_all(dump(value, 2), "\x7f", "\\u007f")); }
 
-void print_warning(std::string_view message) { write_line(stderr, text("warning: {}", message)); }
+void print_warning(std::string_view message) { write_line(os::Stream::Errors, text("warning: {}", message)); }
 
 void pass_on_warnings(std::string_view lines) {
-  if (!lines.empty()) write_line(stderr, lines.substr(0, lines.find_last_not_of('\n') + 1));
+  if (!lines.empty()) write_line(os::Stream::Errors, lines.substr(0, lines.find_last_not_of('\n') + 1));
 }
 
 void print_error(std::string_view message, int exit_code, Format format) {
-  write_line(stderr, text("error: {}", message));
+  write_line(os::Stream::Errors, text("error: {}", message));
   if (format == Format::Json) print_json({{"error", {{"message", message}, {"exitCode", exit_code}}}});
 }
 

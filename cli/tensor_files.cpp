@@ -10,28 +10,25 @@
 
 namespace webkiln {
 
-namespace fs = std::filesystem;
-
 namespace {
 
 /// Reads .npy or a TensorProto, whichever the file holds.
-NamedTensor read_tensor_file(const fs::path& path) {
+NamedTensor read_tensor_file(const std::string& path) {
   const std::string contents = read_file(path);
-  const bool numpy = contents.starts_with(kNpyMagic) || path.extension() == ".npy" || path.extension() == ".npz";
+  const bool numpy = contents.starts_with(kNpyMagic) || path.ends_with(".npy") || path.ends_with(".npz");
   try {
     return numpy ? NamedTensor{.data = parse_npy(contents)} : read_tensor_proto(DiskReader(), path);
   } catch (const Error& error) {
     if (error.fault() == Fault::Internal) throw;
-    const bool named = std::string_view(error.what()).find(path.string()) != std::string_view::npos;
-    fail(Fault::Usage, "{}{}", named ? "" : path.string() + ": ", error.what());
+    const bool named = std::string_view(error.what()).find(path) != std::string_view::npos;
+    fail(Fault::Usage, "{}{}", named ? "" : path + ": ", error.what());
   }
 }
 
 /// The tensor in the file of this name, or else the scalar that it spells.
 Tensor read_tensor(const std::string& word) {
-  std::error_code ignored;
-  if (const auto scalar = fs::is_regular_file(word, ignored) ? std::nullopt : parse_scalar(word)) return *scalar;
-  const NamedTensor tensor = read_tensor_file(word);
+  if (const auto scalar = is_file(word) ? std::nullopt : parse_scalar(word)) return *scalar;
+  const NamedTensor tensor = read_tensor_file(os::portable_path(word));
   if (!tensor.strings.empty()) fail(Fault::Usage, "{} holds strings, where numbers are needed", in_quotes(tensor.name));
   return tensor.data;
 }

@@ -76,7 +76,11 @@ function(webkiln_embed target)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/write_embedded.cmake)
   set(generated ${PROJECT_BINARY_DIR}/embedded.cpp)
   webkiln_wasm_library(libraries)
-  set(built ${pieces} ${commands} ${to}/api.d.ts ${libraries})
+  set(built ${pieces} ${to}/api.d.ts ${libraries} ${to}/commands/pages/inspect.js)
+  # The npm package has the other scripts as files.
+  if(NOT EMSCRIPTEN)
+    list(APPEND built ${to}/commands/main.js ${to}/commands/pages/task.js ${to}/commands/pages/serve.js)
+  endif()
   add_custom_command(
     OUTPUT ${generated}
     COMMAND ${CMAKE_COMMAND} -DOUTPUT=${generated} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} "-DSOURCE_FILES=${templates}"

@@ -19,11 +19,11 @@ std::string_view name_of(Backend backend);
 enum class Precision : std::uint8_t { Single, Half };
 
 /// The kind of processor that the native backend is built for.
-enum class Architecture : std::uint8_t { ThisMachine, X64, Arm64 };
+enum class Architecture : std::uint8_t { None, X64, Arm64 };
 
 struct TargetOptions {
   Precision precision = Precision::Single;
-  Architecture native_architecture = Architecture::ThisMachine;
+  Architecture native_architecture = Architecture::None;
 };
 
 struct GeneratedFile {

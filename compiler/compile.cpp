@@ -47,15 +47,19 @@ Graph load_model(const Reader& reader, const ModelOptions& model) {
 
 Report compile(const Reader& reader, const ModelOptions& model, const BundleOptions& options, const Tools& tools,
                const Sink& sink) {
+  options.on_stage("importing");
   Graph graph = load_model(reader, model);
   const std::vector<StatePair> states = state_pairs(graph, options.states);
   const Provenance provenance = provenance_of(graph, options, states);
+  options.on_stage("optimizing");
   keep_state(graph, states);
   optimize_and_dump(graph, options);
+  options.on_stage("generating");
   const TargetOptions target{.precision = options.precision.value_or(Precision::Single),
                              .native_architecture = options.native_architecture};
   const Artifacts artifacts = generate(graph, {options.backends.begin(), options.backends.end()}, target, tools);
   if (tools.find_mistakes) check_user_code(artifacts, tools);
+  options.on_stage("writing");
   Report report = write_bundle(sink, graph, artifacts, provenance, options.package_name);
   if (options.emit_source) emit_sources(artifacts, options.emit_source);
   return report;

@@ -31,7 +31,7 @@ struct BundleOptions {
   /// Float32, Float16, Int8 or Int4. By default weights stay as the model has them.
   std::optional<DType> weight_storage;
   std::optional<Precision> precision;
-  Architecture native_architecture = Architecture::ThisMachine;
+  Architecture native_architecture = Architecture::None;
   /// Each is INPUT=OUTPUT, or "auto".
   std::vector<std::string> states;
   std::set<std::string> skipped_passes;
@@ -41,6 +41,8 @@ struct BundleOptions {
   Sink dump_ir;
   /// If given, takes the kernels' readable sources, as BACKEND/NAME.
   Sink emit_source;
+  /// Is told as each of "importing", "optimizing", "generating" and "writing" begins.
+  std::function<void(std::string_view)> on_stage = [](std::string_view) {};
 };
 
 /// Compiles the model that `reader` has into the files of a bundle, and describes the bundle.

@@ -9,9 +9,9 @@
 namespace webkiln {
 namespace {
 
-Json backend_json(const Reader& reader, const std::string& folder, const BackendReport& report) {
+Json backend_json(const Reader& reader, ZlibSize zlib_size, const std::string& folder, const BackendReport& report) {
   const BackendArtifacts& backend = report.artifacts;
-  const CodeSize code = code_size(reader, folder, report);
+  const CodeSize code = code_size(reader, zlib_size, folder, report);
   Json files = Json::array();
   for (const FileSize& size : code.files) {
     files.push_back(
@@ -49,9 +49,10 @@ std::string describe_assumptions(const Provenance& provenance) {
   return join(parts, ", ");
 }
 
-Json summary_json(const Reader& reader, const std::string& folder, const Report& report) {
+Json summary_json(const Reader& reader, ZlibSize zlib_size, const std::string& folder, const Report& report) {
   Json backends = Json::array();
-  for (const BackendReport& backend : report.backends) backends.push_back(backend_json(reader, folder, backend));
+  for (const BackendReport& backend : report.backends)
+    backends.push_back(backend_json(reader, zlib_size, folder, backend));
   return {{"inputs", report.inputs},
           {"outputs", report.outputs},
           {"typical", report.provenance.typical},

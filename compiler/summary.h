@@ -4,12 +4,13 @@
 #include <string>
 
 #include "codegen/bundle/report_json.h"
+#include "codegen/bundle/sizes.h"
 #include "transpiler/support/reader.h"
 
 namespace webkiln {
 
 /// What `compile --json` says of the bundle in `folder`.
-Json summary_json(const Reader& reader, const std::string& folder, const Report& report);
+Json summary_json(const Reader& reader, ZlibSize zlib_size, const std::string& folder, const Report& report);
 
 std::size_t kernel_count(const BackendArtifacts& backend);
 

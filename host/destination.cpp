@@ -1,9 +1,5 @@
 #include "host/destination.h"
 
-#include <sys/stat.h>
-#include <sys/xattr.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <set>
 #include <string>
@@ -16,55 +12,20 @@
 
 namespace webkiln {
 
-namespace fs = std::filesystem;
-
 namespace {
 
-std::set<std::string> names_in(const fs::path& folder) {
-  std::set<std::string> names;
-  std::error_code error;
-  for (const auto& entry : fs::directory_iterator(folder, error)) names.insert(entry.path().filename().string());
-  if (error) fail_on_path("list", folder, error.value());
-  return names;
-}
-
-std::set<std::string> bundle_files(const fs::path& folder) {
+std::set<std::string> bundle_files(const std::string& folder) {
   return own_files(DiskReader(), folder).value_or(std::set<std::string>());
-}
-
-bool has_access_list([[maybe_unused]] const fs::path& folder) {
-#if defined(__linux__)
-  return ::getxattr(folder.c_str(), "system.posix_acl_access", nullptr, 0) > 0 ||
-         ::getxattr(folder.c_str(), "system.posix_acl_default", nullptr, 0) > 0;
-#else
-  return false;
-#endif
-}
-
-/// Whether `copy` can be given the same owner, group and permissions.
-bool copy_access(const fs::path& original, const fs::path& copy) {
-  struct stat status{};
-  return !has_access_list(original) && !has_access_list(copy) && ::stat(original.c_str(), &status) == 0 &&
-         ::chown(copy.c_str(), status.st_uid, status.st_gid) == 0 && ::chmod(copy.c_str(), status.st_mode & 07777) == 0;
 }
 
 }  // namespace
 
-fs::path canonical_folder(const fs::path& folder) {
-  std::error_code error;
-  const fs::path path = fs::weakly_canonical(fs::absolute(folder), error);
-  if (error) fail_on_path("write to", folder, error.value());
-  return path.has_filename() ? path : path.parent_path();
-}
-
-Destination::Destination(fs::path folder, Expected expected)
+Destination::Destination(std::string folder, Expected expected)
     : folder_(std::move(folder)), expected_(std::move(expected)) {
-  std::error_code ignored;
   if (folder_.empty()) fail(Fault::Usage, "the folder for the bundle has no name");
-  target_ = canonical_folder(folder_);
-  if (!fs::exists(target_, ignored)) return;
-  if (!fs::is_directory(target_, ignored))
-    fail(Fault::Usage, "{} is a file, and a bundle is a folder", folder_.string());
+  target_ = canonical_path(folder_);
+  if (!exists(target_)) return;
+  if (!is_folder(target_)) fail(Fault::Usage, "{} is a file, and a bundle is a folder", folder_);
   lock();
   require_replaceable();
   lock_.reset();
@@ -82,9 +43,9 @@ void Destination::lock() {
 void Destination::require_replaceable() const {
   if (own_files(DiskReader(), folder_)) return;
   for (const std::string& name : names_in(target_)) {
-    if (name.starts_with(kStagingPrefix) || (expected_ && expected_(target_ / name))) continue;
+    if (name.starts_with(kStagingPrefix) || (expected_ && expected_(path_in(target_, name)))) continue;
     fail(Fault::Usage, "{} is neither empty nor a bundle (it holds {}), so it is left as it is\n  give -o a new folder",
-         folder_.string(), name);
+         folder_, name);
   }
 }
 
@@ -93,11 +54,9 @@ bool Destination::holds_only_bundle() const { return std::ranges::includes(bundl
 void Destination::begin_staging() {
   lock();
   require_replaceable();
-  std::error_code ignored;
-  if (holds_only_bundle() && !fs::equivalent(target_, ".", ignored) &&
-      ::access(target_.parent_path().c_str(), W_OK) == 0) {
-    staging_ = std::make_unique<Staging>(target_.parent_path(), target_);
-    is_staged_beside_ = copy_access(target_, staging_->bundle());
+  if (holds_only_bundle() && os::may_exchange(target_)) {
+    staging_ = std::make_unique<Staging>(folder_of(target_), target_);
+    is_staged_beside_ = os::copy_access(target_, staging_->bundle());
   }
   if (!is_staged_beside_) staging_ = std::make_unique<Staging>(target_, target_);
 }
@@ -126,7 +85,7 @@ void Destination::install() {
   if (is_staged_beside_) {
     // By copying, since the folder may be a mount of its own.
     const std::unique_ptr<Staging> beside = std::exchange(staging_, std::make_unique<Staging>(target_, target_));
-    for (const std::string& name : beside->names()) staging_->write(name, read_file(beside->bundle() / name));
+    for (const std::string& name : beside->names()) staging_->write(name, read_file(path_in(beside->bundle(), name)));
   }
   staging_->move_in(bundle_files(target_));
   staging_.reset();

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <optional>
+#include <string>
 
 #include <memory>
 #include "codegen/bundle/sink.h"
@@ -15,10 +15,10 @@ namespace webkiln {
 class Destination {
  public:
   /// Whether this same command writes the file or folder at a canonical path.
-  using Expected = std::function<bool(const std::filesystem::path&)>;
+  using Expected = std::function<bool(const std::string&)>;
 
   /// Throws a usage Error unless `folder` is missing, a bundle, or empty but for what is `expected`.
-  explicit Destination(std::filesystem::path folder, Expected expected = {});
+  explicit Destination(std::string folder, Expected expected = {});
 
   /// Puts the files that it takes by, out of sight.
   Sink sink();
@@ -39,15 +39,12 @@ class Destination {
   bool replace_whole();
 
   /// As the user wrote it, and canonical.
-  std::filesystem::path folder_;
-  std::filesystem::path target_;
+  std::string folder_;
+  std::string target_;
   Expected expected_;
   std::optional<FolderLock> lock_;
   std::unique_ptr<Staging> staging_;
   bool is_staged_beside_ = false;
 };
-
-/// Absolute, with links followed as far as they exist, and without a final slash.
-std::filesystem::path canonical_folder(const std::filesystem::path& folder);
 
 }  // namespace webkiln

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
+#include <string>
+#include <utility>
 
 namespace webkiln {
 
@@ -11,16 +12,22 @@ class FolderLock {
   enum class Patience : bool { GiveUp, Wait };
 
   /// Nothing if no folder is at `path`, if another has taken its place meanwhile, or if it gave up.
-  static std::optional<FolderLock> take(const std::filesystem::path& path, Patience patience);
+  static std::optional<FolderLock> take(const std::string& path, Patience patience);
 
-  FolderLock(FolderLock&& other) noexcept;
-  FolderLock& operator=(FolderLock&& other) noexcept;
-  ~FolderLock();
+  FolderLock(FolderLock&& other) noexcept : handle_(std::exchange(other.handle_, -1)) {}
+  FolderLock& operator=(FolderLock&& other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+  ~FolderLock() {
+    if (handle_ >= 0) release();
+  }
 
  private:
-  explicit FolderLock(int descriptor) : descriptor_(descriptor) {}
+  explicit FolderLock(int handle) : handle_(handle) {}
+  void release() const noexcept;
 
-  int descriptor_;
+  int handle_;
 };
 
 }  // namespace webkiln

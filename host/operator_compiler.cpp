@@ -1,7 +1,5 @@
 #include "host/operator_compiler.h"
 
-#include <filesystem>
-
 #include "host/files.h"
 #include "host/process.h"
 #include "transpiler/support/embedded.h"
@@ -11,23 +9,21 @@
 namespace webkiln {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::optional<fs::path> find_eigen(const fs::path& compiler) {
-  const fs::path chosen = environment_variable("EIGEN3_INCLUDE_DIR");
-  std::error_code ignored;
-  for (const fs::path& folder : {chosen, compiler.parent_path() / "../include/eigen3", fs::path("/usr/include/eigen3"),
-                                 fs::path("/usr/local/include/eigen3"), fs::path("/opt/homebrew/include/eigen3")}) {
-    if (!folder.empty() && fs::exists(folder / "Eigen/Core", ignored)) return folder;
+std::optional<std::string> find_eigen(const std::string& compiler) {
+  const std::vector<std::string> folders{os::environment_variable("EIGEN3_INCLUDE_DIR"),
+                                         path_in(folder_of(compiler), "../include/eigen3"), "/usr/include/eigen3",
+                                         "/usr/local/include/eigen3", "/opt/homebrew/include/eigen3"};
+  for (const std::string& folder : folders) {
+    if (!folder.empty() && exists(path_in(folder, "Eigen/Core"))) return folder;
   }
   return std::nullopt;
 }
 
 /// The compiler's own words, which give the user's file and line, without em++'s account of the command.
-[[noreturn]] void report(const KernelFile& kernel, const Outcome& outcome, const fs::path& work) {
+[[noreturn]] void report(const KernelFile& kernel, const Outcome& outcome, const std::string& work) {
   constexpr std::size_t kLongest = 6000;
   std::string said = outcome.output.substr(0, std::min(outcome.output.find("em++: error"), kLongest));
-  said = replace_all(said.substr(0, said.find_last_not_of('\n') + 1), (work / "").string(), "");
+  said = replace_all(said.substr(0, said.find_last_not_of('\n') + 1), work + "/", "");
   if (said.find("error") == std::string::npos) fail(Fault::Tool, "em++ failed on {}:\n{}", kernel.path, outcome.output);
   if (said.find("'Eigen/") != std::string::npos) {
     said += "\ninstall Eigen with `conda install -c conda-forge eigen`, or name its folder in EIGEN3_INCLUDE_DIR";
@@ -46,28 +42,27 @@ std::string build_operator(const KernelFile& kernel, const std::string& source) 
          kernel.path);
   }
   const TemporaryFolder work;
-  make_folder(work.path() / "webkiln");
+  make_folder(work.path("webkiln"));
   for (const char* header : {"webkiln/kernel.h", "webkiln/eigen.h"}) {
-    write_file(work.path() / header, embedded_file(text("templates/custom/{}", header)));
+    write_file(work.path(header), embedded_file(text("templates/custom/{}", header)));
   }
-  const auto in_work = [&](const char* name) { return (work.path() / name).string(); };
-  write_file(in_work("operator.cpp"), source);
+  write_file(work.path("operator.cpp"), source);
 
   Command compile{*compiler,
                   {"-std=c++20", "-O2", "-DNDEBUG", "-msimd128", "-msse2", "-fno-exceptions", "-fno-color-diagnostics",
-                   "-I", work.path(), "-iquote", fs::absolute(kernel.path).parent_path(), "-c", in_work("operator.cpp"),
-                   "-o", in_work("operator.o")}};
-  if (const auto eigen = find_eigen(*compiler)) compile.arguments.push_back("-isystem" + eigen->string());
+                   "-I", work.path(), "-iquote", canonical_path(folder_of(kernel.path)), "-c",
+                   work.path("operator.cpp"), "-o", work.path("operator.o")}};
+  if (const auto eigen = find_eigen(*compiler)) compile.arguments.push_back("-isystem" + *eigen);
   // Assertions pick the C library that conda's Emscripten comes with; any other takes a minute to build.
   const Command link{
       *compiler,
       {"-O1", "--no-entry", "-sSTANDALONE_WASM", "-sALLOW_MEMORY_GROWTH", "-sINITIAL_HEAP=0", "-sSTACK_SIZE=1MB",
        "-sASSERTIONS=1", "-sSTACK_OVERFLOW_CHECK=0", "-Wl,--strip-all",
-       "-sEXPORTED_FUNCTIONS=_malloc,_free,_webkiln_run", in_work("operator.o"), "-o", in_work("operator.wasm")}};
+       "-sEXPORTED_FUNCTIONS=_malloc,_free,_webkiln_run", work.path("operator.o"), "-o", work.path("operator.wasm")}};
   for (const Command& command : {compile, link}) {
     if (const Outcome outcome = run_process(command); outcome.status != 0) report(kernel, outcome, work.path());
   }
-  return read_file(in_work("operator.wasm"));
+  return read_file(work.path("operator.wasm"));
 }
 
 }  // namespace webkiln

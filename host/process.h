@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,18 +7,21 @@
 
 namespace webkiln {
 
-/// The running program.
-std::filesystem::path own_program();
-
-/// Looks beside the running program, where a package puts its tools, and then on PATH.
-std::optional<std::filesystem::path> find_program(std::string_view name);
+/// Looks beside the native program, where a package puts its tools, and then on PATH.
+std::optional<std::string> find_program(std::string_view name);
 
 /// A program and its arguments. No shell reads them.
 struct Command {
-  std::filesystem::path program;
+  std::string program;
   std::vector<std::string> arguments;
   /// Puts what it writes to stderr in the outcome's `errors`, and not in its `output`.
   bool separates_errors = false;
+
+  [[nodiscard]] Command with(const std::vector<std::string>& more) const {
+    Command longer = *this;
+    longer.arguments.insert(longer.arguments.end(), more.begin(), more.end());
+    return longer;
+  }
 };
 
 struct Outcome {
@@ -30,16 +32,17 @@ struct Outcome {
   std::string errors;
 };
 
-/// Runs the commands, one a core at a time, and gives their outcomes in the same order. Each finds the programs beside
-/// its own first on PATH. A program that cannot start is a tool Error.
+/// Runs the commands, at most one a core at a time, and gives their outcomes in the same order. Each finds the programs
+/// beside its own first on PATH. A program that cannot start is a tool Error.
 std::vector<Outcome> run_processes(const std::vector<Command>& commands);
-Outcome run_process(const Command& command);
+inline Outcome run_process(const Command& command) { return run_processes({command}).front(); }
 
-/// Runs the command on this program's own terminal, and gives its status. A signal that asks this program to stop goes
-/// to the command, and then ends this program too.
-int run_in_foreground(const Command& command);
+/// What runs the commands of runtime/commands, given the words that a user would type after `webkiln`. It may unpack
+/// files into the empty `folder`. Without Node, it is a tool Error.
+Command node_command(const std::string& folder);
 
-/// Makes this process the command, which so gets its terminal and its signals.
-[[noreturn]] void replace_process(const Command& command);
+/// Runs one of those, and ends this program with its exit code. If Node itself crashes or is killed, that is a tool
+/// Error.
+[[noreturn]] void hand_over_to_node(const std::vector<std::string>& words);
 
 }  // namespace webkiln

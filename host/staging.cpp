@@ -1,20 +1,11 @@
 #include "host/staging.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
-#include <cstdlib>
 #include <sstream>
 
 #include "host/files.h"
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
-
-namespace fs = std::filesystem;
 
 namespace {
 
@@ -27,13 +18,13 @@ constexpr std::string_view kSwap = "swap";
 /// The earlier bundle's files.
 constexpr std::string_view kStale = "stale";
 
-void write_names(const fs::path& path, const std::vector<std::string>& names) {
-  const fs::path draft = path.parent_path() / "draft";
+void write_names(const std::string& path, const std::vector<std::string>& names) {
+  const std::string draft = path_in(folder_of(path), "draft");
   write_file(draft, join(names, "/") + "/");
-  fs::rename(draft, path);
+  if (const auto error = os::rename(draft, path)) fail_on_path("write", path, error);
 }
 
-std::vector<std::string> read_names(const fs::path& path) {
+std::vector<std::string> read_names(const std::string& path) {
   std::vector<std::string> names;
   std::istringstream list(read_file(path));
   for (std::string name; std::getline(list, name, '/');) {
@@ -42,83 +33,63 @@ std::vector<std::string> read_names(const fs::path& path) {
   return names;
 }
 
-bool exchange([[maybe_unused]] const fs::path& a, [[maybe_unused]] const fs::path& b) {
-#if defined(RENAME_EXCHANGE)
-  return ::renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0;
-#elif defined(RENAME_SWAP)
-  return ::renamex_np(a.c_str(), b.c_str(), RENAME_SWAP) == 0;
-#else
-  return false;
-#endif
+void remove_files(const std::string& folder, const std::vector<std::string>& names) {
+  for (const std::string& name : names) os::remove(path_in(folder, name));
 }
 
-void remove_files(const fs::path& folder, const std::vector<std::string>& names) {
-  for (const std::string& name : names) ::unlink((folder / name).c_str());
-}
-
-void finish_moves(const fs::path& staging) {
-  const fs::path target = staging.parent_path();
-  for (const std::string& name : read_names(staging / kMoves)) {
-    const bool moved = std::rename((staging / "bundle" / name).c_str(), (target / name).c_str()) == 0;
-    if (!moved && errno != ENOENT) fail_on_path("write", target / name, errno);
+void finish_moves(const std::string& staging) {
+  const std::string target = folder_of(staging);
+  const std::string plan = path_in(staging, kMoves);
+  for (const std::string& name : read_names(plan)) {
+    const std::string place = path_in(target, name);
+    const std::error_code error = os::rename(path_in(path_in(staging, "bundle"), name), place);
+    if (error && error != std::errc::no_such_file_or_directory) fail_on_path("write", place, error);
   }
-  remove_files(target, read_names(staging / kStale));
-  fs::remove(staging / kMoves);
+  remove_files(target, read_names(path_in(staging, kStale)));
+  os::remove(plan);
 }
 
 /// Empties whichever bundle is in the staging folder, the old or the new. False if a file of the user's has to stay.
-bool finish_swap(const fs::path& staging) {
-  const std::vector<std::string> plan = read_names(staging / kSwap);
-  const fs::path target = staging.parent_path() / plan.at(0);
-  const fs::path bundle = staging / "bundle";
+bool finish_swap(const std::string& staging) {
+  const std::vector<std::string> plan = read_names(path_in(staging, kSwap));
+  const std::string target = path_in(folder_of(staging), plan.at(0));
+  const std::string bundle = path_in(staging, "bundle");
   remove_files(bundle, {plan.begin() + 1, plan.end()});
-  remove_files(bundle, read_names(staging / kStale));
-  std::error_code error;
-  for (const auto& entry : fs::directory_iterator(bundle, error)) {
-    const fs::path place = target / entry.path().filename();
-    if (!fs::exists(fs::symlink_status(place))) fs::rename(entry.path(), place, error);
+  remove_files(bundle, read_names(path_in(staging, kStale)));
+  std::vector<std::string> others;
+  os::list(bundle, others);
+  for (const std::string& name : others) {
+    if (!os::is_taken(path_in(target, name))) os::rename(path_in(bundle, name), path_in(target, name));
   }
-  fs::remove(bundle, error);
-  return !error && fs::remove(staging / kSwap);
-}
-
-void discard(const fs::path& staging) {
-  std::error_code ignored;
-  fs::remove_all(staging, ignored);
-}
-
-bool is_own_folder(const fs::path& path) {
-  struct stat status{};
-  return ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == ::geteuid();
+  os::remove(bundle);
+  return !exists(bundle) && !os::remove(path_in(staging, kSwap));
 }
 
 }  // namespace
 
-Staging::Staging(const fs::path& parent, fs::path target) : target_(std::move(target)) {
+Staging::Staging(const std::string& parent, std::string target) : target_(std::move(target)) {
   // Until it is locked, a compile into a neighbouring folder may take it for abandoned.
   while (!lock_) {
-    std::string pattern = (parent / kStagingPrefix).string() + "XXXXXX";
-    if (::mkdtemp(pattern.data()) == nullptr) fail_on_path("create a folder in", parent, errno);
-    folder_ = pattern;
+    folder_ = make_new_folder(path_in(parent, kStagingPrefix));
     lock_ = FolderLock::take(folder_, FolderLock::Patience::Wait);
   }
   make_folder(bundle());
 }
 
 Staging::~Staging() {
-  if (!unfinished_) discard(folder_);
+  if (!unfinished_) os::remove_all(folder_);
 }
 
 void Staging::write(const std::string& name, std::string_view contents) {
-  write_file(bundle() / name, contents);
+  write_file(path_in(bundle(), name), contents);
   names_.push_back(name);
 }
 
 void Staging::move_in(const std::set<std::string>& stale) {
   std::set<std::string> unused = stale;
   for (const std::string& name : names_) unused.erase(name);
-  write_names(folder_ / kStale, {unused.begin(), unused.end()});
-  write_names(folder_ / kMoves, names_);
+  write_names(path_in(folder_, kStale), {unused.begin(), unused.end()});
+  write_names(path_in(folder_, kMoves), names_);
   unfinished_ = true;
   finish_moves(folder_);
   unfinished_ = false;
@@ -126,29 +97,29 @@ void Staging::move_in(const std::set<std::string>& stale) {
 
 bool Staging::swap_in(const std::set<std::string>& stale) {
   std::vector<std::string> plan = names_;
-  plan.insert(plan.begin(), target_.filename().string());
-  write_names(folder_ / kStale, {stale.begin(), stale.end()});
-  write_names(folder_ / kSwap, plan);
-  // A plain rename takes the place of a folder that is empty.
-  if (std::rename(bundle().c_str(), target_.c_str()) != 0 && !exchange(bundle(), target_)) return false;
+  plan.insert(plan.begin(), file_name(target_));
+  write_names(path_in(folder_, kStale), {stale.begin(), stale.end()});
+  write_names(path_in(folder_, kSwap), plan);
+  if (!os::exchange(bundle(), target_)) return false;
   unfinished_ = true;
   unfinished_ = !finish_swap(folder_);
   return true;
 }
 
-void finish_abandoned_staging(const fs::path& target) {
-  for (const fs::path& parent : {target.parent_path(), target}) {
-    std::error_code ignored;
-    for (const auto& entry : fs::directory_iterator(parent, ignored)) {
-      const fs::path& staging = entry.path();
-      if (!staging.filename().string().starts_with(kStagingPrefix) || !is_own_folder(staging)) continue;
+void finish_abandoned_staging(const std::string& target) {
+  for (const std::string& parent : {folder_of(target), target}) {
+    std::vector<std::string> names;
+    os::list(parent, names);
+    for (const std::string& name : names) {
+      const std::string staging = path_in(parent, name);
+      if (!name.starts_with(kStagingPrefix) || !os::is_own_folder(staging)) continue;
       // Moves into the parent are for the next compile that locks the parent.
-      const auto is_for_parent = [&] { return parent != target && fs::exists(staging / kMoves); };
+      const auto is_for_parent = [&] { return parent != target && exists(path_in(staging, kMoves)); };
       if (is_for_parent()) continue;
       const auto lock = FolderLock::take(staging, FolderLock::Patience::GiveUp);
       if (!lock || is_for_parent()) continue;
-      if (fs::exists(staging / kMoves)) finish_moves(staging);
-      if (!fs::exists(staging / kSwap) || finish_swap(staging)) discard(staging);
+      if (exists(path_in(staging, kMoves))) finish_moves(staging);
+      if (!exists(path_in(staging, kSwap)) || finish_swap(staging)) os::remove_all(staging);
     }
   }
 }

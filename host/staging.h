@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <set>
 #include <string>
@@ -19,12 +18,12 @@ inline constexpr std::string_view kStagingPrefix = ".webkiln-staging-";
 class Staging {
  public:
   /// `parent` is `target` itself for `move_in`, and the folder that holds it for `swap_in`.
-  Staging(const std::filesystem::path& parent, std::filesystem::path target);
+  Staging(const std::string& parent, std::string target);
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
   ~Staging();
 
-  [[nodiscard]] std::filesystem::path bundle() const { return folder_ / "bundle"; }
+  [[nodiscard]] std::string bundle() const { return folder_ + "/bundle"; }
 
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
@@ -36,14 +35,14 @@ class Staging {
   bool swap_in(const std::set<std::string>& stale);
 
  private:
-  std::filesystem::path target_;
-  std::filesystem::path folder_;
+  std::string target_;
+  std::string folder_;
   std::optional<FolderLock> lock_;
   std::vector<std::string> names_;
   bool unfinished_ = false;
 };
 
 /// Completes and removes what killed compiles have staged in `target` and beside it. The caller holds its lock.
-void finish_abandoned_staging(const std::filesystem::path& target);
+void finish_abandoned_staging(const std::string& target);
 
 }  // namespace webkiln

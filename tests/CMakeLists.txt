@@ -13,4 +13,9 @@ target_link_libraries(onnx_tests PRIVATE webkiln_host)
 set_source_files_properties(unit/onnx/conformance.cpp PROPERTIES COMPILE_DEFINITIONS
   "KNOWN_FAILURES=\"${CMAKE_CURRENT_SOURCE_DIR}/unit/onnx/known_failures.txt\"")
 
+# Only so that the lint knows how to read the sources of the wasm build.
+file(GLOB sources CONFIGURE_DEPENDS ../host/javascript/*.cpp ../cli/javascript/*.cpp)
+add_library(javascript_sources OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(javascript_sources PRIVATE webkiln_cli)
+
 add_subdirectory(fuzz)

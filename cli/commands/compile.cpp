@@ -8,6 +8,7 @@
 #include "compiler/summary.h"
 #include "host/destination.h"
 #include "host/disk_reader.h"
+#include "host/files.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -41,7 +42,7 @@ void print_weight_errors(const std::vector<WeightError>& errors, const CompileAr
 void compile_command(const CompileArguments& arguments, Format format) {
   require_valid(arguments.build);
   Destination destination(arguments.folder, [&](const auto& path) { return is_dump(arguments.build, path); });
-  if (!arguments.data.empty() && !std::filesystem::is_directory(arguments.data)) {
+  if (!arguments.data.empty() && !is_folder(arguments.data)) {
     fail(Fault::Usage, "--data names {}, which is no folder", arguments.data);
   }
   const Report report = build_bundle(arguments.build, destination);
@@ -56,7 +57,7 @@ void compile_command(const CompileArguments& arguments, Format format) {
     return;
   }
   Json json{{"bundle", arguments.folder}};
-  json.update(summary_json(DiskReader(), arguments.folder, report));
+  json.update(summary_json(DiskReader(), os::zlib_size, arguments.folder, report));
   for (const WeightError& error : errors) {
     json["weights"]["errors"].push_back({{"output", error.output},
                                          {"largest", error.largest},

@@ -17,17 +17,15 @@
 
 namespace webkiln {
 
-namespace fs = std::filesystem;
-
 namespace {
 
 /// A TensorFlow.js model may be given as its folder.
-bool is_model(const fs::path& path) {
-  return !fs::is_directory(path) || (fs::exists(path / "model.json") && !own_files(DiskReader(), path));
+bool is_model(const std::string& path) {
+  return !is_folder(path) || (exists(path_in(path, "model.json")) && !own_files(DiskReader(), path));
 }
 
 /// The report of a bundle, with only the backends that the user asked about.
-Report read_chosen(const fs::path& folder, const std::vector<std::string>& names) {
+Report read_chosen(const std::string& folder, const std::vector<std::string>& names) {
   Report report = read_report(DiskReader(), folder);
   std::vector<std::string> present;
   for (const BackendReport& backend : report.backends) present.emplace_back(name_of(backend.artifacts.backend));
@@ -69,8 +67,8 @@ void print_steps(const BackendArtifacts& backend) {
   print_table(rows, "rlllrl");
 }
 
-Json inspection_json(const fs::path& folder, const Report& report) {
-  Json json = summary_json(DiskReader(), folder, report);
+Json inspection_json(const std::string& folder, const Report& report) {
+  Json json = summary_json(DiskReader(), os::zlib_size, folder, report);
   json["operatorCounts"] = count_kinds(report.provenance.imported);
   for (std::size_t i = 0; i < report.backends.size(); ++i) {
     Json& steps = json["backends"][i]["steps"] = Json::array();
@@ -85,11 +83,11 @@ Json inspection_json(const fs::path& folder, const Report& report) {
   return json;
 }
 
-void write_page(const InspectArguments& arguments, const fs::path& folder, const Report& report) {
-  const Json data{{"summary", summary_json(DiskReader(), folder, report)},
+void write_page(const InspectArguments& arguments, const std::string& folder, const Report& report) {
+  const Json data{{"summary", summary_json(DiskReader(), os::zlib_size, folder, report)},
                   {"report", report},
-                  {"title", fs::weakly_canonical(arguments.build.model.path).filename().string()}};
-  make_folder(fs::absolute(arguments.html).parent_path());
+                  {"title", file_name(canonical_path(arguments.build.model.path))}};
+  make_folder(canonical_path(folder_of(arguments.html)));
   write_file(arguments.html, fill_template("templates/pages/page.html",
                                            {{"style", std::string(embedded_file("templates/pages/page.css"))},
                                             {"script", std::string(embedded_file("runtime/commands/pages/inspect.js"))},
@@ -100,14 +98,14 @@ void write_page(const InspectArguments& arguments, const fs::path& folder, const
 
 void inspect_command(const InspectArguments& arguments, Format format) {
   const BuildArguments& build = arguments.build;
-  fs::path folder = build.model.path;
+  std::string folder = build.model.path;
   std::optional<TemporaryFolder> work;
   if (is_model(folder)) {
     require_valid(build);
-    folder = work.emplace().path() / "bundle";
+    folder = work.emplace().path("bundle");
     build_bundle(build, folder);
   } else if (build != BuildArguments{.model = {.path = build.model.path}, .backends = build.backends}) {
-    fail(Fault::Usage, "{} is compiled already, so of compile's options only --backend applies", folder.string());
+    fail(Fault::Usage, "{} is compiled already, so of compile's options only --backend applies", folder);
   }
   const Report report = read_chosen(folder, build.backends);
   if (!arguments.html.empty()) write_page(arguments, folder, report);

@@ -20,7 +20,7 @@ void interpret_command(const InterpretArguments& arguments, Format format) {
   Json outputs = Json::array();
   std::vector<std::vector<std::string>> rows;
   for (const auto& [name, data, strings] : result.outputs) {
-    const std::string file = (std::filesystem::path(arguments.folder) / text("output_{}.npy", rows.size())).string();
+    const std::string file = path_in(arguments.folder, text("output_{}.npy", rows.size()));
     write_file(file, to_npy(data));
     const PortReport port{
         .name = name, .dtype = data.dtype(), .shape = {data.shape().begin(), data.shape().end()}, .strings = strings};

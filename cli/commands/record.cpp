@@ -54,7 +54,7 @@ void print_reply(const Json& reply) {
 }  // namespace
 
 void record_command(const RecordArguments& arguments, Format format) {
-  if (!std::filesystem::is_regular_file(arguments.model)) fail(Fault::Usage, "there is no file {}", arguments.model);
+  if (!is_file(arguments.model)) fail(Fault::Usage, "there is no file {}", arguments.model);
   if (is_tfjs_model(DiskReader(), arguments.model)) {
     fail(Fault::Usage,
          "record runs ONNX Runtime, which cannot read the TensorFlow.js model {}\n"
@@ -67,29 +67,29 @@ void record_command(const RecordArguments& arguments, Format format) {
   const TemporaryFolder work;
   std::map<std::string, std::string> files;
   for (const auto& [name, data] : read_tensors("--input", arguments.inputs)) {
-    const auto copy = work.path() / text("{}.npy", files.size());
+    const auto copy = work.path(text("{}.npy", files.size()));
     write_file(copy, to_npy(converted(data, compute_type(data.dtype()))));
-    files[name] = copy.string();
+    files[name] = copy;
   }
-  const auto reply_file = work.path() / "reply.json";
+  const auto reply_file = work.path("reply.json");
   const Json request{{"model", arguments.model},
                      {"folder", arguments.folder},
-                     {"reply", reply_file.string()},
+                     {"reply", reply_file},
                      {"sets", arguments.sets ? Json(*arguments.sets) : Json()},
                      {"states", arguments.states},
                      {"files", files},
                      {"shapes", parse_shapes(arguments.shapes)},
                      {"dims", parse_dims(arguments.dims)}};
   for (const char* name : {"__main__", "inputs", "recording", "reference", "request", "state"}) {
-    write_file(work.path() / text("{}.py", name), embedded_file(text("templates/tools/record/{}.py", name)));
+    write_file(work.path(text("{}.py", name)), embedded_file(text("templates/tools/record/{}.py", name)));
   }
-  const Outcome outcome = run_process({.program = *python, .arguments = {work.path().string(), inert_json(request)}});
+  const Outcome outcome = run_process({.program = *python, .arguments = {work.path(), inert_json(request)}});
   if (outcome.status != 0) {
     fail(fault_of(outcome.status), "{}", outcome.output.substr(0, outcome.output.find_last_not_of('\n') + 1));
   }
 
   Json reply = Json::parse(read_file(reply_file));
-  for (Json& set : reply.at("sets")) set = (std::filesystem::path(arguments.folder) / set.get<std::string>()).string();
+  for (Json& set : reply.at("sets")) set = path_in(arguments.folder, set.get<std::string>());
   warn_of_made_up_integers(reply);
   if (format == Format::Json) {
     print_json(reply);

@@ -4,6 +4,7 @@
 #include "codegen/bundle/sizes.h"
 #include "compiler/summary.h"
 #include "host/disk_reader.h"
+#include "host/system.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
@@ -24,7 +25,7 @@ std::vector<std::string> describe_fallbacks(const BackendArtifacts& backend) {
 
 }  // namespace
 
-void print_summary(const std::filesystem::path& folder, const Report& report) {
+void print_summary(const std::string& folder, const Report& report) {
   std::vector<std::vector<std::string>> ports;
   for (const PortReport& port : report.inputs) ports.push_back({"input", port.name, describe_type(port)});
   for (const PortReport& port : report.outputs) ports.push_back({"output", port.name, describe_type(port)});
@@ -35,7 +36,7 @@ void print_summary(const std::filesystem::path& folder, const Report& report) {
   for (const BackendReport& backend : report.backends) {
     const BackendArtifacts& artifacts = backend.artifacts;
     rows.push_back({std::string(name_of(artifacts.backend)),
-                    describe_bytes(code_size(DiskReader(), folder, backend).gzip_bytes),
+                    describe_bytes(code_size(DiskReader(), os::zlib_size, folder, backend).gzip_bytes),
                     std::to_string(artifacts.steps.size()), std::to_string(kernel_count(artifacts)),
                     describe_bytes(artifacts.activation_bytes)});
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <filesystem>
+#include <string>
 
 #include "codegen/bundle/report.h"
 
@@ -8,6 +8,6 @@
 
 namespace webkiln {
 
-void print_summary(const std::filesystem::path& folder, const Report& report);
+void print_summary(const std::string& folder, const Report& report);
 
 }  // namespace webkiln

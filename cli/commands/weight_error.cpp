@@ -32,8 +32,8 @@ std::vector<WeightError> measure_weight_error(const CompileArguments& arguments,
     // With the same model options and states, the two bundles have the same inputs and outputs.
     build_bundle(
         {.model = arguments.build.model, .backends = {backend}, .weights = weights, .states = arguments.build.states},
-        work.path() / name);
-    return (work.path() / name).string();
+        work.path(name));
+    return work.path(name);
   };
   const std::string shrunk = has_cpu ? arguments.folder : build(arguments.build.weights, "shrunk");
   std::vector<std::string> words{"compare", "--backend", backend};

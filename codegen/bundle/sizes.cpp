@@ -1,32 +1,15 @@
 #include "codegen/bundle/sizes.h"
 
-#include <zlib.h>
-
 #include <optional>
-
-#include "transpiler/support/error.h"
 
 namespace webkiln {
 
-namespace {
-
-std::int64_t gzip_size(std::string_view contents) {
+CodeSize code_size(const Reader& reader, ZlibSize zlib_size, const std::string& folder, const BackendReport& backend) {
   // gzip frames the same stream in 18 bytes where zlib takes 6.
   constexpr std::int64_t kLongerFrame = 12;
-  uLongf size = compressBound(contents.size());
-  std::vector<Bytef> compressed(size);
-  const int status =
-      compress(compressed.data(), &size, reinterpret_cast<const Bytef*>(contents.data()), contents.size());
-  expect(status == Z_OK, "zlib could not compress a file");
-  return static_cast<std::int64_t>(size) + kLongerFrame;
-}
-
-}  // namespace
-
-CodeSize code_size(const Reader& reader, const std::string& folder, const BackendReport& backend) {
   const auto measure = [&](const FileReport& file) {
     const std::string contents = reader.open(path_in(folder, file.name))->contents();
-    return FileSize{.file = file, .bytes = std::ssize(contents), .gzip_bytes = gzip_size(contents)};
+    return FileSize{.file = file, .bytes = std::ssize(contents), .gzip_bytes = zlib_size(contents) + kLongerFrame};
   };
   CodeSize size{.files = {measure({.role = "entry", .name = "index.js"})}};
   std::optional<FileSize> largest_module;

@@ -8,6 +8,9 @@
 
 namespace webkiln {
 
+/// Gives the size of some bytes once zlib has compressed them.
+using ZlibSize = std::int64_t (*)(std::string_view);
+
 struct FileSize {
   FileReport file;
   std::int64_t bytes = 0;
@@ -22,6 +25,6 @@ struct CodeSize {
 };
 
 /// Measures the files as they lie in `folder`. A visitor fetches one of the wasm modules, so only the largest counts.
-CodeSize code_size(const Reader& reader, const std::string& folder, const BackendReport& backend);
+CodeSize code_size(const Reader& reader, ZlibSize zlib_size, const std::string& folder, const BackendReport& backend);
 
 }  // namespace webkiln

@@ -23,20 +23,12 @@ struct Platform {
   bool has_wide_registers = false;
 };
 
-Architecture this_machine() {
-#if defined(__linux__) && defined(__x86_64__)
-  return Architecture::X64;
-#elif defined(__linux__) && defined(__aarch64__)
-  return Architecture::Arm64;
-#else
-  fail(Fault::Tool,
-       "the native backend runs only on Linux, on x86-64 and AArch64\n"
-       "  use --backend wasm in Node, or build for another machine with --native-arch");
-#endif
-}
-
 Platform platform_of(Architecture architecture) {
-  if (architecture == Architecture::ThisMachine) architecture = this_machine();
+  if (architecture == Architecture::None) {
+    fail(Fault::Tool,
+         "the native backend runs only on Linux, on x86-64 and AArch64\n"
+         "  use --backend wasm in Node, or build for another machine with --native-arch");
+  }
   if (architecture == Architecture::Arm64) return {"linux-arm64", "aarch64-linux-gnu", {{"neon", {}}}};
   return {"linux-x64",
           "x86_64-linux-gnu",

@@ -17,7 +17,7 @@ PRIVATE_LIBRARIES = {"onnx/": "ONNX::onnx", "google/protobuf/": "protobuf::libpr
 SYSTEM_LAYERS = ("host", "cli")
 SYSTEM_HEADERS = ("filesystem", "fstream", "iostream", "cstdio", "stdio.h", "fcntl.h", "unistd.h", "spawn.h", "sys/")
 # It joins and compares the text of paths, and looks at no disk.
-PATH_SOURCE = Path("transpiler/support/reader.cpp")
+PATH_SOURCE = Path("transpiler/support/paths.cpp")
 
 
 @dataclass(frozen=True)

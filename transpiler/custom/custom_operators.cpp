@@ -64,7 +64,7 @@ CustomAttributes attributes_of(const ManifestEntry& entry, const Call& call) {
 /// The type that holds all of these, and that is no narrower than Int32.
 DType widest_type(const std::vector<DType>& types) {
   constexpr std::array kWidestFirst = {DType::Float64, DType::Float32, DType::Int64, DType::UInt64, DType::UInt32};
-  const auto* const found = std::ranges::find_first_of(kWidestFirst, types);
+  const auto found = std::ranges::find_first_of(kWidestFirst, types);
   return found == kWidestFirst.end() ? DType::Int32 : *found;
 }
 

@@ -87,7 +87,7 @@ class Parser {
   Formula binary(int least_precedence) {
     Formula left = unary();
     for (;;) {
-      const auto* const found =
+      const auto found =
           std::ranges::find_if(kBinaryOperators, [&](const BinaryOperator& each) { return sees(each.spelling); });
       if (found == kBinaryOperators.end() || found->precedence < least_precedence) return left;
       const std::size_t column = at_;

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include "transpiler/support/paths.h"
 
 // How the compiler gets at files, which may be on a disk or in a page's memory. Paths have forward slashes.
 
@@ -45,14 +46,5 @@ class Reader {
   [[nodiscard]] virtual std::optional<std::string> real_path(const std::string& path) const = 0;
   [[nodiscard]] virtual bool is_file(const std::string& path) const = 0;
 };
-
-// These only rearrange the text of paths.
-
-std::string folder_of(const std::string& path);
-/// An absolute `name` stands as it is.
-std::string path_in(const std::string& folder, std::string_view name);
-/// Without "." and "..".
-std::string normal_path(const std::string& path);
-bool lies_in(const std::string& path, const std::string& folder);
 
 }  // namespace webkiln

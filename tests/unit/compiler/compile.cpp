@@ -41,7 +41,8 @@ struct Bundle {
       order.push_back(name);
       files.emplace(name, contents);
     };
-    report = compile(model_files(), {.path = "models/dense.onnxtxt"}, {.backends = backends}, {}, sink);
+    report = compile(model_files(), {.path = "models/dense.onnxtxt"},
+                     {.backends = backends, .native_architecture = Architecture::X64}, {}, sink);
   }
 
   [[nodiscard]] const std::string& starting(std::string_view prefix) const {
@@ -75,8 +76,9 @@ TEST_CASE("a model in memory becomes a bundle in memory, for js, wasm, webgpu an
   CHECK(bundle.order.back() == "package.json");
 
   const MemoryReader written(bundle.files);
-  const Json summary = summary_json(written, "/", read_report(written, "/"));
-  CHECK(summary == summary_json(written, "/", bundle.report));
+  const auto uncompressed = [](std::string_view bytes) -> std::int64_t { return std::ssize(bytes); };
+  const Json summary = summary_json(written, uncompressed, "/", read_report(written, "/"));
+  CHECK(summary == summary_json(written, uncompressed, "/", bundle.report));
   REQUIRE(summary.at("backends").size() == 4);
   for (const Json& backend : summary.at("backends")) CHECK(backend.at("cpuFallbacks").empty());
 }

@@ -3,6 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <chrono>
+#include <filesystem>
 
 #include "host/files.h"
 
@@ -13,7 +14,7 @@ namespace fs = std::filesystem;
 
 TEST_CASE("a file that is exported again during a compile is refused, not mixed with the earlier one") {
   const TemporaryFolder folder;
-  const fs::path path = folder.path() / "weights.bin";
+  const fs::path path = folder.path("weights.bin");
   write_file(path, "earlier");
   fs::last_write_time(path, fs::last_write_time(path) - std::chrono::seconds(5));
   const FileRef file = DiskReader().open(path);

@@ -37,7 +37,7 @@ bool is_in_scope(const fs::path& folder) {
 }
 
 bool is_selected(const std::string& name) {
-  std::istringstream words(environment_variable("WEBKILN_CASES"));
+  std::istringstream words(os::environment_variable("WEBKILN_CASES"));
   for (std::string word; std::getline(words, word, ',');) {
     if (name.find(word) != std::string::npos) return true;
   }
@@ -103,7 +103,7 @@ std::string failure_of(const fs::path& folder, std::string_view model) try {
 
 TEST_CASE("ONNX's conformance cases pass on the interpreter") {
   const std::set<std::string> known = known_failures();
-  const fs::path data = environment_variable("WEBKILN_ONNX_CASES");
+  const fs::path data = os::environment_variable("WEBKILN_ONNX_CASES");
   if (data.empty()) FAIL("WEBKILN_ONNX_CASES is not set: run this through scripts/test");
   std::set<fs::path> folders;
   for (const char* suite : {"node", "pytorch-converted", "pytorch-operator"}) {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <filesystem>
 #include <system_error>
 #include <thread>
 
@@ -16,6 +17,7 @@
 
 #ifdef __APPLE__
 #include <mach-o/dyld.h>
+#include "host/posix/foreground.h"
 #endif
 
 extern "C" char** environ;  // NOLINT(readability-redundant-declaration): only some systems declare it
@@ -29,12 +31,11 @@ namespace {
 /// A command as the system calls take it: arrays of C strings that end in a null.
 class Launch {
  public:
-  explicit Launch(const Command& command) : arguments_{command.program.string()} {
+  explicit Launch(const Command& command) : arguments_{command.program} {
     arguments_.insert(arguments_.end(), command.arguments.begin(), command.arguments.end());
     // Tools call their neighbours by name: em++ needs the Python and the Node of its own environment.
-    const std::string neighbours =
-        command.program.has_parent_path() ? command.program.parent_path().string() + ":" : "";
-    variables_.push_back("PATH=" + neighbours + environment_variable("PATH"));
+    const std::string neighbours = folder_of(command.program);
+    variables_.push_back("PATH=" + (neighbours.empty() ? "" : neighbours + ":") + os::environment_variable("PATH"));
     for (char** variable = environ; *variable != nullptr; ++variable) {
       if (!std::string_view(*variable).starts_with("PATH=")) variables_.emplace_back(*variable);
     }
@@ -55,18 +56,18 @@ class Launch {
 };
 
 [[noreturn]] void fail_to_start(const Command& command, int error_number) {
-  fail(Fault::Tool, "cannot start {}: {}", command.program.string(), std::generic_category().message(error_number));
+  fail(Fault::Tool, "cannot start {}: {}", command.program, std::generic_category().message(error_number));
 }
 
-fs::path errors_beside(fs::path output) { return output += ".errors"; }
+std::string errors_beside(const std::string& output) { return output + ".errors"; }
 
 /// The output goes to a file, which unlike a pipe never fills while we wait for another process.
-pid_t start(const Command& command, const fs::path& output) {
+pid_t start(const Command& command, const std::string& output) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  const fs::path errors = errors_beside(output);
+  const std::string errors = errors_beside(output);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, errors.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
   if (!command.separates_errors) posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   Launch launch(command);
@@ -93,7 +94,7 @@ int wait_for(pid_t process) {
 
 }  // namespace
 
-fs::path own_program() {
+std::string own_program() {
   std::error_code ignored;
 #ifdef __APPLE__
   std::string path(PATH_MAX, '\0');
@@ -105,13 +106,12 @@ fs::path own_program() {
 #endif
 }
 
-std::optional<fs::path> find_program(std::string_view name) {
-  const std::string folders = own_program().parent_path().string() + ":" + environment_variable("PATH");
+std::optional<std::string> find_program(std::string_view name) {
+  const std::string folders = folder_of(own_program()) + ":" + os::environment_variable("PATH");
   for (std::size_t begin = 0; begin < folders.size();) {
     const std::size_t end = std::min(folders.find(':', begin), folders.size());
-    fs::path candidate = fs::path(folders.substr(begin, end - begin)) / name;
-    std::error_code ignored;
-    if (end > begin && fs::is_regular_file(candidate, ignored) && ::access(candidate.c_str(), X_OK) == 0) {
+    std::string candidate = path_in(folders.substr(begin, end - begin), name);
+    if (end > begin && is_file(candidate) && ::access(candidate.c_str(), X_OK) == 0) {
       return candidate;
     }
     begin = end + 1;
@@ -121,7 +121,7 @@ std::optional<fs::path> find_program(std::string_view name) {
 
 std::vector<Outcome> run_processes(const std::vector<Command>& commands) {
   const TemporaryFolder folder;
-  const auto output_of = [&](std::size_t index) { return folder.path() / std::to_string(index); };
+  const auto output_of = [&](std::size_t index) { return folder.path(std::to_string(index)); };
   const std::size_t cores = std::max(1U, std::thread::hardware_concurrency());
   std::vector<pid_t> started;
   std::vector<Outcome> outcomes;
@@ -130,13 +130,11 @@ std::vector<Outcome> run_processes(const std::vector<Command>& commands) {
       started.push_back(start(commands[started.size()], output_of(started.size())));
     }
     const int status = wait_for(started[outcomes.size()]);
-    const fs::path output = output_of(outcomes.size());
+    const std::string output = output_of(outcomes.size());
     outcomes.push_back({.status = status, .output = read_file(output), .errors = read_file(errors_beside(output))});
   }
   return outcomes;
 }
-
-Outcome run_process(const Command& command) { return run_processes({command}).front(); }
 
 int run_in_foreground(const Command& command) {
   sigset_t awaited;
