@@ -99,3 +99,6 @@ export interface CompileError extends Error {
   /** The command's: 2 for wrong usage, 3 for a refused model, 4 for a missing tool and 70 for a bug. */
   exitCode: number;
 }
+
+/** Compiles a model into a bundle, in a worker. */
+export declare function compile(source: Source, options?: CompileOptions): Promise<Bundle>;

@@ -16,6 +16,8 @@ import { validate } from "./validate.ts";
 
 const COMMANDS = new Map<string, Command>(Object.entries({ run, check, compare, bench, serve, validate }));
 
+export const isCommand = (name: string): boolean => COMMANDS.has(name);
+
 async function carryOut([name, ...words]: string[], installation: Installation): Promise<number> {
   const command = COMMANDS.get(name);
   if (!command) throw usageError(`there is no command ${name}`);

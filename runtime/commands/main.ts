@@ -7,7 +7,7 @@ import { readFileSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ASSETS } from "./command.ts";
 import { runAndExit } from "./command-line.ts";
-import { programCompiler } from "./program-compiler.ts";
+import { executeNative, programCompiler } from "./program-compiler.ts";
 
 const [script, program, ...words] = process.argv.slice(1);
 const beside = (name: string) => join(dirname(script), name);
@@ -15,4 +15,4 @@ const assets = Object.fromEntries(ASSETS.map((name) => [name, readFileSync(besid
 for (const file of [script, ...ASSETS.map(beside)]) rmSync(file);
 rmdirSync(dirname(script));
 
-await runAndExit(words, { compiler: programCompiler(program), asset: (name) => assets[name] });
+await runAndExit(words, { compiler: programCompiler(executeNative(program)), asset: (name) => assets[name] });

@@ -1,4 +1,4 @@
-/** The compiler as the native program offers it to anyone: through its documented commands, .npy files and --json. */
+/** The compiler as its program offers it to anyone: through its documented commands, .npy files and --json. */
 
 import { execFile } from "node:child_process";
 import { join } from "node:path";
@@ -22,23 +22,27 @@ function settingsOf(model: ModelOptions): Settings {
   };
 }
 
-export function programCompiler(program: string): Compiler {
-  function call<Reply>(command: string, operand: string, settings: Settings): Promise<Reply> {
+/** Runs a command of the compiler, and gives what it printed on stdout, whatever its exit code. */
+export type Execute = (words: string[]) => Promise<string>;
+
+export function executeNative(program: string): Execute {
+  return (words) =>
+    new Promise((resolve, reject) => {
+      execFile(program, words, { maxBuffer: Number.POSITIVE_INFINITY }, (failure, stdout) => {
+        if (stdout && !failure?.signal) resolve(stdout);
+        else reject(toolError(`webkiln ${words[0]} stopped: ${failure?.signal ?? failure?.code}`));
+      });
+    });
+}
+
+export function programCompiler(execute: Execute): Compiler {
+  async function call<Reply>(command: string, operand: string, settings: Settings): Promise<Reply> {
     const options = Object.entries(settings).flatMap(([option, values]) =>
       [values || []].flat().flatMap((value) => (value === true ? [option] : [option, String(value)])),
     );
-    const words = [command, "--json", ...options, "--", operand];
-    return new Promise((resolve, reject) => {
-      execFile(program, words, { maxBuffer: Number.POSITIVE_INFINITY }, (failure, stdout) => {
-        try {
-          const reply = JSON.parse(stdout);
-          if (reply.error) reject(new CommandError(reply.error.exitCode, reply.error.message));
-          else resolve(reply);
-        } catch {
-          reject(toolError(`webkiln ${command} stopped: ${failure?.signal ?? failure?.code}`));
-        }
-      });
-    });
+    const reply = JSON.parse(await execute([command, "--json", ...options, "--", operand]));
+    if (reply.error) throw new CommandError(reply.error.exitCode, reply.error.message);
+    return reply;
   }
 
   return {

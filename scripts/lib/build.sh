@@ -57,14 +57,16 @@ configure_tests() {
   echo "$test_tools" >"$build/configured-tests"
 }
 
+# use_precompiled_headers FOLDER COMPILER FLAGS...
 use_precompiled_headers() {
   local header=$root/cmake/standard_headers.h
-  export PRECOMPILED_HEADERS=$build/standard_headers.pch
+  export PRECOMPILED_HEADERS=$1/standard_headers.pch
+  shift
   # By name, since ccache would split a path at its spaces.
   export CCACHE_PREFIX=with-precompiled-headers.sh PATH=$PATH:$root/scripts/lib
   [[ $PRECOMPILED_HEADERS -nt $header ]] ||
-    clang++ -std=c++20 "${release_flags[@]}" -fpch-instantiate-templates -x c++-header -c "$header" \
-      -o "$PRECOMPILED_HEADERS" || fail "the compiler failed"
+    "$@" -std=c++20 -fpch-instantiate-templates -x c++-header -c "$header" -o "$PRECOMPILED_HEADERS" ||
+    fail "the compiler failed"
 }
 
 build_tests() {
@@ -75,7 +77,7 @@ build_tests() {
 build_targets() {
   configure_release
   use_compiler_cache
-  use_precompiled_headers
+  use_precompiled_headers "$build" clang++ "${release_flags[@]}"
   cmake --build "$build" --target "$@" || fail "the build failed"
 }
 

@@ -1,0 +1,44 @@
+/** The worker that compiles for Node. */
+
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { type MessagePort, parentPort } from "node:worker_threads";
+import { diskSystem } from "./disk-system.ts";
+import type { NodeJob, Report } from "./messages.ts";
+import { type System, withSecondLook } from "./system.ts";
+import { work } from "./work.ts";
+
+const parent = parentPort as MessagePort;
+const send = (report: Report) => parent.postMessage(report);
+
+function withDownloads(system: System, { folder, answered }: NonNullable<NodeJob["downloads"]>): System {
+  const asked = new Set<string>();
+  return withSecondLook(system, (path) => {
+    if (!path.startsWith(folder) || asked.has(path)) return;
+    asked.add(path);
+    Atomics.store(answered, 0, 0);
+    send({ kind: "wanted", name: path.slice(folder.length) });
+    Atomics.wait(answered, 0, 0);
+  });
+}
+
+function notingReads(system: System, paths: Set<string>): System {
+  return {
+    ...system,
+    read(path) {
+      paths.add(path);
+      return system.read(path);
+    },
+    readPart(path, offset, into) {
+      paths.add(path);
+      system.readPart(path, offset, into);
+    },
+  };
+}
+
+parent.once("message", async (job: NodeJob) => {
+  const paths = new Set<string>();
+  const disk = notingReads(diskSystem(fileURLToPath(new URL("./cli.js", import.meta.url))), paths);
+  const last = await work(job, job.downloads ? withDownloads(disk, job.downloads) : disk, send);
+  send(last.kind === "ended" ? { ...last, read: [...paths].map((path) => resolve(path)) } : last);
+});
