@@ -17,27 +17,16 @@ inputs:
   check-options:
     description: More options for `webkiln check`, such as budgets, separated by spaces or lines.
     default: ""
+  package:
+    description: >-
+      webkiln's npm package, as a tarball's path or URL or any other npm specifier. By default, the one that the job has
+      installed, or else the one in this action's release.
+    default: ""
 
 outputs:
   junit:
     description: The check's JUnit report, if `data` or `check-options` was given.
-    value: ${{ steps.webkiln.outputs.junit }}
 
 runs:
-  using: composite
-  steps:
-    - uses: actions/cache@v4
-      with:
-        path: ~/.cache/webkiln/ccache
-        key: webkiln-${{ runner.os }}-${{ runner.arch }}-${{ github.action_ref || github.sha }}
-        restore-keys: webkiln-${{ runner.os }}-${{ runner.arch }}-
-    - id: webkiln
-      shell: bash
-      # Inputs pass through the environment, so that no shell reads them as code.
-      env:
-        MODEL: ${{ inputs.model }}
-        OUTPUT: ${{ inputs.output }}
-        OPTIONS: ${{ inputs.options }}
-        DATA: ${{ inputs.data }}
-        CHECK_OPTIONS: ${{ inputs.check-options }}
-      run: '"$GITHUB_ACTION_PATH/packaging/action.sh"'
+  using: node24
+  main: packaging/action/main.mjs

@@ -8,16 +8,13 @@ permissions:
 
 jobs:
   model:
-    runs-on: ubuntu-24.04
+    # Or macos-latest, or windows-latest.
+    runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/checkout@v4
-        with:
-          # Set this variable to OWNER/NAME of the webkiln repository, and pin a commit with `ref`.
-          repository: ${{ vars.WEBKILN_REPOSITORY }}
-          path: .webkiln
       - id: model
-        uses: ./.webkiln
+        # Name the repository that you take webkiln from, and one of its releases. If it has none, see docs/ci.md.
+        uses: OWNER/webkiln@v0.1.0
         with:
           model: model/model.onnx
           output: site/model

@@ -18,8 +18,8 @@ const ENVIRONMENTS = {
 /** Each system's programs, the preferred one first. */
 const PROGRAMS = {
   linux: [
-    "/usr/bin/chromium",
-    "/usr/local/bin/google-chrome",
+    "/usr/bin/google-chrome",
+    "/usr/local/bin/chromium",
     "/usr/bin/microsoft-edge",
     "/usr/bin/microsoft-edge-stable",
   ],

@@ -169,5 +169,5 @@ test("a bundle's module and its model have their members", async () => {
 
 test("the action has its inputs and its output", () => {
   const names = read("action.yml").match(/(?<=^ {2})[\w-]+(?=:$)/gm);
-  assert.deepEqual(names, ["model", "output", "options", "data", "check-options", "junit", "steps"]);
+  assert.deepEqual(names, ["model", "output", "options", "data", "check-options", "package", "junit"]);
 });

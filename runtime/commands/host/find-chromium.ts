@@ -21,8 +21,9 @@ function linux({ PATH = "" }: Environment): System {
   return {
     onPath: (name) => folders.map((folder) => posix.join(folder, name)),
     atPath: (value) => (value.includes("/") ? [value] : undefined),
+    // Chrome comes first because Ubuntu lets it start its sandbox, which it denies to a Chromium that is no snap.
     names: [
-      ...["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"],
+      ...["google-chrome", "google-chrome-stable", "chrome", "chromium", "chromium-browser"],
       ...["microsoft-edge", "microsoft-edge-stable"],
     ],
     installed: [],
@@ -55,7 +56,7 @@ function windows(env: Environment): System {
   return {
     onPath: (name) => folders.map((folder) => win32.join(folder, asProgram(name))),
     atPath: (value) => (/[\\/:]/.test(value) ? [asProgram(value)] : undefined),
-    names: ["chromium", "chrome", "msedge"],
+    names: ["chrome", "chromium", "msedge"],
     installed: [
       "Google/Chrome/Application/chrome.exe",
       "Chromium/Application/chrome.exe",
