@@ -18,6 +18,7 @@ struct WeightError {
 };
 
 /// Runs the bundle just compiled beside one with the model's own weights, on the user's data or on made-up inputs.
+/// Throws, before it runs anything, if made-up inputs would take too much memory.
 std::vector<WeightError> measure_weight_error(const CompileArguments& arguments, const Report& report);
 
 }  // namespace webkiln

@@ -236,6 +236,31 @@ test("--weights measures its error on the user's data", async () => {
   assert.equal(await errorOn(noise(256).map((x) => 1024 * x)), 1024 * small);
 });
 
+test("--weights does not measure on made-up inputs that would take gigabytes, and says what to pass", async () => {
+  // At n = 16000, y has 16000 x 16000 floats.
+  const model = writeModel(`g (float[n,256] x, float[256,256] w) => (float[n,n] y) {
+    h = MatMul(x, w) y = Gemm<transB = 1>(h, x) }`);
+  const words = [
+    "compile",
+    model,
+    "-o",
+    newFolder(),
+    fixtures.wideWeight(),
+    "--weights",
+    "f16",
+    "--typical",
+    "n=16000",
+  ];
+  for (const backend of ["wasm", "webgpu"]) {
+    const { status, stdout, stderr } = await webkiln([...words, "--backend", backend, "--json"]);
+    assert.deepEqual([status, JSON.parse(stdout).weights.errors], [0, undefined]);
+    assert.match(stderr, /warning: cannot measure .* n = 16000 needs 1\.\d+ GB.*\n.*--typical.*--data.*--no-measure/);
+  }
+  const data = fixtures.dataFolder({ inputs: [tensor("float32", [1, 256], noise(256))], outputs: [] });
+  const { weights } = await webkilnJson([...words, "--backend", "js", "--data", data]);
+  assert.ok(weights.errors[0].largest > 0);
+});
+
 test("--weights measures a model with state against the same state", async () => {
   const text = `g (float[1,256] x, float[1,256] past, float[256,256] w) => (float[1,256] present, float[1,256] y) {
     present = Add(past, x) y = MatMul(present, w) }`;

@@ -1,6 +1,7 @@
 // Installs the package and uses it, with nothing but Node and npm, on any system:
-//   node tests/package/any_system.mjs TARBALL BUNDLE [--no-browser]
-// BUNDLE is what the native program makes of examples/digits/digits.onnx.
+//   node tests/package/any_system.mjs TARBALL BUNDLE [--wine]
+// BUNDLE is what the native program makes of examples/digits/digits.onnx. Wine has no browser, and its cmd
+// cannot run the launchers that npm writes.
 
 import assert from "node:assert/strict";
 import { exec, execFile } from "node:child_process";
@@ -12,7 +13,7 @@ import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { parseArgs, promisify } from "node:util";
 
-const { positionals, values } = parseArgs({ allowPositionals: true, options: { "no-browser": { type: "boolean" } } });
+const { positionals, values } = parseArgs({ allowPositionals: true, options: { wine: { type: "boolean" } } });
 const [tarball, nativeBundle] = positionals.map((path) => resolve(path));
 const isWindows = process.platform === "win32";
 
@@ -54,13 +55,6 @@ const floats = (...numbers) => new Uint8Array(Float32Array.from(numbers).buffer)
 const writeModel = (name, graph) => write(name, `<ir_version: 10, opset_import: ["" : 21]>\n${graph}`);
 const [MODEL, BUNDLE] = [at("mödel/digits.onnx"), at("the site/bündle")];
 
-test("npm's own launcher starts the command", async () => {
-  assert.equal(
-    (await inShell(`${join("node_modules/.bin/webkiln")} --version`)).trim(),
-    `webkiln ${installed.version}`,
-  );
-});
-
 test("compile replaces a bundle, and gives the native program's bytes", async () => {
   await webkiln("compile", join("mödel", "digits.onnx"), "-o", `the site${sep}bündle${sep}`, "--backend", "js");
   await webkiln("compile", MODEL, "-o", BUNDLE);
@@ -95,7 +89,12 @@ test("check passes on threads, and holds the bundle to a budget", async () => {
   assert.match(fs.readFileSync(at("réports/check.xml"), "utf8"), /test_data_set_0/);
 });
 
-if (!values["no-browser"]) {
+if (!values.wine) {
+  test("npm's own launcher starts the command", async () => {
+    const printed = await inShell(`${join("node_modules/.bin/webkiln")} --version`);
+    assert.equal(printed.trim(), `webkiln ${installed.version}`);
+  });
+
   test("check finds the system's browser, and passes in it", async () => {
     assert.ok((await webkiln("check", BUNDLE, "--data", "mödel", "--backend", "wasm", "--browser")).passed);
   });
