@@ -1,4 +1,4 @@
-# scripts/package builds this with rattler-build.
+# `scripts/package conda` builds this with rattler-build.
 package:
   name: webkiln
   version: 0.1.0
@@ -23,8 +23,8 @@ requirements:
     - ${{ compiler('cxx') }}
     - cmake
     # For the library of wasm kernels that the program carries.
-    - emscripten 4.0.9.*
-    - esbuild
+    - clangxx 21.*
+    - lld 21.*
     - ninja
     # For npm, which fetches the packages that the program carries.
     - nodejs >=20
@@ -36,6 +36,7 @@ requirements:
     - libonnx 1.22.*
     - libprotobuf
     - nlohmann_json >=3.12
+    - xsimd
     - xxhash 0.8.3.*
     - zlib
   run:

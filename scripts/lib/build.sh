@@ -83,7 +83,7 @@ build_targets() {
 
 # Asking Ninja would cost more than most commands do. A folder's own time shows that a file has left it.
 program_is_current() {
-  local sources=(CMakeLists.txt cli cmake codegen compiler host package-lock.json passes runtime templates transpiler)
+  local sources=(CMakeLists.txt cli cmake codegen compiler host package.json package-lock.json passes runtime templates transpiler)
   [[ -x $build/webkiln && -e $stamp && $(<"$stamp") == "$root $toolchain" ]] &&
     [[ -z $(cd "$root" && find "${sources[@]}" -cnewer "$stamp" -print -quit 2>/dev/null) ]]
 }

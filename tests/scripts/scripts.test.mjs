@@ -1,7 +1,7 @@
 // The scripts, copied into a project whose program builds in a moment.
 
 import assert from "node:assert/strict";
-import { cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { execute, newFolder, ROOT } from "../support/program.mjs";
@@ -22,19 +22,38 @@ function project(name, files) {
 }
 
 const printing = (word) => `#include <stdio.h>\nint main(int, char** v) { printf("${word} %s", v[1]); return 7; }`;
+const TINY = {
+  "CMakeLists.txt": [
+    "cmake_minimum_required(VERSION 3.25)",
+    "project(p CXX)",
+    "add_executable(webkiln passes/main.cpp)",
+    "target_compile_options(webkiln PRIVATE -std=c++20)",
+    "install(TARGETS webkiln)",
+  ].join("\n"),
+  "cmake/standard_headers.h": "#include <stdio.h>",
+  "passes/main.cpp": printing("old"),
+};
+
+test("a first compile installs one environment, which has no Python, linter or test tool", async () => {
+  const root = project("newcomer", TINY);
+  const toolchain = dirname(dirname(process.execPath));
+  const [cache, bin] = [join(root, "cache"), join(root, "bin")];
+  mkdirSync(bin);
+  // It lends the environment that these tests run in, which is made from the same file.
+  const lend = `#!/bin/sh\necho "$4" >>"${root}/asked"\nmkdir -p "$6" && ln -s "${toolchain}/bin" "$6/bin"\n`;
+  writeFileSync(join(bin, "micromamba"), lend, { mode: 0o755 });
+  const env = { PATH: `${bin}:/usr/bin:/bin`, WEBKILN_CACHE: cache };
+  const { stdout, stderr } = await run(join(root, "scripts/webkiln"), ["compile"], { env });
+  assert.equal(stdout, "old compile", stderr);
+  assert.equal(readFileSync(join(root, "asked"), "utf8"), `${root}/environment.yml\n`);
+  assert.deepEqual(readdirSync(cache).sort(), ["ccache", "environments"]);
+  const installed = readdirSync(join(toolchain, "conda-meta")).join(" ");
+  assert.match(installed, /libonnx/);
+  assert.doesNotMatch(installed, /python|emscripten|catch2|clang-(tools|format)|ruff|mypy|shellcheck|actionlint/);
+});
 
 test("scripts/webkiln builds once, again when a source changes, and installs", async () => {
-  const root = project("builds", {
-    "CMakeLists.txt": [
-      "cmake_minimum_required(VERSION 3.25)",
-      "project(p CXX)",
-      "add_executable(webkiln passes/main.cpp)",
-      "target_compile_options(webkiln PRIVATE -std=c++20)",
-      "install(TARGETS webkiln)",
-    ].join("\n"),
-    "cmake/standard_headers.h": "#include <stdio.h>",
-    "passes/main.cpp": printing("old"),
-  });
+  const root = project("builds", TINY);
   const script = join(root, "scripts/webkiln");
   const both = await Promise.all([run(script, ["a b"]), run(script, ["a b"])]);
   for (const { status, stdout, stderr } of both) assert.deepEqual([status, stdout], [7, "old a b"], stderr);
