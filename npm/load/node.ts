@@ -1,6 +1,6 @@
 /** `bundle.load()` in Node. Only the native backend's addons go to the disk, since nothing else can open them. */
 
-// Tests replace the global Blob with jsdom's, which can neither stream nor go to a worker.
+// Tests replace the global Blob with jsdom's, which cannot go to a worker.
 import { Blob as NodeBlob } from "node:buffer";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";

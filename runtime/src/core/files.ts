@@ -55,7 +55,7 @@ function reusingReader(body: ReadableStream<Uint8Array>) {
 }
 
 /** A chunk lasts only until the next is asked for, unless it is the whole file. */
-export async function* chunksOf(file: BundleFile, { body }: Pick<Response, "body">): AsyncGenerator<Uint8Array> {
+export async function* chunksOf(file: BundleFile, { body }: Response): AsyncGenerator<Uint8Array> {
   if (!body) return;
   // Safari cannot iterate over a stream.
   const reader = (file.bytes > CHUNK_BYTES && reusingReader(body)) || body.getReader();
@@ -176,7 +176,8 @@ export class Files {
     const url = this.url(file);
     const local = isNode() && url.startsWith("file:");
     const blob = this.#bundle.blobs?.[file.name];
-    if (blob) return yield* chunksOf(file, { body: blob.stream() });
+    // At once, since Chromium's streams of several large Blobs can stall for good.
+    if (blob) return yield new Uint8Array(await blob.arrayBuffer());
     try {
       if (local) {
         const disk = await this.#bundle.importModule<{ readFile(url: URL): Promise<Uint8Array> }>("node:fs/promises");
