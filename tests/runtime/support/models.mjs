@@ -23,12 +23,12 @@ const DEPTH = 256;
 // Small whole numbers, so that every backend's sums are exact.
 const weightAt = (k, column) => ((k * 7 + column * 3 + (column >> 5)) % 11) - 5;
 
+export const denseWeights = (columns = 256) =>
+  Float32Array.from({ length: DEPTH * columns }, (_, at) => weightAt(Math.floor(at / columns), at % columns));
+
 /** y = relu(x w), for any number of rows. Its weights take `columns` KiB. */
 export function compileDense(name, { columns = 256, backends = "wasm,js" } = {}) {
-  const weights = Float32Array.from({ length: DEPTH * columns }, (_, at) =>
-    weightAt(Math.floor(at / columns), at % columns),
-  );
-  const file = newFile("w.npy", toNpy({ dtype: "float32", shape: [DEPTH, columns], data: weights }));
+  const file = newFile("w.npy", toNpy({ dtype: "float32", shape: [DEPTH, columns], data: denseWeights(columns) }));
   const graph = `dense (float[rows, ${DEPTH}] x, float[${DEPTH}, ${columns}] w) => (float[rows, ${columns}] y) {
     product = MatMul(x, w)
     y = Relu(product)
