@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <stdexcept>
 
 #include "cli/commands/commands.h"
 #include "cli/output.h"
@@ -23,6 +24,9 @@ int run_program(const std::vector<std::string>& words) {
   } catch (const Error& error) {
     return report(error.fault(), error.what());
   } catch (const std::bad_alloc&) {
+    return report(Fault::Model, text("out of memory: {}", os::memory_advice()));
+  } catch (const std::length_error&) {
+    // A container was asked for more than a size_t can count.
     return report(Fault::Model, text("out of memory: {}", os::memory_advice()));
   } catch (const std::exception& error) {
     return report(Fault::Internal, std::string("a bug in webkiln: ") + error.what());

@@ -183,6 +183,25 @@ Formula FunctionBuilder::lower_operation(const Expr& expr) {
   const Type type = type_of(expr);
   if (const auto x = features_.has_sigmoid ? argument_of_sigmoid(expr) : std::nullopt)
     return let({type, Builtin::Sigmoid, {lower(*x)}});
+  // Operands first, from a list: recursion through a long formula would fill the small stack of a browser's worker.
+  const auto is_pending_operation = [&](const Expr& x) {
+    const auto is_wide = [](const Expr& operand) { return !makes_vectors(operand.type()); };
+    return !x->operands.empty() && x.op() != Op::Load && x.op() != Op::Branch && x.op() != Op::Reduce &&
+           std::ranges::none_of(scopes_, [&](const Scope& scope) { return scope.known.contains(x); }) &&
+           !(features_.has_sigmoid && argument_of_sigmoid(x)) &&
+           !(varies(x) && (std::ranges::any_of(x->operands, is_wide) || uniform_comparison(x)));
+  };
+  for (std::vector<std::pair<Expr, std::size_t>> path{{expr, 0}}; !path.empty();) {
+    const Expr user = path.back().first;
+    if (const std::size_t next = path.back().second++; next == user->operands.size()) {
+      path.pop_back();
+      if (!path.empty()) lower(user);
+    } else if (const Expr& operand = user.operand(next); is_pending_operation(operand)) {
+      path.emplace_back(operand, 0);
+    } else if (!constant_value(operand)) {
+      lower(operand);
+    }
+  }
   std::vector<Formula> operands;
   if (!type.is_vector() || features_.has_vector_form(expr.op(), expr->operands.back().type())) {
     for (const Expr& operand : expr->operands) operands.push_back(lower_as(operand, type.lanes));

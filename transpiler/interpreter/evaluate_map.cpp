@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "transpiler/interpreter/lanes.h"
@@ -31,6 +32,49 @@ std::int64_t floor_quotient(std::int64_t a, std::int64_t b) {
   return a / b - static_cast<std::int64_t>(a % b != 0 && (a < 0) != (b < 0));
 }
 
+/// Gives a linear function of the index for one element of a shape after another.
+class LinearCounter {
+ public:
+  LinearCounter(const std::vector<std::int64_t>& shape, std::int64_t start, const std::vector<std::int64_t>& steps)
+      : value_(start) {
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      if (!axes_.empty() && (shape[axis] == 1 || steps[axis] == axes_.back().step * axes_.back().extent)) {
+        axes_.back().extent *= shape[axis];
+      } else {
+        axes_.push_back({.extent = shape[axis], .step = steps[axis]});
+      }
+    }
+  }
+
+  void fill(Lanes lanes) {
+    while (!lanes.empty()) {
+      const auto [extent, step, position] = axes_.front();
+      const auto count = static_cast<std::size_t>(std::min<std::int64_t>(extent - position, std::ssize(lanes)));
+      std::int64_t value = value_;
+      for (Lane& lane : lanes.first(count)) lane.integer = std::exchange(value, value + step);
+      lanes = lanes.subspan(count);
+      value_ = value;
+      axes_.front().position += static_cast<std::int64_t>(count);
+      for (auto axis = axes_.begin(); axis->position == axis->extent && axis + 1 != axes_.end(); ++axis) {
+        axis->position = 0;
+        ++axis[1].position;
+        value_ += axis[1].step - axis->extent * axis->step;
+      }
+    }
+  }
+
+ private:
+  struct Axis {
+    std::int64_t extent;
+    std::int64_t step;
+    std::int64_t position = 0;
+  };
+
+  /// The innermost first. Neighbours along which the function runs on evenly are one.
+  std::vector<Axis> axes_;
+  std::int64_t value_;
+};
+
 /// Turns an expression into steps that each work on a block of consecutive output elements.
 class BlockProgram {
  public:
@@ -40,10 +84,10 @@ class BlockProgram {
   void evaluate(const Expr& body) {
     scopes_.push_back({.active = filled({.integer = 1})});
     Lane* result = compile(body);
-    for (first_ = 0; first_ < output_.size(); first_ += width_) {
-      const auto count = static_cast<std::size_t>(std::min(width_, output_.size() - first_));
+    for (std::int64_t first = 0; first < output_.size(); first += width_) {
+      const auto count = static_cast<std::size_t>(std::min(width_, output_.size() - first));
       run(scopes_.front().steps, count);
-      store_lanes({result, count}, output_, first_);
+      store_lanes({result, count}, output_, first);
     }
   }
 
@@ -111,9 +155,22 @@ class BlockProgram {
 
   Lane* compile_dim(const Dim& dim) {
     if (!has_axis(dim)) return filled({.integer = webkiln::evaluate(dim, bindings_.symbol)});
-    if (const Atom* atom = dim.as_atom()) return compile_atom(*atom);
-    Lane* sum = filled({.integer = dim.constant()});
+    // Most offsets move by a fixed step along each of the output's axes, and those terms take one pass together.
+    std::vector<std::int64_t> steps(output_.shape().size());
+    std::vector<Term> others;
     for (const Term& term : dim.terms()) {
+      const Atom& atom = *term.factors.front();
+      if (term.factors.size() == 1 && atom.kind == Atom::Kind::Axis && reduction_axis(atom.id) == nullptr) {
+        expect(atom.id < std::ssize(steps), "an expression uses an axis that nothing binds");
+        steps[atom.id] += term.coefficient;
+      } else {
+        others.push_back(term);
+      }
+    }
+    if (const Atom* atom = dim.as_atom(); atom != nullptr && !others.empty()) return compile_atom(*atom);
+    const bool moves = others.size() < dim.terms().size();
+    Lane* sum = moves ? compile_linear(dim.constant(), steps) : filled({.integer = dim.constant()});
+    for (const Term& term : others) {
       std::int64_t scale = term.coefficient;
       const Lane* product = nullptr;
       for (const AtomRef& atom : term.factors) {
@@ -132,7 +189,7 @@ class BlockProgram {
   }
 
   Lane* compile_atom(const Atom& atom) {
-    if (atom.kind == Atom::Kind::Axis) return compile_axis(atom.id);
+    if (atom.kind == Atom::Kind::Axis) return reduction_axis(atom.id);
     const Lane* a = compile(atom.left);
     const Lane* b = compile(atom.right);
     switch (atom.kind) {
@@ -154,26 +211,14 @@ class BlockProgram {
     return binder == scopes_.rend() ? nullptr : binder->axis;
   }
 
-  Lane* compile_axis(int id) {
-    if (Lane* bound = reduction_axis(id)) return bound;
-    const std::vector<std::int64_t>& shape = output_.shape();
-    expect(id < std::ssize(shape), "an expression uses an axis that nothing binds");
-    std::int64_t stride = 1;
-    for (std::size_t inner = id + 1; inner < shape.size(); ++inner) stride *= shape[inner];
-    auto [place, is_new] = output_axes_.try_emplace(id);
+  /// `start`, plus each of the output's indices times its step.
+  Lane* compile_linear(std::int64_t start, const std::vector<std::int64_t>& steps) {
+    auto [place, is_new] = linear_.try_emplace({start, steps});
     if (!is_new) return place->second;
     Lane* result = place->second = filled();
     // In the outermost scope, so that a reduction does not count it out again in every pass.
-    scopes_.front().steps.emplace_back([this, result, stride, extent = shape[id]](std::size_t count) {
-      std::int64_t position = first_ / stride % extent;
-      std::int64_t until_next = stride - first_ % stride;
-      for (std::size_t i = 0; i < count; ++i) {
-        result[i].integer = position;
-        if (--until_next > 0) continue;
-        until_next = stride;
-        if (++position == extent) position = 0;
-      }
-    });
+    scopes_.front().steps.emplace_back([result, counter = LinearCounter(output_.shape(), start, steps)](
+                                           std::size_t count) mutable { counter.fill({result, count}); });
     return result;
   }
 
@@ -267,10 +312,8 @@ class BlockProgram {
   const Bindings& bindings_;
   Tensor& output_;
   std::int64_t width_;
-  /// The flat position of the block being computed.
-  std::int64_t first_ = 0;
   std::vector<std::vector<Lane>> registers_;
-  std::map<int, Lane*> output_axes_;
+  std::map<std::pair<std::int64_t, std::vector<std::int64_t>>, Lane*> linear_;
   std::vector<Scope> scopes_;
 };
 

@@ -36,7 +36,7 @@ Tensor::Tensor(DType dtype, std::vector<std::int64_t> shape, Recipe recipe)
 Tensor::Tensor(DType dtype, std::vector<std::int64_t> shape) : Tensor(dtype, std::move(shape), nullptr) {
   // Where sizes have 32 bits, the count would wrap.
   if (std::cmp_greater(byte_count(), storage_->bytes.max_size())) throw std::bad_alloc();
-  storage_->bytes.resize(byte_count());
+  storage_->bytes = std::vector<std::byte>(byte_count());
 }
 
 Tensor Tensor::deferred(DType dtype, std::vector<std::int64_t> shape, Recipe recipe) {

@@ -50,8 +50,12 @@ bool all_elements(const Tensor& tensor, bool (*holds)(double)) {
   for (std::int64_t first = 0; first < tensor.size();) {
     const Tensor piece =
         piece_of(tensor, first, std::min(first == 0 ? kFirstPiece : kPieceElements, tensor.size() - first));
-    for (std::int64_t i = 0; i < piece.size(); ++i) {
-      if (!holds(piece.float_at(i))) return false;
+    if (piece.dtype() == DType::Float32) {
+      if (!std::ranges::all_of(piece.elements<float>(), holds)) return false;
+    } else {
+      for (std::int64_t i = 0; i < piece.size(); ++i) {
+        if (!holds(piece.float_at(i))) return false;
+      }
     }
     first += piece.size();
   }
