@@ -3,7 +3,6 @@
 
 import { readFileSync } from "node:fs";
 import type { Installation } from "../runtime/commands/command.ts";
-import { isCommand, runAndExit } from "../runtime/commands/command-line.ts";
 import { CommandError, Fault } from "../runtime/commands/errors.ts";
 import { printError } from "../runtime/commands/output.ts";
 import { programCompiler } from "../runtime/commands/program-compiler.ts";
@@ -35,5 +34,8 @@ async function runInCompiler(words: string[]): Promise<number> {
 const words = process.argv.slice(2);
 // No option that may stand before the command takes a value.
 const position = words.findIndex((word) => !word.startsWith("-"));
-if (isCommand(words[position])) await runAndExit([words[position], ...words.toSpliced(position, 1)], installation);
+const name = words[position];
+// Loading the commands that run bundles would take longer than compiling a small model.
+const commands = name === "compile" ? undefined : await import("../runtime/commands/command-line.ts");
+if (commands?.isCommand(name)) await commands.runAndExit([name, ...words.toSpliced(position, 1)], installation);
 else process.exitCode = await runInCompiler(words);

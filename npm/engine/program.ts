@@ -17,15 +17,28 @@ interface Exports {
   webkiln_main(): number;
 }
 
+interface Measured {
+  bytes: Uint8Array;
+  size: number;
+}
+
 type Methods = Record<string, (...values: never[]) => unknown>;
 
 function methodsFor(words: string[], system: System, listener: Listener): Methods {
   const progress: Progress = { stage: "starting", writtenBytes: 0 };
+  // The summary counts the files that backends share, such as index.js, for each of them.
+  const measured: Measured[] = [];
   return {
     ...system,
     words: () => words,
     print: listener.print,
-    zlibSize: (contents: Uint8Array) => deflate(contents, { legacyHash: true }).length,
+    zlibSize(contents: Uint8Array) {
+      const isSame = ({ bytes }: Measured) =>
+        bytes.length === contents.length && bytes.every((byte, at) => byte === contents[at]);
+      const size = measured.find(isSame)?.size ?? deflate(contents, { legacyHash: true }).length;
+      measured.push({ bytes: contents.slice(), size });
+      return size;
+    },
     reportStage(stage: Progress["stage"]) {
       Object.assign(progress, { stage, writtenBytes: 0 });
       listener.progress({ ...progress });
