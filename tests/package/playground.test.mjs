@@ -1,82 +1,17 @@
-// The playground, built with the installed package and used as a visitor would use it.
+// The playground. tests/real/playground.mjs has its options and its rarer paths.
 
 import assert from "node:assert/strict";
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { unzipSync } from "fflate";
-import { build } from "vite";
-import { ISOLATED, listen, sendFile } from "../../runtime/commands/host/server.ts";
-import { launchChromium } from "../runtime/support/browsers.mjs";
+import { ISOLATED, listen } from "../../runtime/commands/host/server.ts";
 import { newProject } from "../support/package.mjs";
-import { newFile, newFolder, ROOT, webkiln, webkilnJson, writeModel } from "../support/program.mjs";
-import { writeOnnxDense, writeTfjsDense } from "./dense-files.mjs";
+import { newFile, newFolder, webkiln, writeModel } from "../support/program.mjs";
+import { writeTfjsDense } from "./dense_files.mjs";
+import { assertZipIs, buildPlayground, choose, drop, open, sendAfter, site, statusIs, tileOf } from "./playground.mjs";
 
-const DIGITS = join(ROOT, "examples/digits/digits.onnx");
-const BACKENDS = ["WebAssembly", "WebGPU", "WebGL", "JavaScript"];
-
-const site = newFolder();
-await build({
-  root: join(ROOT, "examples/playground"),
-  configLoader: "native",
-  logLevel: "warn",
-  resolve: { alias: { webkiln: join(await newProject(), "node_modules/webkiln/dist/browser.js") } },
-  build: { outDir: join(site, "any/path"), emptyOutDir: false },
-});
-const newVisitor = await launchChromium();
-
-/** Opens the playground on a static host. `answer` may answer a request in its place, and then returns true. */
-async function open(t, { headers = {}, answer = () => false } = {}) {
-  const requests = [];
-  const handle = (path, request, response) => {
-    requests.push(`${request.method} ${request.url}`);
-    return answer(path, response) || sendFile(site, path, request, response);
-  };
-  const server = await listen(0, handle, headers);
-  t.after(server.close);
-  const page = await (await newVisitor(t)).context.newPage();
-  page.setDefaultTimeout(60_000);
-  const errors = [];
-  page.on("pageerror", ({ message }) => errors.push(message));
-  t.after(() => assert.deepEqual(errors, []));
-  await page.goto(`${server.origin}/any/path/`);
-  return { page, requests, origin: server.origin };
-}
-
-/** Answers with one of the site's scripts, after some code of the test's. */
-const sendAfter = (code, path, response) =>
-  response.writeHead(200, { "Content-Type": "text/javascript" }).end(code + readFileSync(join(site, path)));
-
-const press = (page, name) => page.getByRole("button", { name }).press("Enter");
-const statusIs = (page, text) => page.getByRole("status").filter({ hasText: text }).waitFor();
-const tileOf = (page, name) => page.getByRole("group", { name }).innerText();
-
-async function choose(page, paths, button = "Choose files") {
-  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), press(page, button)]);
-  await chooser.setFiles(paths);
-}
-
-function drop(page, paths) {
-  const files = paths.map((path) => [basename(path), readFileSync(path, "base64")]);
-  return page.evaluate((files) => {
-    const dataTransfer = new DataTransfer();
-    for (const [name, bytes] of files) dataTransfer.items.add(new File([Uint8Array.fromBase64(bytes)], name));
-    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-  }, files);
-}
-
-/** Downloads the zip, which must hold just what the command writes, and gives its name and its files. */
-async function assertZipIs(page, model, ...options) {
-  const link = page.getByRole("link", { name: "Download" });
-  const [download] = await Promise.all([page.waitForEvent("download"), link.press("Enter")]);
-  const files = unzipSync(new Uint8Array(readFileSync(await download.path())));
-  const folder = join(newFolder(), "bundle");
-  await webkilnJson(["compile", model, "-o", folder, "--no-measure", ...options]);
-  assert.deepEqual(Object.keys(files).sort(), readdirSync(folder).sort());
-  for (const [name, bytes] of Object.entries(files)) assert.ok(readFileSync(join(folder, name)).equals(bytes), name);
-  return { name: download.suggestedFilename(), files };
-}
+await buildPlayground(await newProject());
 
 /** The page must show the command's own message for this file. */
 async function assertRefuses(page, path, pattern) {
@@ -95,30 +30,35 @@ test("a good model, a refused one, a file that is no model and a good one again,
   const hosts = new Set();
   page.context().on("request", (request) => hosts.add(new URL(request.url()).origin));
 
-  await press(page, "Try a sample");
-  await statusIs(page, "Compiled and timed digits.onnx");
-  for (const name of BACKENDS) {
+  const good = writeModel("g (float[n, 8] x) => (float[n, 8] y) { y = Exp(x) }");
+  await drop(page, [good]);
+  await statusIs(page, "Compiled and timed model.onnxtxt");
+  for (const name of ["WebAssembly", "WebGPU", "WebGL", "JavaScript"]) {
     const verdict = name === "WebAssembly" ? /SIMD, \d+ thread/ : /Agrees with WebAssembly/;
     for (const pattern of [/\d KB of code/, /\d m?s\n/, verdict]) assert.match(await tileOf(page, name), pattern);
   }
-  await page.getByRole("row", { name: "out probabilities float32 [1, 10]" }).waitFor();
-  const { name, files } = await assertZipIs(page, DIGITS);
-  assert.equal(name, "digits.zip");
+  await page.getByRole("row", { name: "out y float32 [n, 8]" }).waitFor();
+  const { name, files } = await assertZipIs(page, good);
+  assert.equal(name, "model.zip");
 
   const app = newFolder();
-  mkdirSync(join(app, "digits"));
-  for (const [name, bytes] of Object.entries(files)) writeFileSync(join(app, "digits", name), bytes);
+  mkdirSync(join(app, "model"));
+  for (const [name, bytes] of Object.entries(files)) writeFileSync(join(app, "model", name), bytes);
   const code = await page.getByRole("region", { name: "Code" }).textContent();
   writeFileSync(join(app, "main.mjs"), `${code}\nmodel.dispose();\nexport { outputs };`);
   const { outputs } = await import(pathToFileURL(join(app, "main.mjs")));
-  assert.deepEqual(outputs.probabilities.shape, [1, 10]);
+  assert.deepEqual([...outputs.y.data], Array(8).fill(1));
 
   await assertRefuses(page, writeModel("g (float[2] x) => (float[2] y) { y = Frobnicate(x) }"), /Frobnicate/);
   await assertRefuses(page, newFile("notes.txt", "<h1>Shopping</h1>"), /not an ONNX model/);
 
-  const dense = writeOnnxDense(newFolder());
-  await drop(page, dense);
-  await assertZipIs(page, dense[0]);
+  const folder = join(newFolder(), "<b>net");
+  const [model] = writeTfjsDense(folder, "<img src=x>");
+  await choose(page, folder, "Choose a folder");
+  await page.getByRole("heading", { name: "<b>net/model.json" }).waitFor();
+  await page.getByRole("row", { name: "in <img src=x> float32" }).waitFor();
+  assert.equal((await assertZipIs(page, model)).name, "b-net.zip");
+  assert.equal(await page.locator("main").locator("img, b").count(), 0);
   assert.equal(await page.getByRole("alert").textContent(), "");
 
   assert.deepEqual([...hosts], [origin]);
@@ -155,54 +95,4 @@ test("the page's policy keeps both of its workers from another host", async (t) 
   const probes = requests.filter((request) => request.includes("/probe/"));
   assert.deepEqual(probes, ["GET /probe/main", "GET /probe/page-worker"]);
   assert.deepEqual(reached, []);
-});
-
-test("a folder compiles with the chosen options, on a phone, and its names stay text", async (t) => {
-  const input = "<img src=x>";
-  const folder = join(newFolder(), "<b>net");
-  const [model] = writeTfjsDense(folder, input);
-  const { page } = await open(t);
-  await page.setViewportSize({ width: 360, height: 700 });
-  await choose(page, folder, "Choose a folder");
-  await page.getByRole("heading", { name: "<b>net/model.json" }).waitFor();
-
-  await page.getByLabel("Weights").selectOption("int8");
-  await page.getByLabel(`${input}_0`).fill("3");
-  await page.getByLabel("Accept only these values").check();
-  await press(page, "Compile again");
-  await page.getByRole("row", { name: `in ${input} float32 [3, 256]` }).waitFor();
-  const { name } = await assertZipIs(page, model, "--weights", "int8", "--dim", `${input}_0=3`);
-  assert.equal(name, "b-net.zip");
-  await page.getByText("not cross-origin isolated").waitFor();
-  assert.equal(await page.locator("main").locator("img, b").count(), 0);
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
-});
-
-test("a compile can be cancelled or replaced, and each backend says how it fared", async (t) => {
-  let isStalled = true;
-  // The job's worker gets no WebGPU, and a WebGL that reads back zeros.
-  const faults = `delete WorkerNavigator.prototype.gpu;
-    WebGL2RenderingContext.prototype.getBufferSubData = WebGL2RenderingContext.prototype.readPixels = () => {};`;
-  const answer = (path, response) => {
-    if (!/\/assets\/main-.*\.js$/.test(path)) return isStalled && path.endsWith(".wasm");
-    return sendAfter(faults, path, response);
-  };
-  const { page } = await open(t, { answer, headers: { "Cache-Control": "no-store" } });
-  await choose(page, DIGITS);
-  await statusIs(page, "Compiling digits.onnx: starting the compiler");
-  await press(page, "Cancel");
-  await statusIs(page, "Cancelled");
-  await press(page, "Compile again");
-  await statusIs(page, "Compiling digits.onnx: starting the compiler");
-
-  isStalled = false;
-  await drop(page, [
-    writeModel('g (float[n, 8] x) => (float[n, 8] y, int64[2, found] at) { y = Exp(x) ["<i>find"] at = NonZero(x) }'),
-  ]);
-  await statusIs(page, "Compiled and timed model.onnxtxt");
-  assert.match(await tileOf(page, "WebGPU"), /Unavailable\s+WebGPU is not available/);
-  assert.match(await tileOf(page, "WebGL"), /Differs from WebAssembly in "y"/);
-  assert.match(await tileOf(page, "JavaScript"), /Agrees with WebAssembly/);
-  assert.match(await page.getByRole("list", { name: "Left to the CPU" }).innerText(), /WebGL: "<i>find" \(NonZero\)/);
-  assert.equal(await page.getByRole("link", { name: "Download" }).count(), 1);
 });

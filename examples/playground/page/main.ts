@@ -10,7 +10,7 @@ import type { Compiled, Job, News, Trial } from "../messages.ts";
 import { BackendsCard, titleOf } from "./backends.ts";
 import { elements } from "./elements.ts";
 import { chosenFlags, offerDimensions, resetOptions } from "./options.ts";
-import { candidatesIn, filesOfModel, listenForPicks, type Picked } from "./picking.ts";
+import { candidatesIn, completed, filesOfModel, listenForPicks, type Picked } from "./picking.ts";
 import { cautionCards, detailCards, resultCard } from "./report.ts";
 
 const STAGES: Record<Progress["stage"], string> = {
@@ -100,14 +100,15 @@ function startJob(): void {
 }
 
 listenForPicks(async (reading) => {
+  const refusal = elements.failure.textContent ?? "";
   const signal = begin("Reading the files…");
-  resetOptions([]);
   try {
     const files = await reading;
     if (signal.aborted) return;
     if (!files.size) throw new Error("The folder is empty.");
-    picked = files;
-    resetOptions(candidatesIn(picked));
+    const whole = completed(picked, elements.model.value, refusal, files);
+    picked = whole ?? files;
+    if (!whole) resetOptions(candidatesIn(picked));
     startJob();
   } catch (error) {
     if (!signal.aborted) finish("Could not read the files.", messageOf(error));

@@ -1,5 +1,6 @@
 /** Gets files from the visitor, and finds the model among them. */
 
+import { inQuotes } from "../../../runtime/commands/wording.ts";
 import sampleUrl from "../../digits/digits.onnx?url";
 import type { Job } from "../messages.ts";
 import { elements } from "./elements.ts";
@@ -80,8 +81,18 @@ export function candidatesIn(picked: Picked): string[] {
   return MODEL_NAMES.map((pattern) => paths.filter((path) => pattern.test(path))).find(({ length }) => length) ?? paths;
 }
 
+const folderOf = (path: string) => path.slice(0, path.lastIndexOf("/") + 1);
+
+/** If `added` has a file that the refusal of the model at `path` asked for, it joins that model's files. */
+export function completed(picked: Picked, path: string, refusal: string, added: Picked): Picked | undefined {
+  const names = [...added.keys()];
+  const isAskedFor = (name: string) => refusal.includes(`${inQuotes(name)} is missing`);
+  if (!names.some(isAskedFor) || names.some((name) => MODEL_NAMES.some((pattern) => pattern.test(name)))) return;
+  return new Map([...picked, ...[...added].map(([name, file]) => [folderOf(path) + name, file] as const)]);
+}
+
 export function filesOfModel(picked: Picked, path: string): Pick<Job, "model" | "neighbours"> {
-  const folder = path.slice(0, path.lastIndexOf("/") + 1);
+  const folder = folderOf(path);
   // The compiler reads all that it is given, and a folder may hold many variants of a large model.
   const isModel = (other: string) => other === path || /\.onnx$/i.test(other);
   const beside = [...picked].filter(([other]) => other.startsWith(folder) && !isModel(other));
