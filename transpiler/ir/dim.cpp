@@ -36,21 +36,21 @@ struct Difference {
   const Atom* first = nullptr;
   const Atom* second = nullptr;
 
-  explicit operator bool() const { return order != 0 || first != nullptr; }
+  explicit operator bool() const { return std::is_neq(order) || first != nullptr; }
 };
 
 Difference difference_of_factors(const Term& a, const Term& b) {
   // Terms of a higher degree come first, as dividing polynomials needs.
-  if (const auto order = b.factors.size() <=> a.factors.size(); order != 0) return {order};
+  if (const auto order = b.factors.size() <=> a.factors.size(); std::is_neq(order)) return {order};
   const auto [x, y] = std::ranges::mismatch(a.factors, b.factors, same_atom);
   return x == a.factors.end() ? Difference{} : Difference{.first = x->get(), .second = y->get()};
 }
 
 Difference difference_of(const Dim& a, const Dim& b) {
-  if (const auto order = a.constant() <=> b.constant(); order != 0) return {order};
-  if (const auto order = a.terms().size() <=> b.terms().size(); order != 0) return {order};
+  if (const auto order = a.constant() <=> b.constant(); std::is_neq(order)) return {order};
+  if (const auto order = a.terms().size() <=> b.terms().size(); std::is_neq(order)) return {order};
   for (std::size_t i = 0; i < a.terms().size(); ++i) {
-    if (const auto order = a.terms()[i].coefficient <=> b.terms()[i].coefficient; order != 0) return {order};
+    if (const auto order = a.terms()[i].coefficient <=> b.terms()[i].coefficient; std::is_neq(order)) return {order};
     if (const Difference difference = difference_of_factors(a.terms()[i], b.terms()[i])) return difference;
   }
   return {};
@@ -61,14 +61,14 @@ std::strong_ordering order_of(Difference difference) {
   while (difference.first != nullptr) {
     const Atom& a = *difference.first;
     const Atom& b = *difference.second;
-    if (const auto order = std::tie(a.kind, a.id) <=> std::tie(b.kind, b.id); order != 0) return order;
+    if (const auto order = std::tie(a.kind, a.id) <=> std::tie(b.kind, b.id); std::is_neq(order)) return order;
     difference = difference_of(a.left, b.left);
     if (!difference) difference = difference_of(a.right, b.right);
   }
   return difference.order;
 }
 
-bool term_precedes(const Term& a, const Term& b) { return order_of(difference_of_factors(a, b)) < 0; }
+bool term_precedes(const Term& a, const Term& b) { return std::is_lt(order_of(difference_of_factors(a, b))); }
 
 struct AtomRules {
   static std::uint64_t hash(const Atom& atom) {

@@ -9,7 +9,7 @@ namespace webkiln {
 inline bool is_variable(const Atom& atom) { return atom.kind == Atom::Kind::Symbol || atom.kind == Atom::Kind::Axis; }
 /// By kind, then by id, then by operands.
 std::strong_ordering compare_atoms(const Atom& a, const Atom& b);
-inline bool atom_precedes(const AtomRef& a, const AtomRef& b) { return compare_atoms(*a, *b) < 0; }
+inline bool atom_precedes(const AtomRef& a, const AtomRef& b) { return std::is_lt(compare_atoms(*a, *b)); }
 
 /// Fills in `has_axis` and interns the atom, without simplifying.
 Dim make_atom(Atom atom);
