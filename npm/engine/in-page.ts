@@ -34,7 +34,8 @@ export function loadCompiler(): Promise<WebAssembly.Module> {
 export function runInPage(job: Omit<PageJob, "module">, observer: Observer): Promise<Ending> {
   const start: Start = (hear, fail) => {
     if (typeof Worker !== "function") throw toolError("compile starts a worker, which a service worker cannot do");
-    const url = workerUrl();
+    // Next.js leaves out the origin.
+    const url = new URL(workerUrl(), location.href);
     // A worker's script must have the page's origin, but may import from any other.
     const relay =
       url.origin !== location.origin &&

@@ -89,6 +89,18 @@ test("a webpack build", async (t) => {
   await assertWorks(t, `${(await Site.start(t, root, STRICT)).origin}/index.html`);
 });
 
+test("a webpack build whose addresses have no origin, as in Next.js", async (t) => {
+  const root = writeApplication("relative", '<script src="dist/main.js"></script>');
+  const output = { path: join(root, "dist"), publicPath: "/dist/" };
+  await promisify(webpack)({
+    context: root,
+    mode: "none",
+    output,
+    module: { parser: { javascript: { url: "relative" } } },
+  });
+  await assertWorks(t, `${(await Site.start(t, root, STRICT)).origin}/index.html`);
+});
+
 test("importing a bundle touches nothing of the platform", async (t) => {
   const fetch = t.mock.method(globalThis, "fetch");
   const before = Object.getOwnPropertyNames(globalThis);

@@ -28,6 +28,8 @@ export async function locate(bundle: Bundle, baseUrl?: string | URL): Promise<Bu
   const isRewritten = isNode() && written.some(([, url]) => url.startsWith("http"));
   const base = baseUrl || (isRewritten && bundle.folder);
   const folder = base && (await folderAt(base, bundle));
-  const urls = written.map(([name, url]) => [name, folder ? new URL(name + folder.search, folder).href : url]);
+  // Next.js leaves out the origin, without which no worker can be started.
+  const whole = (url: string) => (url[0] === "/" && !isNode() ? new URL(url, location.href).href : url);
+  const urls = written.map(([name, url]) => [name, folder ? new URL(name + folder.search, folder).href : whole(url)]);
   return { ...bundle, urls: Object.fromEntries(urls) };
 }
