@@ -2,6 +2,8 @@
 
 import type { BackendName, LoadOptions, Model, OutputInfo, Platform, PortInfo } from "../runtime/src/api.ts";
 
+export type { Capabilities, LoadOptions, Model } from "../runtime/src/api.ts";
+
 export type Bytes = ArrayBuffer | ArrayBufferView | Platform<"Blob">;
 
 /** A string is a URL. In Node it is a path, unless it starts with `http://`, `https://` or `file://`. */
@@ -98,6 +100,8 @@ export interface Bundle {
 export interface CompileError extends Error {
   /** The command's: 2 for wrong usage, 3 for a refused model, 4 for a missing tool and 70 for a bug. */
   exitCode: number;
+  /** In Node: the files that were read, and those that were looked for in vain. A change to one may mend the error. */
+  sources?: string[];
 }
 
 /** Compiles a model into a bundle, in a worker. */

@@ -11,6 +11,8 @@ const dist = join(root, "dist");
 const [wasmBuild] = process.argv.slice(2);
 const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
+const BUNDLERS = ["vite", "webpack", "rollup", "esbuild"];
+
 /** Gives the files that went in. */
 async function bundle(options: BuildOptions): Promise<string[]> {
   const common: BuildOptions = { bundle: true, minify: true, format: "esm", target: "es2022", logLevel: "warning" };
@@ -20,11 +22,18 @@ async function bundle(options: BuildOptions): Promise<string[]> {
 
 function bundleScripts(): Promise<string[][]> {
   const external = Object.keys(manifest.dependencies);
+  const plugins = Object.fromEntries([...BUNDLERS, "loader"].map((name) => [name, `npm/plugin/${name}.ts`]));
   return Promise.all([
     bundle({ entryPoints: { browser: "npm/browser.ts" }, minify: false }),
     bundle({ entryPoints: { "page-worker": "npm/engine/page-worker.ts" } }),
     bundle({ entryPoints: { "node-worker": "npm/engine/node-worker.ts" }, platform: "node" }),
-    bundle({ entryPoints: { node: "npm/node.ts" }, platform: "node", minify: false, splitting: true, external }),
+    bundle({
+      entryPoints: { node: "npm/node.ts", ...plugins },
+      platform: "node",
+      minify: false,
+      splitting: true,
+      external,
+    }),
     bundle({
       entryPoints: { cli: "npm/cli.ts" },
       platform: "node",
@@ -40,6 +49,8 @@ function bundleScripts(): Promise<string[][]> {
 
 function copyFiles(): void {
   cpSync(join(wasmBuild, "webkiln.wasm"), join(dist, "webkiln.wasm"));
+  // npm/plugin/loader.ts says why.
+  writeFileSync(join(dist, "bundle-file.onnx"), "");
   const scripts = ["task.js", "serve.js"].map((name) => join(wasmBuild, "runtime/commands/pages", name));
   const templates = ["page.html", "page.css"].map((name) => join(root, "templates/pages", name));
   for (const file of [...scripts, ...templates]) cpSync(file, join(dist, "pages", basename(file)));
@@ -47,7 +58,7 @@ function copyFiles(): void {
 
 /** Each of these sources holds only types, and imports only the others. */
 function writeTypes(): void {
-  const names = { "runtime/src/api.ts": "model", "npm/api.ts": "index" };
+  const names = { "runtime/src/api.ts": "model", "npm/api.ts": "index", "npm/plugin/api.ts": "plugin" };
   for (const [source, name] of Object.entries(names)) {
     const text = readFileSync(join(root, source), "utf8").replace(/from "(\.[^"]+)"/g, (_, path) => {
       const [, imported] = Object.entries(names).find(([other]) => join(source, "..", path) === other) ?? [];
@@ -55,6 +66,19 @@ function writeTypes(): void {
       return `from "./${imported}.js"`;
     });
     writeFileSync(join(dist, `${name}.d.ts`), text);
+  }
+}
+
+function writePluginTypes(): void {
+  cpSync(join(root, "npm/plugin/client.d.ts"), join(dist, "client.d.ts"));
+  for (const bundler of BUNDLERS) {
+    const type = `import("${bundler}").${bundler === "webpack" ? "WebpackPluginInstance" : "Plugin"}`;
+    const lines = [
+      'import type { Options } from "./plugin.js";',
+      `declare function webkiln(options?: Options): ${type};`,
+      "export { type Options, webkiln as default };",
+    ];
+    writeFileSync(join(dist, `${bundler}.d.ts`), `${lines.join("\n")}\n`);
   }
 }
 
@@ -75,5 +99,6 @@ mkdirSync(dist);
 const inputs = await bundleScripts();
 copyFiles();
 writeTypes();
+writePluginTypes();
 writeFileSync(join(dist, "NOTICES.md"), notices(root, inputs.flat()));
 pack();

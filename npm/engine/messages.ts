@@ -32,7 +32,7 @@ export type Report =
 export interface Ending {
   kind: "ended";
   exitCode: number;
-  /** From Node: the absolute paths of the files that were read. */
+  /** From Node: the absolute paths of what was read or looked for. */
   read?: string[];
   /** From a page. */
   files?: Map<string, Uint8Array>;

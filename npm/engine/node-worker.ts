@@ -25,6 +25,19 @@ function withDownloads(system: System, { folder, answered }: NonNullable<NodeJob
 function notingReads(system: System, paths: Set<string>): System {
   return {
     ...system,
+    // A link is a source as much as its target is, and so is a file that is missing.
+    realPath(path) {
+      paths.add(path);
+      return system.realPath(path);
+    },
+    status(path) {
+      try {
+        return system.status(path);
+      } catch (error) {
+        paths.add(path);
+        throw error;
+      }
+    },
     read(path) {
       paths.add(path);
       return system.read(path);

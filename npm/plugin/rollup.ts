@@ -1,0 +1,7 @@
+// `webkiln/rollup`. `require` gives the export named "module.exports".
+
+import { plugin } from "./plugin.ts";
+
+const webkiln = plugin.rollup;
+
+export { webkiln as default, webkiln as "module.exports" };
