@@ -77,6 +77,11 @@ for (const [type, dtype] of [
   });
 }
 
+test("a NaN with a sign in ONNX's text gives the same bundle", async () => {
+  const model = writeModel("g (float[2] x) => (float[2] y) <float[2] k = {-nan, nan}> { y = Mul(x, k) }");
+  await assertSameBundles(model, {}, { backend: "js" });
+});
+
 const layers =
   writeModel(`g (float[1, 40, 6, 6] x, float[24, 40, 3, 3] f, float[24] s, float[864, 19] w) => (float[1, 19] y) {
   convolved = Conv<pads = [1, 1, 1, 1]>(x, f)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <set>
+#include <type_traits>
 
 #include "transpiler/import/limits.h"
 #include "transpiler/interpreter/conversion.h"
@@ -22,7 +23,14 @@ Tensor from_field(const Field& field, DType dtype, const Integers& shape, std::i
     refuse("it holds {} values, but its shape {} needs {}", field.size(), to_string(shape_of(shape)), bytes / width);
   }
   Tensor tensor(dtype, shape);
-  for (int n = 0; n < field.size(); ++n) std::memcpy(tensor.bytes().data() + n * width, &field.Get(n), width);
+  for (int n = 0; n < field.size(); ++n) {
+    if constexpr (std::is_floating_point_v<typename Field::value_type>) {
+      // This gives all NaNs the same bits. C libraries disagree on those of the text "-nan".
+      tensor.set_float(n, field.Get(n));
+    } else {
+      std::memcpy(tensor.bytes().data() + n * width, &field.Get(n), width);
+    }
+  }
   return tensor;
 }
 

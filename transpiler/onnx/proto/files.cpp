@@ -34,8 +34,8 @@ void parse_text(const File& file, onnx::ModelProto& model) {
     const auto status = onnx::OnnxParser::Parse(model, source.c_str());
     if (status.IsOK()) return;
     problem = status.ErrorMessage();
-  } catch (const std::exception& error) {
-    problem = text("a number is malformed or out of range ({})", error.what());
+  } catch (const std::exception&) {
+    problem = "a number is malformed or out of range";
   }
   refuse("{} is not an ONNX model: it is text, but not in ONNX's text syntax\n{}", file.path(),
          problem.substr(0, kLongestQuotation));
