@@ -41,7 +41,8 @@ function bundleScripts(): Promise<string[][]> {
       splitting: true,
       chunkNames: "cli-[hash]",
       // These are for Firefox and for downloading browsers.
-      external: ["*/bidi.js", "yargs", "modern-tar", "proxy-agent"],
+      external: ["*/bidi.js", "yargs", "extract-zip", "tar-fs"],
+      alias: { "proxy-agent": "./runtime/commands/host/no-proxy-agent.ts" },
       banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
     }),
   ]);
