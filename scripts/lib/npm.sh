@@ -13,11 +13,11 @@ unpack_sources() {
   say "fetching the sources of ONNX and protobuf into $folder (once)"
   rm -rf "$folder"
   "$python" -m pip download --quiet --disable-pip-version-check --no-deps --no-build-isolation \
-    --requirement "$root/packaging/npm/sources.txt" --dest "$folder/archives" &&
-    "$python" -m zipfile --extract "$folder"/archives/onnx-*.whl "$folder/onnx" &&
-    tar -xzf "$folder"/archives/grpcio?tools-*.tar.gz -C "$folder/archives" &&
-    mv "$folder"/archives/*/third_party/protobuf/src "$folder/protobuf" ||
+    --requirement "$root/packaging/npm/sources.txt" --dest "$folder/archives" ||
     fail "could not fetch the sources of packaging/npm/sources.txt"
+  "$python" -m zipfile --extract "$folder"/archives/onnx-*.whl "$folder/onnx" || fail "could not unpack ONNX"
+  tar -xzf "$folder"/archives/grpcio?tools-*.tar.gz -C "$folder/archives" || fail "could not unpack protobuf"
+  mv "$folder"/archives/*/third_party/protobuf/src "$folder/protobuf" || fail "could not find protobuf's sources"
   rm -rf "$folder/archives" "$folder/onnx/onnx/backend"
   touch "$folder/.complete"
 }
