@@ -9,11 +9,11 @@ import * as esbuild from "esbuild";
 import { rollup } from "rollup";
 import * as vite from "vite";
 import webpack from "webpack";
+import { viteSettings, writeFiles } from "../package/support/bundlers.mjs";
+import { scaleAsText } from "../package/support/models.mjs";
 import { launchChromium } from "../runtime/support/browsers.mjs";
 import { ISOLATED, Site } from "../runtime/support/site.mjs";
 import { newProject } from "../support/package.mjs";
-import { viteSettings, writeFiles } from "./support/bundlers.mjs";
-import { scaleAsText } from "./support/models.mjs";
 
 const newVisitor = await launchChromium();
 const project = await newProject({
