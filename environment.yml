@@ -5,8 +5,9 @@ channels:
 dependencies:
   - libonnx=1.22
   - libprotobuf
-  - eigen
-  - xsimd
+  # transpiler/ir/portable_math.cpp calls functions of these two that are not promised to stay.
+  - eigen=5.0
+  - xsimd=14
   - fmt
   - nlohmann_json>=3.12
   - cli11

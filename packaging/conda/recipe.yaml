@@ -30,13 +30,13 @@ requirements:
     - nodejs >=20
   host:
     - cli11
-    - eigen
+    - eigen 5.0.*
     - fmt
     - libabseil
     - libonnx 1.22.*
     - libprotobuf
     - nlohmann_json >=3.12
-    - xsimd
+    - xsimd 14.*
     - xxhash 0.8.3.*
     - zlib
   run:
