@@ -1,5 +1,7 @@
 #include "host/kernel_compiler.h"
 
+#include <tuple>
+
 #include "host/files.h"
 #include "host/process.h"
 #include "transpiler/support/error.h"
@@ -33,7 +35,7 @@ void keep(const std::string& object, const std::string& cached) {
     make_folder(folder_of(cached));
     const TemporaryFolder staging(path_in(folder_of(cached), ".new-"));
     write_file(staging.path("object"), read_file(object));
-    os::rename(staging.path("object"), cached);
+    std::ignore = os::rename(staging.path("object"), cached);
   } catch (const Error&) {
     return;
   }

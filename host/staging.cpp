@@ -1,6 +1,7 @@
 #include "host/staging.h"
 
 #include <sstream>
+#include <tuple>
 
 #include "host/files.h"
 #include "transpiler/support/strings.h"
@@ -33,8 +34,14 @@ std::vector<std::string> read_names(const std::string& path) {
   return names;
 }
 
+/// None, for a folder that is gone or closed to this user.
+std::vector<std::string> visible_names(const std::string& folder) {
+  std::vector<std::string> names;
+  return os::list(folder, names) ? std::vector<std::string>() : names;
+}
+
 void remove_files(const std::string& folder, const std::vector<std::string>& names) {
-  for (const std::string& name : names) os::remove(path_in(folder, name));
+  for (const std::string& name : names) std::ignore = os::remove(path_in(folder, name));
 }
 
 void finish_moves(const std::string& staging) {
@@ -46,7 +53,7 @@ void finish_moves(const std::string& staging) {
     if (error && error != std::errc::no_such_file_or_directory) fail_on_path("write", place, error);
   }
   remove_files(target, read_names(path_in(staging, kStale)));
-  os::remove(plan);
+  if (const auto error = os::remove(plan)) fail_on_path("remove", plan, error);
 }
 
 /// Empties whichever bundle is in the staging folder, the old or the new. False if a file of the user's has to stay.
@@ -56,12 +63,10 @@ bool finish_swap(const std::string& staging) {
   const std::string bundle = path_in(staging, "bundle");
   remove_files(bundle, {plan.begin() + 1, plan.end()});
   remove_files(bundle, read_names(path_in(staging, kStale)));
-  std::vector<std::string> others;
-  os::list(bundle, others);
-  for (const std::string& name : others) {
-    if (!os::is_taken(path_in(target, name))) os::rename(path_in(bundle, name), path_in(target, name));
+  for (const std::string& name : visible_names(bundle)) {
+    if (!os::is_taken(path_in(target, name))) std::ignore = os::rename(path_in(bundle, name), path_in(target, name));
   }
-  os::remove(bundle);
+  std::ignore = os::remove(bundle);
   return !exists(bundle) && !os::remove(path_in(staging, kSwap));
 }
 
@@ -108,9 +113,7 @@ bool Staging::swap_in(const std::set<std::string>& stale) {
 
 void finish_abandoned_staging(const std::string& target) {
   for (const std::string& parent : {folder_of(target), target}) {
-    std::vector<std::string> names;
-    os::list(parent, names);
-    for (const std::string& name : names) {
+    for (const std::string& name : visible_names(parent)) {
       const std::string staging = path_in(parent, name);
       if (!name.starts_with(kStagingPrefix) || !os::is_own_folder(staging)) continue;
       // Moves into the parent are for the next compile that locks the parent.
