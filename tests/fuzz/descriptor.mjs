@@ -17,10 +17,23 @@ const INPUTS = {
 /** `undefined` takes a member out. */
 const ODD_VALUES = [undefined, null, true, -1, 0, 1, 0.5, 1000, "", "constructor", [], [0], [1000], {}];
 
-appendFileSync(join(folder, "index.js"), "export { manifest };\n");
-const { load, manifest } = await import(pathToFileURL(join(folder, "index.js")));
+appendFileSync(join(folder, "index.js"), "export { linked, manifest };\n");
+const { load, linked, manifest } = await import(pathToFileURL(join(folder, "index.js")));
 const entry = manifest.backends.js.descriptor;
 const original = readFileSync(join(folder, entry.name), "utf8");
+
+// A descriptor is a program, and a changed one may rightly ask a kernel for hours of work. The kernels decline that, so
+// that whatever still hangs is the runtime's own doing.
+const MOST_UNITS = 100_000;
+const { name: kernelFile } = manifest.backends.js.kernels;
+const bounded = Object.entries(linked[kernelFile]().default).map(([name, kernel]) => [
+  name,
+  (operands, meta, begin, end) => {
+    if (end - begin > MOST_UNITS) throw new Error(`${end - begin} units are more than this test waits for`);
+    kernel(operands, meta, begin, end);
+  },
+]);
+linked[kernelFile] = () => ({ default: Object.fromEntries(bounded) });
 
 const shares = noise(3 * count).values();
 const pick = (list) => list[Math.floor(Math.abs(shares.next().value) * list.length)];
