@@ -25,9 +25,6 @@ export function memorySystem(files: Map<string, Uint8Array>): System {
   function realPath(path: string): string {
     const real = absolute(path);
     if (files.has(real) || folders.has(real)) return real;
-    for (let folder = real; folder !== "/"; folder = folderOf(folder)) {
-      if (files.has(folder)) throw systemError("ENOTDIR", path);
-    }
     throw systemError("ENOENT", path);
   }
 

@@ -5,19 +5,16 @@ import { fileURLToPath } from "node:url";
 import { type MessagePort, parentPort } from "node:worker_threads";
 import { diskSystem } from "./disk-system.ts";
 import type { NodeJob, Report } from "./messages.ts";
-import { type System, withSecondLook } from "./system.ts";
+import { type System, withDownloads } from "./system.ts";
 import { work } from "./work.ts";
 
 const parent = parentPort as MessagePort;
 const send = (report: Report) => parent.postMessage(report);
 
-function withDownloads(system: System, { folder, answered }: NonNullable<NodeJob["downloads"]>): System {
-  const asked = new Set<string>();
-  return withSecondLook(system, (path) => {
-    if (!path.startsWith(folder) || asked.has(path)) return;
-    asked.add(path);
+function withParentsDownloads(system: System, { folder, answered }: NonNullable<NodeJob["downloads"]>): System {
+  return withDownloads(system, folder, (name) => {
     Atomics.store(answered, 0, 0);
-    send({ kind: "wanted", name: path.slice(folder.length) });
+    send({ kind: "wanted", name });
     Atomics.wait(answered, 0, 0);
   });
 }
@@ -52,6 +49,6 @@ function notingReads(system: System, paths: Set<string>): System {
 parent.once("message", async (job: NodeJob) => {
   const paths = new Set<string>();
   const disk = notingReads(diskSystem(fileURLToPath(new URL("./cli.js", import.meta.url))), paths);
-  const last = await work(job, job.downloads ? withDownloads(disk, job.downloads) : disk, send);
+  const last = await work(job, job.downloads ? withParentsDownloads(disk, job.downloads) : disk, send);
   send(last.kind === "ended" ? { ...last, read: [...paths].map((path) => resolve(path)) } : last);
 });

@@ -4,7 +4,7 @@ import { toolError } from "../../runtime/commands/errors.ts";
 import { isAbsent, neighbourUrl } from "../source/neighbours.ts";
 import { memorySystem } from "./memory-system.ts";
 import type { PageJob, Report } from "./messages.ts";
-import { type System, withSecondLook } from "./system.ts";
+import { type System, withDownloads } from "./system.ts";
 import { work } from "./work.ts";
 
 const parent = self as unknown as { postMessage(report: Report, transfer?: Transferable[]): void };
@@ -22,20 +22,17 @@ function download(url: URL): Uint8Array | undefined {
   return isAbsent(url, request.status) ? undefined : new Uint8Array(request.response);
 }
 
-function withDownloads(system: System, { folder, url }: NonNullable<PageJob["downloads"]>): System {
-  const asked = new Set<string>();
-  return withSecondLook(system, (path) => {
-    if (!path.startsWith(folder) || asked.has(path)) return;
-    asked.add(path);
-    const address = neighbourUrl(url, path.slice(folder.length));
+function withNeighbours(system: System, { folder, url }: NonNullable<PageJob["downloads"]>): System {
+  return withDownloads(system, folder, (name) => {
+    const address = neighbourUrl(url, name);
     const contents = address && download(address);
-    if (contents) system.write(path, contents);
+    if (contents) system.write(folder + name, contents);
   });
 }
 
 self.onmessage = async ({ data: job }: MessageEvent<PageJob>) => {
   const memory = memorySystem(job.files);
-  const system = job.downloads ? withDownloads(memory, job.downloads) : memory;
+  const system = job.downloads ? withNeighbours(memory, job.downloads) : memory;
   const last = await work(job, system, (report) => parent.postMessage(report));
   if (last.kind !== "ended" || last.exitCode !== 0) return parent.postMessage(last);
   const names = memory.list(job.output).sort();

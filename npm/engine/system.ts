@@ -37,18 +37,30 @@ export interface System {
 export const systemError = (code: string, path: string): Error =>
   Object.assign(new Error(`${code}: ${path}`), { code, syscall: "webkiln" });
 
-/** Calls `hear` with each path that the compiler looks for and does not find, and then looks once more. */
-export function withSecondLook(system: System, hear: (path: string) => void): System {
-  const twice =
+/** Has `download` supply each file under `folder` that is found missing, once. Its argument counts from `folder`. */
+export function withDownloads(system: System, folder: string, download: (name: string) => void): System {
+  const asked = new Set<string>();
+  // The compiler tries whether the model is a folder, which is no reason to ask the server.
+  function isUnderFile(path: string): boolean {
+    try {
+      return system.status(path.slice(0, path.lastIndexOf("/"))).kind === "file";
+    } catch {
+      return false;
+    }
+  }
+  const downloading =
     <Result>(look: (path: string) => Result) =>
     (path: string): Result => {
       try {
         return look(path);
       } catch (error) {
-        if ((error as { code?: string }).code !== "ENOENT") throw error;
-        hear(path);
+        const isMissing = (error as { code?: string }).code === "ENOENT";
+        if (!isMissing || !path.startsWith(folder) || asked.has(path) || isUnderFile(path)) throw error;
+        asked.add(path);
+        download(path.slice(folder.length));
         return look(path);
       }
     };
-  return { ...system, status: twice(system.status), realPath: twice(system.realPath), read: twice(system.read) };
+  const { status, realPath, read } = system;
+  return { ...system, status: downloading(status), realPath: downloading(realPath), read: downloading(read) };
 }
