@@ -209,6 +209,13 @@ struct Attention {
   Expr score;
   /// A row whose scores are all minus infinity gives zeros rather than NaN.
   bool zero_masked_rows = false;
+  /// Each run of this many batches has the same keys and values, as the heads of grouped-query attention do.
+  std::int64_t group = 1;
+  /// A query sees the keys from `first_key` up to but not including `end_key`, and any other scores minus infinity.
+  /// This is how causality, a window and the filled part of a cache are stated. Both are Int32 expressions of the batch
+  /// and the row, and may lie outside the keys.
+  std::optional<Expr> first_key;
+  std::optional<Expr> end_key;
 };
 
 using Operation = std::variant<Map, MatMul, Conv, Softmax, Routine, Custom, Read, Check, Guard, If, Loop, Append, Gemm,
