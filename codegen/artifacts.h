@@ -15,8 +15,8 @@ enum class Backend : std::uint8_t { Native, WebGpu, WebGl, Wasm, Js };
 
 std::string_view name_of(Backend backend);
 
-/// How WebGPU's shaders store activations and multiply them.
-enum class Precision : std::uint8_t { Single, Half };
+/// How activations are multiplied. Half is for WebGPU's shaders, and Int8 for the CPU's products of quantised weights.
+enum class Precision : std::uint8_t { Single, Half, Int8 };
 
 /// The kind of processor that the native backend is built for.
 enum class Architecture : std::uint8_t { None, X64, Arm64 };

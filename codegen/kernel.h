@@ -20,6 +20,7 @@ enum class KernelKind : std::uint8_t {
   Map,
   Gemm,
   IntegerGemm,
+  BlockGemm,
   Winograd,
   Depthwise,
   Attention,

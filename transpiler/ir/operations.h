@@ -34,7 +34,10 @@ struct Map {
 };
 
 /// Float32 [..., M, K] x [..., K, N], with equal leading extents.
-struct MatMul {};
+struct MatMul {
+  /// As the Gemm's.
+  bool may_round_input = false;
+};
 
 /// How a window slides over height and width. The output's extents imply the padding at the far end.
 struct Window {
@@ -165,6 +168,23 @@ struct Patches {
   Dim channels;
 };
 
+/// Quantised weights, (code - zero point) * scale, in constants that are laid out as panels. `decode`, in encoding.h,
+/// defines the layout.
+struct Encoding {
+  /// A zero point or a scale: a constant [batches or 1, panels, blocks, kPanelWidth], or else one number for all.
+  struct Term {
+    std::optional<Value> table;
+    double number = 0;
+  };
+  /// 4 or 8.
+  int bits = 8;
+  /// The steps of k that share a zero point and a scale. The last block may be shorter.
+  std::int64_t block = 1;
+  Value codes;
+  Term zero_point;
+  Term scale;
+};
+
 /// output(batch, row, column) = epilogue(bias(batch, column) + the sum over k of input(batch, row, k) * weights).
 /// The first input is the left operand. A second is the bias: a Float32 constant [batches, columns padded to panels].
 /// A convolution's groups are its batches.
@@ -184,6 +204,10 @@ struct Gemm {
   /// Set when the left operand holds 8-bit integers less one zero point: whole numbers within 255 of each other and of
   /// zero.
   bool input_is_quantized = false;
+  /// Set when `weights` is just the decoding of this.
+  std::optional<Encoding> encoding;
+  /// Lets a backend round the left operand to 8 bits, with a scale for each short run of a row, if that is faster.
+  bool may_round_input = false;
 };
 
 /// One filter a channel: image [N, H, W, C], Float32 filter [height, width, C] and bias [C] give [N, H', W', C].
