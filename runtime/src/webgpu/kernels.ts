@@ -81,9 +81,13 @@ export class Kernels {
         const buffers = this.#operands(step);
         const moved = buffers.some(({ buffer }, at) => buffer !== bound[at]?.buffer);
         bound = buffers;
-        const bindings = moved ? bindingsFor([numbers, ...buffers]) : command.bindings;
         const rows = Math.ceil(work / widest);
-        command = { pipeline, bindings, grid: [Math.ceil(work / rows), rows] };
+        const columns = Math.ceil(work / rows);
+        // From one token to the next mostly just the numbers change. The same command can then be encoded ahead.
+        if (moved || columns !== command.grid[0] || rows !== command.grid[1]) {
+          const bindings = moved ? bindingsFor([numbers, ...buffers]) : command.bindings;
+          command = { pipeline, bindings, grid: [columns, rows] };
+        }
       }
       queue.add(command, region);
     };
