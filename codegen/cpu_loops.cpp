@@ -42,15 +42,17 @@ std::optional<std::size_t> transposed_axis(const LoopNest& nest) {
   return std::nullopt;
 }
 
-void store_row(FunctionBuilder& f, const LoopNest& nest, const Index& row, const Dim& first, const Dim& last) {
+void store_row(FunctionBuilder& f, const LoopNest& nest, const Dim& origin, const Index& row, const Dim& first,
+               const Dim& last) {
   store_run(
       f, f.output(nest.body.type()), first, last, nest.shape.back(),
       [&](const Dim& position) { return at_indices(nest.body, as_exprs(joined({row, {position}}))); },
-      [&](const Dim& position) { return flatten(joined({row, {position}}), nest.shape); });
+      [&](const Dim& position) { return origin + flatten(joined({row, {position}}), nest.shape); });
 }
 
 /// Tiny rows go as many at a time as there are lanes, which makes whole vectors of them.
-void store_rows(FunctionBuilder& f, const LoopNest& nest, const Index& outer, Dim first, const Dim& last) {
+void store_rows(FunctionBuilder& f, const LoopNest& nest, const Dim& origin, const Index& outer, Dim first,
+                const Dim& last) {
   const int lanes = f.lanes();
   const Dim& rows = nest.shape[outer.size()];
   const Dim& width = nest.shape.back();
@@ -63,7 +65,7 @@ void store_rows(FunctionBuilder& f, const LoopNest& nest, const Index& outer, Di
         const Dim at = start + f.lane();
         const Index index = joined({outer, {group * lanes + floor_div(at, width), mod(at, width)}});
         const Formula value = f.vector(at_indices(nest.body, as_exprs(index)));
-        const Dim offset = flatten(joined({outer, {group * lanes, 0}}), nest.shape) + start;
+        const Dim offset = origin + flatten(joined({outer, {group * lanes, 0}}), nest.shape) + start;
         f.store(f.output(nest.body.type()), f.scalar(offset), value);
       }
     });
@@ -71,7 +73,8 @@ void store_rows(FunctionBuilder& f, const LoopNest& nest, const Index& outer, Di
     first = floor_div(last, lanes) * lanes;
   }
   const Formula begin = f.scalar(first);
-  f.loop(begin, f.scalar(last), rows, [&](const Dim& row) { store_row(f, nest, joined({outer, {row}}), 0, width); });
+  f.loop(begin, f.scalar(last), rows,
+         [&](const Dim& row) { store_row(f, nest, origin, joined({outer, {row}}), 0, width); });
 }
 
 }  // namespace
@@ -105,7 +108,7 @@ void store_run(FunctionBuilder& f, const Formula& to, const Expr& begin, const E
   store_steps(false);
 }
 
-Dim build_map(CpuKernel& kernel, const Node& node) {
+Dim build_map(CpuKernel& kernel, const Node& node, const Dim& origin) {
   FunctionBuilder& f = kernel.entry();
   const LoopNest nest = coalesce(kernel.legal(node.as<Map>()->body), f.graph()[node.outputs[0]].shape);
   const Shape& shape = nest.shape;
@@ -133,9 +136,9 @@ Dim build_map(CpuKernel& kernel, const Node& node) {
     }
     const Dim last = is_cut ? min(first + piece, length) : length;
     if (runs_over_rows) {
-      store_rows(f, nest, at, first, last);
+      store_rows(f, nest, origin, at, first, last);
     } else {
-      store_row(f, nest, at, first, last);
+      store_row(f, nest, origin, at, first, last);
     }
   });
   return element_count(units) * min(length, 1) * (runs_over_rows ? min(shape.back(), 1) : 1);

@@ -13,7 +13,8 @@ namespace webkiln {
 void store_run(code::FunctionBuilder& f, const code::Formula& to, const Expr& begin, const Expr& end, const Dim& extent,
                const std::function<Expr(const Dim&)>& element, const std::function<Dim(const Dim&)>& offset);
 
-/// Makes the kernel's entry compute a Map, and returns how many units it has.
-Dim build_map(CpuKernel& kernel, const Node& node);
+/// Makes the kernel's entry compute a Map, and returns how many units it has. Its first element goes to `origin` in the
+/// kernel's output.
+Dim build_map(CpuKernel& kernel, const Node& node, const Dim& origin);
 
 }  // namespace webkiln

@@ -6,6 +6,7 @@
 #include "codegen/gpu/guard_overflow.h"
 #include "codegen/placement.h"
 #include "codegen/step_writer.h"
+#include "transpiler/ir/expr_walk.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
 
@@ -38,7 +39,13 @@ class Scheduler {
       program_.inputs.push_back({graph_.inputs[i], graph_[input].shape, writer_.define(input, on_host)});
     }
     add_state();
-    for (const Node& node : graph_.body.nodes) add_node(node);
+    for (const Node& node : graph_.body.nodes) {
+      if (!program_.is_gpu || exprs_of(node).empty() || placement_.on_host.contains(node.outputs[0])) continue;
+      for (const Value source : values_read(node)) read_by_shaders_.insert(source);
+    }
+    for (const Value input : std::span(graph_.body.parameters).first(graph_.inputs.size())) send_early(input);
+    readers_ = count_readers(graph_);
+    add_nodes(graph_.body.nodes);
     for (std::size_t i = 0; i < graph_.outputs.size(); ++i) {
       const Value output = graph_.body.results[i];
       program_.outputs.push_back({graph_.outputs[i], graph_[output].shape, writer_.in_slot(output)});
@@ -59,6 +66,11 @@ class Scheduler {
     for_each_node(graph_.body, [&](const Node& node) {
       if (node.as<Append>() != nullptr) writer_.set_home(node.outputs[0], writer_.home_of(node.inputs[0]));
     });
+  }
+
+  /// An upload ends the GPU's pass, so one that is sure to come is made as soon as its value is there.
+  void send_early(Value value) {
+    if (read_by_shaders_.contains(value)) writer_.send_to_gpu(value);
   }
 
   /// The buffer of the state that a result of a branch is, if it is one.
@@ -86,10 +98,44 @@ class Scheduler {
         .word = word, .message = message_of(node, guard.message), .shown = guard.shown, .is_deferred = is_deferred});
   }
 
-  void add_append(const Node& node, const Append& addition) {
+  void commit_to(const Node& node, const Append& addition) {
     const Dim held = writer_.count_of(node.inputs[0]);
     if (addition.kept != held) writer_.emit(CommitStep{is_less(addition.kept, held)});
+  }
+
+  void add_append(const Node& node, const Append& addition) {
+    commit_to(node, addition);
     writer_.append(writer_.home_of(node.inputs[0]), addition.kept, node.inputs[1]);
+  }
+
+  /// Where `map` only makes what the node after it appends, has its kernel store straight into the state.
+  bool add_map_into_state(Node map, const Node& node) {
+    const Value part = node.inputs[1];
+    const Value state = node.outputs[0];
+    const BufferId home = writer_.home_of(state);
+    if (map.outputs[0] != part || readers_[part.id] != 1 || writer_.count_of(part) == 0 ||
+        placement_.on_host.contains(part) || program_.buffers[home].is_host ||
+        graph_[part].dtype != graph_[state].dtype) {
+      return false;
+    }
+    // Of the state, an element may read only what it replaces, as the longer sequences of a padded batch do.
+    const Append& addition = *node.as<Append>();
+    const Dim own = addition.kept + flatten(axes_of(graph_[part].shape), graph_[part].shape);
+    bool is_safe = true;
+    Expr& body = map.as<Map>()->body;
+    body = rewrite(body, [&](const Expr& expr) -> std::optional<Expr> {
+      if (expr.op() != Op::Load || !writer_.has_home(expr->source) || writer_.home_of(expr->source) != home)
+        return std::nullopt;
+      is_safe = is_safe && same(graph_.offset_of(expr), own);
+      return graph_.load_flat(state, own);
+    });
+    const std::optional<Launch> launch =
+        is_safe ? target_.launch_into(graph_, map, {state, addition.kept}) : std::nullopt;
+    if (!launch) return false;
+    commit_to(node, addition);
+    writer_.grow(home, addition.kept + writer_.count_of(part));
+    writer_.add_launch_in_place(*launch, map);
+    return true;
   }
 
   void add_check(const Node& node, const Check& check) {
@@ -124,7 +170,7 @@ class Scheduler {
 
   std::vector<Step> block(const Region& region, const std::function<void()>& finish) {
     return writer_.block([&] {
-      for (const Node& node : region.nodes) add_node(node);
+      add_nodes(region.nodes);
       finish();
     });
   }
@@ -192,6 +238,18 @@ class Scheduler {
     writer_.emit(std::move(step));
   }
 
+  void add_nodes(const std::vector<Node>& nodes) {
+    for (std::size_t at = 0; at < nodes.size(); ++at) {
+      const bool feeds_append =
+          nodes[at].as<Map>() != nullptr && at + 1 < nodes.size() && nodes[at + 1].as<Append>() != nullptr;
+      if (feeds_append && add_map_into_state(nodes[at], nodes[at + 1])) {
+        ++at;
+      } else {
+        add_node(nodes[at]);
+      }
+    }
+  }
+
   void add_node(const Node& node) {
     const auto placed = node.outputs.empty() ? placement_.on_host.end() : placement_.on_host.find(node.outputs[0]);
     const auto host_reason = placed == placement_.on_host.end() ? std::nullopt : std::optional(placed->second);
@@ -211,6 +269,7 @@ class Scheduler {
       add_append(node, *addition);
     } else {
       writer_.add_kernels(node, host_reason);
+      if (host_reason) send_early(node.outputs[0]);
     }
   }
 
@@ -219,6 +278,9 @@ class Scheduler {
   Placement placement_;
   Program program_;
   StepWriter writer_;
+  std::vector<int> readers_;
+  /// In every run.
+  std::set<Value> read_by_shaders_;
   std::set<Dim> checked_;
   int open_loops_ = 0;
 };

@@ -80,20 +80,33 @@ void StepWriter::add_kernels(const Node& node, const std::optional<std::string>&
   for (const Launch& launch : (on_host ? host_ : target_).launches(graph_, node)) {
     const bool once = runs_once(launch, on_host);
     std::vector<Step>* const current = std::exchange(steps_, once ? &program_.init : steps_);
-    DispatchStep step{.is_host = on_host,
-                      .parameters = launch.parameters,
-                      .work = launch.work,
-                      .scratch = launch.scratch,
-                      .cost = launch.cost};
-    for (const Value input : launch.inputs) step.inputs.push_back(operand(input, on_host));
+    DispatchStep step = dispatch_of(launch, node, launch.output, host_reason);
     step.output = written.insert(launch.output).second ? define(launch.output, on_host) : homes_.at(launch.output);
     program_.buffers[step.output].is_permanent = once;
-    step.kernel = (on_host ? program_.host_kernels : program_.kernels).add(launch, node.origins);
-    if (const auto* custom = node.as<Custom>()) step.custom = custom->call;
-    step.report = add_report(node, std::string(kind_name(node)), launch.output, host_reason);
     emit(std::move(step));
     steps_ = current;
   }
+}
+
+void StepWriter::add_launch_in_place(const Launch& launch, const Node& node) {
+  DispatchStep step = dispatch_of(launch, node, node.outputs[0], std::nullopt);
+  step.output = homes_.at(launch.output);
+  emit(std::move(step));
+}
+
+DispatchStep StepWriter::dispatch_of(const Launch& launch, const Node& node, Value computed,
+                                     const std::optional<std::string>& host_reason) {
+  const bool on_host = host_reason.has_value();
+  DispatchStep step{.is_host = on_host,
+                    .parameters = launch.parameters,
+                    .work = launch.work,
+                    .scratch = launch.scratch,
+                    .cost = launch.cost};
+  for (const Value input : launch.inputs) step.inputs.push_back(operand(input, on_host));
+  step.kernel = (on_host ? program_.host_kernels : program_.kernels).add(launch, node.origins);
+  if (const auto* custom = node.as<Custom>()) step.custom = custom->call;
+  step.report = add_report(node, std::string(kind_name(node)), computed, host_reason);
+  return step;
 }
 
 void StepWriter::add_routine(const Node& node, const std::optional<std::string>& host_reason) {

@@ -42,13 +42,20 @@ class StepWriter {
   void copy_into(BufferId to, Value value);
   /// The value in a slot. Steps that are not kernels cannot read a weight, whose layout is not a slot's.
   BufferId in_slot(Value value);
+  /// Copies a value from the host now, rather than when a shader first reads it.
+  void send_to_gpu(Value value) { operand(value, false); }
   void add_kernels(const Node& node, const std::optional<std::string>& host_reason);
+  /// Adds a launch whose output already has a home, with room enough.
+  void add_launch_in_place(const Launch& launch, const Node& node);
   /// Adds a Routine, or a Custom node that runs on the CPU.
   void add_routine(const Node& node, const std::optional<std::string>& host_reason);
 
  private:
   /// The value where a kernel on the given side can read it.
   BufferId operand(Value value, bool on_host);
+  /// All but its output.
+  DispatchStep dispatch_of(const Launch& launch, const Node& node, Value computed,
+                           const std::optional<std::string>& host_reason);
   int add_report(const Node& node, std::string kind, Value output, const std::optional<std::string>& host_reason);
   [[nodiscard]] bool runs_once(const Launch& launch, bool on_host) const;
 

@@ -12,6 +12,12 @@ namespace webkiln {
 
 struct Placement;
 
+/// The elements of `value` from the flat offset `start` on.
+struct Destination {
+  Value value;
+  Dim start;
+};
+
 /// A backend's code generator. It writes kernels; ordering them, memory, transfers and the descriptor are shared.
 class Target {
  public:
@@ -32,6 +38,13 @@ class Target {
   /// themselves. One that reads only constants and has no symbol runs once, when the bundle loads. Several may
   /// have one output, if in any run only one of them has work. A node has none if its only reader computes it.
   [[nodiscard]] virtual std::vector<Launch> launches(Graph& graph, const Node& node) const = 0;
+
+  /// One launch that stores a Map's elements in part of another value, and leaves the rest of that as it is. The Map
+  /// may load the very element that it stores. A target may decline, and the result is then copied there.
+  [[nodiscard]] virtual std::optional<Launch> launch_into(const Graph& /*graph*/, const Node& /*map*/,
+                                                          const Destination& /*to*/) const {
+    return std::nullopt;
+  }
 
   /// How a kernel reads `Dispatch.meta[slot]`, when it has `operand_count` operands.
   [[nodiscard]] virtual std::string meta_slot(int slot, int operand_count) const = 0;

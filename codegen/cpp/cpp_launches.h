@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "codegen/kernel.h"
 #include "codegen/statements/features.h"
+#include "codegen/target.h"
 #include "templates/cpu/sizes.h"
 
 // The C++ kernel for each kind of node. Their units and scratch memory are as the headers in templates/cpu state.
@@ -12,7 +12,7 @@ namespace webkiln {
 
 static_assert(kPanelWidth == cpu::kPanelWidth);
 
-Launch cpp_map(const code::Features& features, const Graph& graph, const Node& node);
+Launch cpp_map(const code::Features& features, const Graph& graph, const Node& node, const Destination& to);
 Launch cpp_gemm(const code::Features& features, const Graph& graph, const Node& node);
 /// Nothing for a Gemm whose operands are not both 8-bit codes.
 std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Graph& graph, const Node& node);
@@ -20,6 +20,6 @@ std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Gra
 std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, const Node& node);
 /// Nothing for a layer that the template does not suit.
 std::optional<Launch> cpp_depthwise(const code::Features& features, const Graph& graph, const Node& node);
-Launch cpp_attention(const code::Features& features, const Graph& graph, const Node& node);
+std::vector<Launch> cpp_attention(const code::Features& features, const Target& target, Graph& graph, const Node& node);
 
 }  // namespace webkiln

@@ -28,17 +28,21 @@ CppTarget::CppTarget(bool has_wide_registers)
                 .loads_vector = loads_vector} {}
 
 std::vector<Launch> CppTarget::launches(Graph& graph, const Node& node) const {
-  if (node.as<Map>() != nullptr) return {cpp_map(features_, graph, node)};
+  if (node.as<Map>() != nullptr) return {cpp_map(features_, graph, node, {node.outputs[0]})};
   if (node.as<Gemm>() != nullptr) {
     if (auto launch = cpp_integer_gemm(features_, graph, node)) return {std::move(*launch)};
     std::vector<Launch> winograd = cpp_winograd(features_, graph, node);
     return winograd.empty() ? std::vector{cpp_gemm(features_, graph, node)} : winograd;
   }
-  if (node.as<Attention>() != nullptr) return {cpp_attention(features_, graph, node)};
+  if (node.as<Attention>() != nullptr) return cpp_attention(features_, *this, graph, node);
   if (node.as<Depthwise>() != nullptr) {
     if (auto launch = cpp_depthwise(features_, graph, node)) return {std::move(*launch)};
   }
   return decomposed(graph, node);
+}
+
+std::optional<Launch> CppTarget::launch_into(const Graph& graph, const Node& map, const Destination& to) const {
+  return cpp_map(features_, graph, map, to);
 }
 
 std::string CppTarget::meta_slot(int slot, int /*operand_count*/) const { return cpp_meta_slot(slot); }

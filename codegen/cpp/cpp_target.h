@@ -11,6 +11,8 @@ class CppTarget : public Target {
   explicit CppTarget(bool has_wide_registers);
 
   [[nodiscard]] std::vector<Launch> launches(Graph& graph, const Node& node) const override;
+  [[nodiscard]] std::optional<Launch> launch_into(const Graph& graph, const Node& map,
+                                                  const Destination& to) const override;
   [[nodiscard]] std::string meta_slot(int slot, int operand_count) const override;
 
  private:

@@ -4,9 +4,9 @@
 
 namespace webkiln {
 
-Launch cpp_map(const code::Features& features, const Graph& graph, const Node& node) {
-  CppKernel kernel(features, graph, node.outputs[0]);
-  const Dim units = build_map(kernel, node);
+Launch cpp_map(const code::Features& features, const Graph& graph, const Node& node, const Destination& to) {
+  CppKernel kernel(features, graph, to.value);
+  const Dim units = build_map(kernel, node, to.start);
   return kernel.finish(KernelKind::Map, units, 0, cost_of(graph, node));
 }
 

@@ -144,7 +144,7 @@ std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, c
       {"epilogue", epilogue}};
   kernel.call("run_winograd", {code::record("Winograd", fields)});
   const cpu::scratch_layout::Winograd<Dim> scratch(min(tile_count(gemm, side), block_tiles), channels, points);
-  return {cpp_map(features, graph, weights),
+  return {cpp_map(features, graph, weights, {weights.outputs[0]}),
           kernel.finish(KernelKind::Winograd, tile_blocks * ceil_div(gemm.columns, kStrip), scratch.size,
                         cost_of(graph, node))};
 }

@@ -19,9 +19,9 @@ using code::FunctionBuilder;
 /// The rows of one unit of a Gemm. templates/js/gemm.js stages that many at a time.
 constexpr std::int64_t kBlockRows = 64;
 
-Launch map_launch(const Graph& graph, const Node& node) {
-  CpuKernel kernel(kJsFeatures, graph, node.outputs[0]);
-  const Dim units = build_map(kernel, node);
+Launch map_launch(const Graph& graph, const Node& node, const Destination& to) {
+  CpuKernel kernel(kJsFeatures, graph, to.value);
+  const Dim units = build_map(kernel, node, to.start);
   return kernel.finish(KernelKind::Map, print_js, units, cost_of(graph, node));
 }
 
@@ -76,9 +76,14 @@ class JsTarget final : public Target {
   explicit JsTarget(Backend owner) : owner_(owner) {}
 
   [[nodiscard]] std::vector<Launch> launches(Graph& graph, const Node& node) const override {
-    if (node.as<Map>() != nullptr) return {map_launch(graph, node)};
+    if (node.as<Map>() != nullptr) return {map_launch(graph, node, {node.outputs[0]})};
     if (const auto* gemm = node.as<Gemm>()) return {gemm_launch(graph, node, *gemm)};
     return decomposed(graph, node);
+  }
+
+  [[nodiscard]] std::optional<Launch> launch_into(const Graph& graph, const Node& map,
+                                                  const Destination& to) const override {
+    return map_launch(graph, map, to);
   }
 
   [[nodiscard]] std::string meta_slot(int slot, int /*operand_count*/) const override { return text("meta[{}]", slot); }

@@ -1,69 +1,23 @@
 #include "codegen/webgpu/attention_kernel.h"
 
-#include <limits>
-
-#include "codegen/gpu/shader_form.h"
-#include "codegen/webgpu/shader.h"
+#include "codegen/webgpu/attention_functions.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
 
-// These four are built into templates/webgpu/attention*.wgsl.
-constexpr int kAcross = 16;
+// These three are built into templates/webgpu/attention*.wgsl.
+constexpr int kAcross = kAttentionAcross;
 constexpr int kDown = 8;
-constexpr int kBlockKeys = 64;
 constexpr int kStagedQuads = 8;
 
 constexpr std::int64_t kDeepestValue = 512;
-
-bool has_kernel(const Attention& attention) {
-  return attention.value_depth.is_constant() && attention.value_depth.constant() <= kDeepestValue;
-}
 
 /// More queries a thread reuse each key and value more, once there are enough of them to fill the GPU.
 int thread_queries_for(const Attention& attention) {
   const double queries = estimate(attention.batches * attention.queries);
   if (queries >= 8192 && attention.value_depth.constant() <= 128) return 4;
   return queries >= 2048 ? 2 : 1;
-}
-
-void declare_functions(Shader& shader, const Node& node, int thread_quads) {
-  const Graph& graph = shader.graph();
-  const Attention& attention = *node.as<Attention>();
-  const auto declare_reader = [&](const std::string& name, Value source, const Matrices& matrices, const Dim& rows,
-                                  const Dim& columns, const Dim& quads) {
-    const Index axes = axes_of({attention.batches, rows, columns});
-    const Expr element = shader_form(graph, graph.load_flat(source, matrix_row(matrices, axes[0], axes[1]) + axes[2]));
-    shader.reader(name, {attention.batches, rows, quads}, [&](const Index& at, const Dim& lane) {
-      const Dim column = at[2] * 4 + lane;
-      return select(less(column, columns), at_indices(element, {at[0], at[1], column}), 0.0);
-    });
-  };
-  const Dim depth_quads = ceil_div(attention.depth, kStagedQuads * 4) * kStagedQuads;
-  declare_reader("read_query", node.inputs[0], attention.query, attention.queries, attention.depth, depth_quads);
-  declare_reader("read_key", node.inputs[1], attention.key, attention.keys, attention.depth, depth_quads);
-  const Dim value_quads = ceil_div(attention.value_depth, 4);
-  declare_reader("read_value", node.inputs[2], attention.value, attention.keys, attention.value_depth,
-                 std::min<std::int64_t>(thread_quads * kAcross, value_quads.constant()));
-
-  const Expr score = shader_form(graph, attention.score);
-  shader.function("score", [&](code::FunctionBuilder& f) {
-    const Dim batch = f.index_argument("batch", attention.batches);
-    const Dim query = f.index_argument("query", attention.queries);
-    const Dim key = f.index_argument("quad", ceil_div(attention.keys, kBlockKeys) * kAcross) * 4 + f.lane();
-    const Expr product = f.local(f.argument("product", kQuad));
-    const Expr scored = replace(at_indices(score, {batch, query, key}), accumulator(), product);
-    f.return_value(f.vector(select(less(key, attention.keys), scored, -std::numeric_limits<double>::infinity())));
-  });
-
-  shader.function("finish", [&](code::FunctionBuilder& f) {
-    const Dim batch = f.index_argument("batch", attention.batches);
-    const Dim query = f.index_argument("query", attention.queries);
-    const Dim quad = f.index_argument("quad", value_quads);
-    shader.store_quad(f, f.argument("values", kQuad), matrix_row(attention.output, batch, query), quad,
-                      attention.value_depth);
-  });
 }
 
 void declare_stages(Shader& shader, const Attention& attention, int tile_queries) {
@@ -107,22 +61,40 @@ std::string add_values(int thread_queries, int thread_quads) {
   return lines;
 }
 
-}  // namespace
-
-bool attention_stores_quads(const Attention& attention) {
-  return has_kernel(attention) && exact_div(attention.value_depth, 4) && exact_div(attention.output.row_stride, 4) &&
-         exact_div(attention.output.offset, 4);
+/// Defines a workgroup's `batch` and `first_query`, and the keys from `low` to `high` that hold all that it sees.
+std::string place_tile(Shader& shader, const Attention& attention) {
+  if (!attention.first_key && !attention.end_key) {
+    return text(
+        "let batch = quotient(group, tiles);\n"
+        "let first_query = (group - batch * tiles) * i32(QUERIES);\n"
+        "let low = 0;\n"
+        "let high = {};",
+        shader.number(attention.keys));
+  }
+  declare_seen_keys(shader, attention);
+  return fill_template("templates/webgpu/attention_range.wgsl",
+                       {{"batches", shader.number(attention.batches)}, {"keys", shader.number(attention.keys)}});
 }
 
-std::optional<Launch> attention_launch(const Graph& graph, const Node& node) {
+}  // namespace
+
+bool has_attention_kernel(const Attention& attention) { return attention.value_depth.constant() <= kDeepestValue; }
+
+bool attention_stores_quads(const Attention& attention) {
+  return has_attention_kernel(attention) && exact_div(attention.value_depth, 4) &&
+         exact_div(attention.output.row_stride, 4) && exact_div(attention.output.offset, 4);
+}
+
+Launch attention_launch(const Graph& graph, const Node& node) {
   const Attention& attention = *node.as<Attention>();
-  if (!has_kernel(attention)) return std::nullopt;
   const int thread_queries = thread_queries_for(attention);
   const int tile_queries = thread_queries * kDown;
   const auto value_quads = static_cast<int>(ceil_div(attention.value_depth, 4).constant());
   const int thread_quads = (value_quads - 1) / kAcross + 1;
   Shader shader(graph, node.outputs[0], {.stores_quads = attention_stores_quads(attention), .reads_ahead = true});
-  declare_functions(shader, node, thread_quads);
+  declare_attention_readers(shader, node, attention_operand(graph, node, 0),
+                            ceil_div(attention.depth, kStagedQuads * 4) * kStagedQuads);
+  declare_attention_output(shader, attention);
   declare_stages(shader, attention, tile_queries);
 
   // Of one thread: its queries, and its quads of the values.
@@ -147,15 +119,15 @@ std::optional<Launch> attention_launch(const Graph& graph, const Node& node) {
   const std::string write =
       each_query(text("total@query@ = 0;\n"
                       "for (var i = 0u; i < 16; i++) {{ total@query@ += partial[line@query@ + i]; }}\n"
-                      "let scale@query@ = select(1 / total@query@, {}, total@query@ == 0);\n",
-                      attention.zero_masked_rows ? "0" : "select(from_bits(0x7fc00000), 0, keys == 0)") +
+                      "let scale@query@ = {};\n",
+                      attention_scale(shader, attention, "total@query@")) +
                  each_quad(text("if (query@query@ < queries && @quad@ * 16 + x < {}) {{ finish(batch, query@query@, "
                                 "@quad@ * 16 + i32(x), sum@query@_@quad@ * scale@query@); }}",
                                 value_quads)));
   const std::string body = fill_template(
       "templates/webgpu/attention.wgsl",
       {{"queries", shader.number(attention.queries)},
-       {"keys", shader.number(attention.keys)},
+       {"place", place_tile(shader, attention)},
        {"depth_quads", shader.number(max(ceil_div(attention.depth, 4), 1))},
        {"declare", declare},
        {"clear_scores", each_query("var scores@query@ = vec4f();")},

@@ -59,6 +59,16 @@ std::size_t input_bindings(const Graph& graph, const Node& node) {
 
 std::string declare_bindings(const KernelWriter& writer, Access access, const Reads& reads) {
   std::string lines;
+  const auto add_accessors = [&](int position, const ValueInfo& value, const Unit& unit) {
+    const std::string name = code::buffer_name({position});
+    for (const bool is_vector : {true, false}) {
+      if (!(is_vector ? reads.quads : reads.words).contains(position)) continue;
+      lines += text("fn {}_{}(at: i32) -> {} {{ return {}{}; }}\n", name, is_vector ? "quad" : "word",
+                    wgsl_type({word_type(value), is_vector ? 4 : 1}),
+                    read_unit(name, unit, binding_count(value), access.reads_ahead),
+                    unit.is_quad && !is_vector ? "[at & 3]" : "");
+    }
+  };
   int binding = 0;
   for (int i = 0; i < std::ssize(writer.inputs()); ++i) {
     const ValueInfo& input = writer.graph()[writer.inputs()[i]];
@@ -68,17 +78,13 @@ std::string declare_bindings(const KernelWriter& writer, Access access, const Re
       lines +=
           text("@group(0) @binding({}) var<storage> {}: array<{}>;\n", ++binding, piece_name(name, piece), unit.type);
     }
-    const auto add_accessor = [&](std::string_view suffix, bool is_vector) {
-      lines += text("fn {}_{}(at: i32) -> {} {{ return {}{}; }}\n", name, suffix,
-                    wgsl_type({word_type(input), is_vector ? 4 : 1}),
-                    read_unit(name, unit, binding_count(input), access.reads_ahead),
-                    unit.is_quad && !is_vector ? "[at & 3]" : "");
-    };
-    if (reads.quads.contains(i)) add_accessor("quad", true);
-    if (reads.words.contains(i)) add_accessor("word", false);
+    add_accessors(i, input, unit);
   }
-  return lines + text("@group(0) @binding({}) var<storage, read_write> result: array<{}>;\n", binding + 1,
-                      Unit(writer.graph()[writer.output()], access.stores_quads).type);
+  const ValueInfo& output = writer.graph()[writer.output()];
+  const Unit unit(output, access.stores_quads);
+  lines += text("@group(0) @binding({}) var<storage, read_write> result: array<{}>;\n", binding + 1, unit.type);
+  add_accessors(code::Buffer::kOutput, output, unit);
+  return lines;
 }
 
 }  // namespace webkiln

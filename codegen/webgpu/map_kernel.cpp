@@ -39,13 +39,13 @@ bool goes_by_quad(const LoopNest& nest) {
          (nest.shape.size() == 1 && nest.shape[0] != 1 && !contains(nest.body, Op::Reduce));
 }
 
-Launch thread_launch(const Graph& graph, const Node& node, const LoopNest& nest) {
+Launch thread_launch(const Graph& graph, const Node& node, const LoopNest& nest, const Destination& to) {
   const bool by_quad = goes_by_quad(nest);
   Shape units = nest.shape;
   if (by_quad) units.back() = ceil_div(units.back(), 4);
   const Dim count = element_count(units);
 
-  Shader shader(graph, node.outputs[0], {.stores_quads = by_quad, .reads_ahead = true});
+  Shader shader(graph, to.value, {.stores_quads = by_quad, .reads_ahead = true, .start = to.start});
   const auto build = [&](code::FunctionBuilder& f) {
     const Dim unit = f.index_argument("unit", count);
     Index at = unflatten(unit, units);
@@ -56,10 +56,10 @@ Launch thread_launch(const Graph& graph, const Node& node, const LoopNest& nest)
   return shader.finish_by_unit(KernelKind::Map, count, cost_of(graph, node), [&] { return shader.statements(build); });
 }
 
-Launch map_launch(const Graph& graph, const Node& node, LoopNest nest) {
-  if (auto launch = row_launch(graph, node, nest)) return std::move(*launch);
+Launch map_launch(const Graph& graph, const Node& node, LoopNest nest, const Destination& to) {
+  if (auto launch = row_launch(graph, node, nest, to)) return std::move(*launch);
   nest.body = straightened(nest.body);
-  return thread_launch(graph, node, nest);
+  return thread_launch(graph, node, nest, to);
 }
 
 }  // namespace
@@ -67,11 +67,17 @@ Launch map_launch(const Graph& graph, const Node& node, LoopNest nest) {
 std::vector<Launch> map_launches(Graph& graph, const Node& node) {
   constexpr double kStepsAPart = 32;
   const LoopNest nest = shader_nest(graph, node);
-  if (!has_overlong_rows(nest)) return {map_launch(graph, node, nest)};
+  if (!has_overlong_rows(nest)) return {map_launch(graph, node, nest, {node.outputs[0]})};
   std::vector<Launch> launches;
   for (const Node& pass : split_reductions(graph, node, kStepsAPart))
-    launches.push_back(map_launch(graph, pass, shader_nest(graph, pass)));
+    launches.push_back(map_launch(graph, pass, shader_nest(graph, pass), {pass.outputs[0]}));
   return launches;
+}
+
+std::optional<Launch> map_launch_into(const Graph& graph, const Node& node, const Destination& to) {
+  const LoopNest nest = shader_nest(graph, node);
+  if (has_overlong_rows(nest) || (map_stores_quads(graph, node) && !exact_div(to.start, 4))) return std::nullopt;
+  return map_launch(graph, node, nest, to);
 }
 
 bool map_stores_quads(const Graph& graph, const Node& node) {

@@ -114,10 +114,10 @@ std::optional<RowPlan> plan_for(const LoopNest& nest) {
 
 class RowWriter {
  public:
-  RowWriter(const Graph& graph, const Node& node, RowPlan plan)
+  RowWriter(const Graph& graph, const Destination& to, RowPlan plan)
       : plan_(std::move(plan)),
         by_quad_(exact_div(plan_.shape.back(), 4).has_value()),
-        shader_(graph, node.outputs[0], {.stores_quads = by_quad_, .reads_ahead = true}) {}
+        shader_(graph, to.value, {.stores_quads = by_quad_, .reads_ahead = true, .start = to.start}) {}
 
   Launch write(const Expr& body, const Dim& cost) {
     const Dim rows = element_count(outer());
@@ -207,10 +207,10 @@ class RowWriter {
 
 }  // namespace
 
-std::optional<Launch> row_launch(const Graph& graph, const Node& node, const LoopNest& nest) {
+std::optional<Launch> row_launch(const Graph& graph, const Node& node, const LoopNest& nest, const Destination& to) {
   const std::optional<RowPlan> plan = plan_for(nest);
   if (!plan) return std::nullopt;
-  return RowWriter(graph, node, *plan).write(nest.body, cost_of(graph, node));
+  return RowWriter(graph, to, *plan).write(nest.body, cost_of(graph, node));
 }
 
 std::optional<Shape> shared_rows_shape(const LoopNest& nest) {

@@ -41,7 +41,7 @@ void Shader::reader(const std::string& name, const Shape& extents,
 void Shader::store(FunctionBuilder& f, const Expr& offset, const Expr& value) const {
   const Expr word = cast(word_type(graph()[writer_.output()]), value);
   const Formula stored = access_.stores_quads ? f.vector(word) : f.scalar(word);
-  f.store(f.output(word.type()), f.scalar(offset), stored);
+  f.store(f.output(word.type()), f.scalar(offset + access_.start), stored);
 }
 
 void Shader::store_quad(FunctionBuilder& f, const Formula& values, const Dim& row_offset, const Dim& quad,

@@ -5,6 +5,7 @@
 #include "codegen/webgpu/attention_kernel.h"
 #include "codegen/webgpu/bindings.h"
 #include "codegen/webgpu/custom_kernel.h"
+#include "codegen/webgpu/decoding_kernel.h"
 #include "codegen/webgpu/depthwise_kernel.h"
 #include "codegen/webgpu/gemm_kernel.h"
 #include "codegen/webgpu/map_kernel.h"
@@ -17,7 +18,9 @@ namespace {
 class WebGpuTarget final : public Target {
  public:
   WebGpuTarget(const Graph& graph, Precision precision)
-      : menu_(graph), separables_(find_separables(graph, menu_)), precision_(precision) {}
+      : menu_(graph), separables_(find_separables(graph, menu_)), precision_(precision) {
+    query_maps_ = find_query_maps(*this, graph);
+  }
 
   [[nodiscard]] bool is_gpu() const override { return true; }
 
@@ -36,12 +39,14 @@ class WebGpuTarget final : public Target {
       for (Node& node : region.nodes) {
         if (node.as<Gemm>() != nullptr && separables_.contains(node.inputs[0]))
           add_origins(node, separables_.at(node.inputs[0]).depthwise.origins);
+        if (const Node* map = query_map_of(node)) add_origins(node, map->origins);
       }
     });
   }
 
   [[nodiscard]] std::vector<Launch> launches(Graph& graph, const Node& node) const override {
     if (node.as<Custom>() != nullptr) return custom_launches(graph, node);
+    if (query_maps_.contains(node.outputs[0])) return {};
     if (node.as<Map>() != nullptr) return map_launches(graph, node);
     if (separables_.contains(node.outputs[0])) return {};
     if (node.as<Gemm>() != nullptr) {
@@ -49,13 +54,17 @@ class WebGpuTarget final : public Target {
       if (separable == separables_.end()) return gemm_launches(graph, node, menu_, precision_);
       return {separable_launch(graph, node, separable->second, precision_)};
     }
-    if (node.as<Attention>() != nullptr) {
-      if (auto launch = attention_launch(graph, node)) return {std::move(*launch)};
-    }
+    if (node.as<Attention>() != nullptr && has_attention_kernel(*node.as<Attention>()))
+      return attention_launches(*this, graph, node, query_map_of(node));
     if (node.as<Depthwise>() != nullptr) {
       if (auto launch = depthwise_launch(graph, node)) return {std::move(*launch)};
     }
     return decomposed(graph, node);
+  }
+
+  [[nodiscard]] std::optional<Launch> launch_into(const Graph& graph, const Node& map,
+                                                  const Destination& to) const override {
+    return map_launch_into(graph, map, to);
   }
 
   [[nodiscard]] std::string meta_slot(int slot, int /*operand_count*/) const override {
@@ -71,8 +80,14 @@ class WebGpuTarget final : public Target {
   }
 
  private:
+  [[nodiscard]] const Node* query_map_of(const Node& node) const {
+    const auto found = node.as<Attention>() != nullptr ? query_maps_.find(node.inputs[0]) : query_maps_.end();
+    return found != query_maps_.end() ? &found->second : nullptr;
+  }
+
   TileMenu menu_;
   std::map<Value, Separable> separables_;
+  std::map<Value, Node> query_maps_;
   Precision precision_;
 };
 

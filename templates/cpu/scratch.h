@@ -81,15 +81,17 @@ struct Depthwise {
   Number row_stride, size;
 };
 
-/// A block's scores, and then the batch's keys and values as panels. A row of scores may be overrun by `lanes`.
+/// A block's scores, the batch's keys and values as panels, and the block's queries. A row of scores may be overrun by
+/// `lanes`.
 template <typename Number>
 struct Attention {
   constexpr Attention(const Number& keys, const Number& depth, const Number& value_depth, int lanes)
       : score_stride(padded(keys, kPanelWidth) + lanes),
         key_panels(score_stride * kQueryBlock),
         value_panels(key_panels + padded(keys, kPanelWidth) * depth),
-        size(value_panels + keys * padded(value_depth, kPanelWidth)) {}
-  Number score_stride, key_panels, value_panels, size;
+        queries(value_panels + keys * padded(value_depth, kPanelWidth)),
+        size(queries + depth * kQueryBlock) {}
+  Number score_stride, key_panels, value_panels, queries, size;
 };
 
 }  // namespace cpu::scratch_layout

@@ -42,5 +42,7 @@ inline constexpr int kTallestWindow = 32;
 
 /// Queries whose scores are held at once.
 inline constexpr int kQueryBlock = 20;
+/// For up to this many queries, as when decoding, packing keys and values would cost more than using them.
+inline constexpr int kMostUnpackedQueries = 2;
 
 }  // namespace cpu

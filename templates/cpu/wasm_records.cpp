@@ -62,5 +62,6 @@ FIELD(AttentionOperands, output)
 RECORD(Attention)
 FIELD(Attention, queries) FIELD(Attention, keys) FIELD(Attention, depth) FIELD(Attention, value_depth)
 FIELD(Attention, query_stride) FIELD(Attention, key_stride) FIELD(Attention, value_stride)
-FIELD(Attention, output_stride) FIELD(Attention, zero_masked_rows) FIELD(Attention, locate) FIELD(Attention, score)
+FIELD(Attention, output_stride) FIELD(Attention, zero_masked_rows) FIELD(Attention, batches) FIELD(Attention, group)
+FIELD(Attention, parts) FIELD(Attention, scale) FIELD(Attention, locate) FIELD(Attention, see) FIELD(Attention, score)
     // clang-format on

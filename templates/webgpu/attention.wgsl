@@ -5,15 +5,13 @@ let x = thread / 2 % 16;
 let y = thread / 32 * 2 + thread % 2;
 
 let queries = @queries@;
-let keys = @keys@;
 let depth_quads = @depth_quads@;
 let tiles = (queries + i32(QUERIES) - 1) / i32(QUERIES);
-let batch = quotient(group, tiles);
-let first_query = (group - batch * tiles) * i32(QUERIES);
+@place@
 @declare@
 
-fetch_keys(thread, batch, first_query, 0, 0);
-for (var first_key = 0; first_key < keys; first_key += 64) {
+fetch_keys(thread, batch, first_query, low, 0);
+for (var first_key = low; first_key < high; first_key += 64) {
   @clear_scores@
   for (var first_quad = 0; first_quad < depth_quads; first_quad += 8) {
     workgroupBarrier();
@@ -32,7 +30,7 @@ for (var first_key = 0; first_key < keys; first_key += 64) {
   @score@
   workgroupBarrier();
   @weigh@
-  let sides = select(1, 2, first_key + 32 < keys);
+  let sides = select(1, 2, first_key + 32 < high);
   @add_values@
 }
 

@@ -161,6 +161,29 @@ def grouped_attention_sliding_caches(m):
     check_defined_rows(m, m.add(GQA, *operands, **options, compared=False), [3, 2], [3, 2])
 
 
+@case()
+def grouped_attention_over_many_keys(m):
+    """Steps whose keys come in several parts, and a prompt of several blocks. Five heads share each key."""
+    heads = {"num_heads": 10, "kv_num_heads": 2, "outputs": 3}
+    past = Input(2, 2, 600, 16)
+    rest = Input(2, 1, 32), Input(2, 1, 32), past, past, given(599, 130), I32(600), draw(600, 8), draw(600, 8)
+    for window in -1, 203:
+        output = m.add(GQA, Input(2, 1, 160), *rest, do_rotary=1, local_window_size=window, **heads, compared=False)
+        check_defined_rows(m, output, [1, 1], [600, 131])
+    past = Input(1, 2, 230, 16)
+    prompt = Input(1, 70, 160), Input(1, 70, 32), Input(1, 70, 32), past, past, given(299), I32(300)
+    m.add(GQA, *prompt, local_window_size=270, **heads)
+    m.add(GQA, *prompt, local_window_size=30, **heads)
+
+
+@case(opset=25)
+def attention_over_many_keys(m):
+    """Depths that fill no vector, and a sequence with no key at all."""
+    keys, values = Input(2, 1, 530, 6), Input(2, 1, 530, 70)
+    unpadded = Input(2, dtype=I64, fill=lambda _: [527, 0])
+    m.add("Attention", Input(2, 3, 2, 6), keys, values, None, None, None, unpadded, is_causal=1)
+
+
 @case(opset=25)
 def attention_windows(m):
     query, keys, past = Input("n", 4, "s", 4), Input("n", 2, "s", 4), Input("n", 2, "p", 4)

@@ -1,5 +1,6 @@
 #include "transpiler/ir/decompose.h"
 
+#include "transpiler/ir/attention.h"
 #include "transpiler/ir/expr_walk.h"
 
 namespace webkiln {
@@ -132,7 +133,7 @@ Expr attention_body(const Graph& graph, Decomposition& maps, const Node& node, c
     return load_matrix(graph, node.inputs[0], attention.query, {pair[0], pair[1], k}) *
            load_matrix(graph, node.inputs[1], attention.key, {pair[0], pair[2], k});
   });
-  const Expr weight = maps.softmax(maps.add(shape, finish_with(attention.score, pair, product)));
+  const Expr weight = maps.softmax(maps.add(shape, finish_with(score_of_any_key(attention), pair, product)));
   const Value weights = maps.add(shape, attention.zero_masked_rows ? select(is_nan(weight), 0.0, weight) : weight);
   const Index at = stored_position(graph[node.outputs[0]].shape, attention.output,
                                    {attention.batches, attention.queries, attention.value_depth});

@@ -36,7 +36,7 @@ TEST_CASE("scratch memory has room for each of its parts") {
   CHECK(layout::Winograd<int>(5, 20, 16).size == 32 + 5 * 16 * (20 + 16) + 5 * (16 * 32 + 16));
   // A 3 x 3 window over 10 pixels reads 12, of 6 channels each. Five rows hold those and 4 more floats.
   CHECK(layout::Depthwise<int>(10, 6, 4, {3, 3, 1, 1, 1}).size == 5 * (72 + 4));
-  CHECK(layout::Attention<int>(9, 5, 3, 4).size == 20 * (16 + 4) + 16 * 5 + 9 * 8);
+  CHECK(layout::Attention<int>(9, 5, 3, 4).size == 20 * (16 + 4) + 16 * 5 + 9 * 8 + 20 * 5);
 }
 
 }  // namespace webkiln
