@@ -38,7 +38,8 @@ std::optional<Precision> parse_precision(const std::string& word) {
   if (word.empty()) return std::nullopt;
   if (word == "f32") return Precision::Single;
   if (word == "f16") return Precision::Half;
-  fail(Fault::Usage, "--precision cannot be {}\n  choose from f32 and f16", in_quotes(word));
+  if (word == "int8") return Precision::Int8;
+  fail(Fault::Usage, "--precision cannot be {}\n  choose from f32, f16 and int8", in_quotes(word));
 }
 
 Architecture parse_architecture(const std::string& word) {

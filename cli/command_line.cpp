@@ -64,7 +64,8 @@ void add_build(CLI::App& command, BuildArguments& build) {
   add_model(command, build.model);
   add(command, "--state", "auto|INPUT=OUTPUT", build.states, "Keep a cache or other state between runs (repeatable)");
   add(command, "--weights", "f32|f16|int8|int4", build.weights, "How weights are stored; default: as in the model");
-  add(command, "--precision", "f32|f16", build.precision, "How webgpu stores and multiplies activations; default: f32");
+  add(command, "--precision", "f32|f16|int8", build.precision,
+      "Activations: f16 on webgpu, int8 with 4-bit weights on wasm and native");
   add(command, "--native-arch", "x64|arm64", build.native_architecture,
       "The processor that native runs on; default: this machine's");
   add_path(command, "--emit-source", "DIR", build.source_folder, "Keep the generated C++, WGSL, GLSL and JS");

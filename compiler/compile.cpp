@@ -16,6 +16,10 @@ namespace {
 
 void optimize_and_dump(Graph& graph, const BundleOptions& options) {
   PipelineOptions pipeline{.skipped = options.skipped_passes, .weight_storage = options.weight_storage};
+  // Half precision is WebGPU's, and says nothing of the CPU's products.
+  if (options.precision && options.precision != Precision::Half) {
+    pipeline.rounds_inputs = options.precision == Precision::Int8;
+  }
   int dumps = 0;
   if (options.dump_ir) {
     pipeline.observe = [&](std::string_view pass, const Graph& state) {

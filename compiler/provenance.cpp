@@ -36,7 +36,8 @@ Provenance provenance_of(const Graph& imported, const BundleOptions& options, co
                         .has_computed_extents = has_computed_extents(imported)};
   if (options.weight_storage) provenance.weight_storage = option_word(*options.weight_storage);
   if (options.precision) {
-    provenance.precision = option_word(options.precision == Precision::Half ? DType::Float16 : DType::Float32);
+    const DType narrow = options.precision == Precision::Half ? DType::Float16 : DType::Int8;
+    provenance.precision = option_word(options.precision == Precision::Single ? DType::Float32 : narrow);
   }
   for (const auto& [input, output] : states) provenance.states.push_back({.input = input, .output = output});
   return provenance;

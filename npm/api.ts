@@ -21,7 +21,7 @@ export interface CompilerFlags {
   output?: string | readonly string[];
   firstNodes?: number;
   weights?: "f32" | "f16" | "int8" | "int4";
-  precision?: "f32" | "f16";
+  precision?: "f32" | "f16" | "int8";
   /** "auto", "INPUT=OUTPUT", several of those, or each output by its input. */
   state?: string | readonly string[] | Readonly<Record<string, string>>;
   /** The name of a manifest of custom operators. */

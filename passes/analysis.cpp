@@ -74,16 +74,16 @@ bool is_constant_expr(const Graph& graph, const Expr& expr) {
 }
 
 bool is_compressed(const Graph& graph, const Expr& weights, std::int64_t count) {
-  bool narrow = false;
+  std::int64_t narrow = 0;
   std::int64_t bytes = 0;
   for (const Value source : sources_of(weights)) {
     const std::int64_t size = element_count(graph[source].shape).constant();
-    narrow = narrow || (bit_width(graph[source].dtype) < 32 && size * 2 >= count);
+    if (bit_width(graph[source].dtype) < 32) narrow += size;
     bytes += byte_size(graph[source].dtype, size);
   }
   constexpr std::int64_t kNegligibleBytes = 1024;
   constexpr std::int64_t kGrowthBudget = 1 << 20;
-  return (narrow && count * 4 > kNegligibleBytes) || count * 4 > bytes * 2 + kGrowthBudget;
+  return (narrow * 2 >= count && count * 4 > kNegligibleBytes) || count * 4 > bytes * 2 + kGrowthBudget;
 }
 
 std::optional<Matrices> as_matrices(const Expr& offset, const Shape& extents) {

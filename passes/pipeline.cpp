@@ -19,6 +19,7 @@
 #include "passes/weights/compress_weights.h"
 #include "passes/weights/fold_batch_norm.h"
 #include "passes/weights/pack_weights.h"
+#include "passes/weights/share_tables.h"
 #include "transpiler/ir/verify.h"
 
 namespace webkiln {
@@ -36,6 +37,7 @@ constexpr std::array kPasses = {
     Pass{"assign-axis-order", assign_axis_order},
     Pass{"merge-duplicates", merge_duplicates},
     Pass{"select-templates", select_templates},
+    Pass{"share-tables", share_tables},
     Pass{"find-codes", find_quantized_inputs},
     // Each template takes its own bias and batch norm before a residual sum can claim them.
     Pass{"fuse-epilogues", fuse_epilogues},
@@ -50,6 +52,14 @@ constexpr std::array kPasses = {
     Pass{"fold-constants", fold_constants},
     Pass{"pack-weights", pack_weights},
 };
+
+void set_rounding(Graph& graph, bool may_round) {
+  for_each_region(graph.body, [&](Region& region) {
+    for (Node& node : region.nodes) {
+      if (auto* gemm = node.as<Gemm>()) gemm->may_round_input = may_round;
+    }
+  });
+}
 
 }  // namespace
 
@@ -79,6 +89,7 @@ void optimize(Graph& graph, const PipelineOptions& options) {
     compress_weights(graph, *options.weight_storage);
     finish("compress-weights");
   }
+  if (options.rounds_inputs) set_rounding(graph, *options.rounds_inputs);
 }
 
 }  // namespace webkiln

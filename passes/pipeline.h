@@ -15,8 +15,8 @@ struct PipelineOptions {
   std::set<std::string> skipped;
   /// Store large Float32 weights as Float16, Int8 or Int4, or all float weights as Float32. Default: as in the model.
   std::optional<DType> weight_storage;
-  /// Let every product of quantised weights round its input to 8 bits, and not only those that the model says may.
-  bool rounds_inputs = false;
+  /// Whether products of quantised weights may round their inputs to 8 bits. Default: as the model says of each.
+  std::optional<bool> rounds_inputs;
   /// Called after each pass that ran.
   std::function<void(std::string_view pass, const Graph& graph)> observe;
 };

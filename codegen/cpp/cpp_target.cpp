@@ -1,5 +1,6 @@
 #include "codegen/cpp/cpp_target.h"
 
+#include "codegen/cpp/block_gemm.h"
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpp/cpp_printer.h"
 
@@ -31,6 +32,7 @@ std::vector<Launch> CppTarget::launches(Graph& graph, const Node& node) const {
   if (node.as<Map>() != nullptr) return {cpp_map(features_, graph, node, {node.outputs[0]})};
   if (node.as<Gemm>() != nullptr) {
     if (auto launch = cpp_integer_gemm(features_, graph, node)) return {std::move(*launch)};
+    if (auto launch = cpp_block_gemm(features_, graph, node)) return {std::move(*launch)};
     std::vector<Launch> winograd = cpp_winograd(features_, graph, node);
     return winograd.empty() ? std::vector{cpp_gemm(features_, graph, node)} : winograd;
   }

@@ -3,27 +3,13 @@
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpp/product.h"
 #include "templates/cpu/scratch.h"
+#include "transpiler/ir/encoding.h"
 
 namespace webkiln {
 namespace {
 
 /// The sum of this many products of 255 and 256 still fits an Int32, and a row's sum a float.
 constexpr std::int64_t kDeepest = 1 << 15;
-
-/// The 8-bit constant in panels that `codes` is just a read of.
-std::optional<Value> panels_of(const Graph& graph, const Gemm& gemm, const Expr& codes) {
-  if (codes.op() != Op::Cast || codes.operand(0).op() != Op::Load) return std::nullopt;
-  const Expr& load = codes.operand(0);
-  const ValueInfo& source = graph[load->source];
-  const Shape& shape = source.shape;
-  if (!source.constant || (source.dtype != DType::Int8 && source.dtype != DType::UInt8) || shape.size() != 4 ||
-      Shape(shape.begin() + 1, shape.end()) != Shape{ceil_div(gemm.columns, kPanelWidth), gemm.depth, kPanelWidth}) {
-    return std::nullopt;
-  }
-  const Index at = axes_of({gemm.batches, gemm.depth, gemm.columns});
-  const Index place = {shape[0] == 1 ? 0 : at[0], floor_div(at[2], kPanelWidth), at[1], mod(at[2], kPanelWidth)};
-  return same(load, graph.load(load->source, place)) ? std::optional(load->source) : std::nullopt;
-}
 
 void build_describe(code::FunctionBuilder& f, const Gemm& gemm, const Expr& zero, const Expr& scale) {
   const Dim batch = f.index_argument("batch", gemm.batches);
@@ -50,17 +36,18 @@ std::int64_t block_rows(const Gemm& gemm) {
 
 std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Graph& graph, const Node& node) {
   const Gemm& gemm = *node.as<Gemm>();
-  if (!gemm.input_is_quantized || !gemm.depth.is_constant() || gemm.depth.constant() > kDeepest) return std::nullopt;
-  const FactoredWeights weights = factor(gemm.weights);
-  const std::optional<Value> panels = panels_of(graph, gemm, weights.codes);
-  if (!panels) return std::nullopt;
+  if (!gemm.input_is_quantized || !gemm.encoding) return std::nullopt;
+  const Encoding& encoding = *gemm.encoding;
+  if (encoding.bits != 8 || encoding.block != gemm.depth || encoding.block > kDeepest) return std::nullopt;
+  const Index at = axes_of({gemm.batches, gemm.depth, gemm.columns});
 
   CppKernel kernel(features, graph, node.outputs[0]);
   const std::int64_t rows = block_rows(gemm);
-  code::Fields fields = product_fields(kernel, node, "IntegerGemmOperands", panels, rows);
-  fields.emplace_back("has_unsigned_weights", code::truth(is_unsigned(graph[*panels].dtype)));
+  code::Fields fields = product_fields(kernel, node, "IntegerGemmOperands", encoding.codes, rows);
+  fields.emplace_back("has_unsigned_weights", code::truth(is_unsigned(graph[encoding.codes].dtype)));
   fields.emplace_back("describe", kernel.callback("describe", [&](code::FunctionBuilder& f) {
-    build_describe(f, gemm, kernel.legal(weights.zero), kernel.legal(weights.scale));
+    build_describe(f, gemm, kernel.legal(zero_point_at(graph, encoding, at)),
+                   kernel.legal(scale_at(graph, encoding, at)));
   }));
   kernel.call("run_integer_gemm", {code::record("IntegerGemm", fields)});
 

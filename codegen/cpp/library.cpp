@@ -10,8 +10,8 @@ namespace webkiln {
 namespace {
 
 /// Each has a header and a source, and is called by the kernels of its kind.
-constexpr std::array kTemplates = {KernelKind::Gemm, KernelKind::IntegerGemm, KernelKind::Winograd,
-                                   KernelKind::Depthwise, KernelKind::Attention};
+constexpr std::array kTemplates = {KernelKind::Gemm,     KernelKind::IntegerGemm, KernelKind::BlockGemm,
+                                   KernelKind::Winograd, KernelKind::Depthwise,   KernelKind::Attention};
 
 std::vector<std::string_view> templates_in(const std::vector<Kernel>& kernels) {
   std::vector<std::string_view> used;
@@ -24,9 +24,9 @@ std::vector<std::string_view> templates_in(const std::vector<Kernel>& kernels) {
 }  // namespace
 
 std::vector<GeneratedFile> cpu_library() {
-  std::vector<std::string> names = {"vector.h",   "math.h",    "sizes.h",   "scratch.h",   "kernel.h",
-                                    "panel.h",    "panel.cpp", "patches.h", "patches.cpp", "sparse.h",
-                                    "sparse.cpp", "addon.h",   "addon.cpp"};
+  std::vector<std::string> names = {"vector.h", "math.h",     "sizes.h",   "scratch.h", "block_layout.h",
+                                    "kernel.h", "panel.h",    "panel.cpp", "patches.h", "patches.cpp",
+                                    "sparse.h", "sparse.cpp", "addon.h",   "addon.cpp"};
   for (const KernelKind kind : kTemplates)
     names.insert(names.end(), {text("{}.h", name_of(kind)), text("{}.cpp", name_of(kind))});
   std::vector<GeneratedFile> files;

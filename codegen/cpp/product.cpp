@@ -21,20 +21,6 @@ std::int64_t unit_columns(const Gemm& gemm) { return gemm.patches ? 128 : 32; }
 
 }  // namespace
 
-FactoredWeights factor(const Expr& weights) {
-  FactoredWeights parts{.codes = weights};
-  const auto ends_with = [&](Op op) {
-    return parts.codes.op() == op && !free_axes(parts.codes.operand(1)).contains(kRowAxis);
-  };
-  for (; ends_with(Op::Mul); parts.codes = Expr(parts.codes.operand(0)))
-    parts.scale = parts.scale * parts.codes.operand(1);
-  if (ends_with(Op::Sub)) {
-    parts.zero = parts.codes.operand(1);
-    parts.codes = Expr(parts.codes.operand(0));
-  }
-  return parts;
-}
-
 bool can_skip_zeros(const code::Features& features, const Graph& graph, const Gemm& gemm) {
   // Zero times infinity must still give NaN.
   const auto is_finite = [&](Value source) {
@@ -50,14 +36,19 @@ bool can_skip_zeros(const code::Features& features, const Graph& graph, const Ge
 }
 
 code::Fields product_fields(CppKernel& kernel, const Node& node, std::string_view operands_type,
-                            std::optional<Value> panels, std::int64_t block_rows) {
+                            std::optional<Value> panels, std::int64_t block_rows,
+                            const std::vector<std::pair<std::string_view, std::optional<Value>>>& more_panels) {
   const Gemm& gemm = *node.as<Gemm>();
   const std::optional<Value> bias = node.inputs.size() > 1 ? std::optional(node.inputs[1]) : std::nullopt;
-  const code::Formula locate = kernel.locator(operands_type, gemm.batches,
-                                              {{"input", node.inputs[0], gemm.input.offset},
-                                               {"weights", panels, batch_offset(kernel.graph(), panels, gemm.batches)},
-                                               {"bias", bias, batch_offset(kernel.graph(), bias, gemm.batches)},
-                                               {"output", node.outputs[0], gemm.output.offset}});
+  const auto constant = [&](std::string_view field, std::optional<Value> value) -> CppKernel::Located {
+    return {field, value, batch_offset(kernel.graph(), value, gemm.batches)};
+  };
+  std::vector<CppKernel::Located> operands = {{"input", node.inputs[0], gemm.input.offset},
+                                              constant("weights", panels),
+                                              constant("bias", bias),
+                                              {"output", node.outputs[0], gemm.output.offset}};
+  for (const auto& [field, value] : more_panels) operands.push_back(constant(field, value));
+  const code::Formula locate = kernel.locator(operands_type, gemm.batches, operands);
   const Shape extents = {gemm.batches, gemm.rows, gemm.columns};
   const auto [clamp, epilogue] = kernel.epilogue(gemm.epilogue, extents, offset_in(gemm.output, extents));
   const code::Formula patches =

@@ -2,25 +2,18 @@
 
 #include "codegen/cpp/cpp_kernel.h"
 
-// What the kernels for a Gemm in floats and in integers share.
+// What the kernels for a Gemm share.
 
 namespace webkiln {
-
-/// Weights as (codes - zero) * scale, where the last two do not change along k and so can leave the sum.
-struct FactoredWeights {
-  Expr codes;
-  Expr zero = 0.0;
-  Expr scale = 1.0;
-};
-
-FactoredWeights factor(const Expr& weights);
 
 /// Whether the library may skip the zeros of the Gemm's input. Wide registers multiply faster than they could skip.
 bool can_skip_zeros(const code::Features& features, const Graph& graph, const Gemm& gemm);
 
-/// Defines the node's callbacks, and gives the fields that the library's `Gemm` and `IntegerGemm` both start with.
+/// Defines the node's callbacks, and gives the fields that all the library's products start with. `more_panels` are
+/// further fields of the record of operands.
 code::Fields product_fields(CppKernel& kernel, const Node& node, std::string_view operands_type,
-                            std::optional<Value> panels, std::int64_t block_rows);
+                            std::optional<Value> panels, std::int64_t block_rows,
+                            const std::vector<std::pair<std::string_view, std::optional<Value>>>& more_panels = {});
 
 Dim product_units(const Gemm& gemm, std::int64_t block_rows);
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "passes/analysis.h"
+#include "passes/weights/quantized_form.h"
 #include "transpiler/interpreter/constants.h"
 #include "transpiler/ir/decompose.h"
 #include "transpiler/ir/expr_walk.h"
@@ -13,10 +14,13 @@ namespace {
 
 bool is_projection(const Graph& graph, const Node& node) {
   const auto* gemm = node.as<Gemm>();
-  return gemm != nullptr && gemm->batches == 1 && !gemm->patches && !gemm->packed &&
+  return gemm != nullptr && gemm->batches == 1 && !gemm->patches && !gemm->packed && !gemm->encoding &&
          gemm->epilogue.op() == Op::Accumulator && gemm->depth.is_constant() && gemm->columns.is_constant() &&
-         gemm->columns.constant() % kPanelWidth == 0 && is_constant_expr(graph, gemm->weights) &&
-         !is_compressed(graph, gemm->weights, (gemm->depth * gemm->columns).constant());
+         gemm->columns.constant() % kPanelWidth == 0 && is_constant_expr(graph, gemm->weights);
+}
+
+bool has_compressed_weights(const Graph& graph, const Gemm& gemm) {
+  return is_compressed(graph, gemm.weights, (gemm.depth * gemm.columns).constant());
 }
 
 /// `parts` define the attention's three inputs. On success the first computes all three.
@@ -26,7 +30,7 @@ void merge(Graph& graph, Node& reader, const std::array<Node*, 3>& parts) {
   for (const Node* part : parts) {
     const Gemm& gemm = *part->as<Gemm>();
     if (part->inputs[0] != parts[0]->inputs[0] || gemm.input != merged.input || gemm.rows != merged.rows ||
-        gemm.depth != merged.depth) {
+        gemm.depth != merged.depth || gemm.may_round_input != merged.may_round_input) {
       return;
     }
     merged.columns = merged.columns + gemm.columns;
@@ -52,6 +56,12 @@ void merge(Graph& graph, Node& reader, const std::array<Node*, 3>& parts) {
     merged.weights = branch(less(at[2], end), at_indices(gemm.weights, {0, at[1], at[2] - first}), merged.weights);
     const Expr shift = parts[i]->inputs.size() > 1 ? graph.load(parts[i]->inputs[1], Index{0, column - first}) : 0.0;
     bias = branch(less(column, end), shift, bias);
+  }
+  // Compressed parts must pack into one table of their own width.
+  if (std::ranges::any_of(parts, [&](const Node* part) { return has_compressed_weights(graph, *part->as<Gemm>()); }) &&
+      !(has_compressed_weights(graph, merged) &&
+        (as_quantized(graph, merged.weights) || stored_type(graph, merged.weights)))) {
+    return;
   }
 
   const Value output = graph.new_value(DType::Float32, {merged.rows, merged.columns});

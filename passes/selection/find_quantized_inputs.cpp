@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "passes/analysis.h"
+#include "passes/weights/quantized_form.h"
 #include "transpiler/ir/expr_walk.h"
 
 namespace webkiln {
@@ -72,9 +73,8 @@ class Finder {
   }
 
   [[nodiscard]] bool has_byte_weights(const Gemm& gemm) const {
-    return is_constant_expr(graph_, gemm.weights) && any_of(gemm.weights, [&](const Expr& x) {
-             return x.op() == Op::Load && bit_width(graph_[x->source].dtype) == 8;
-           });
+    const auto form = is_constant_expr(graph_, gemm.weights) ? as_quantized(graph_, gemm.weights) : std::nullopt;
+    return form && bit_width(form->storage) == 8;
   }
 
   [[nodiscard]] Expr behind_loads(Expr expr) const {

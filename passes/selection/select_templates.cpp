@@ -131,7 +131,8 @@ class Selector {
               .columns = columns,
               .depth = depth,
               .weights = 0.0,
-              .epilogue = accumulator()};
+              .epilogue = accumulator(),
+              .may_round_input = node.as<MatMul>()->may_round_input};
     const Index at = axes_of({gemm.batches, depth, columns});
     Index position = unflatten(at[0], leading);
     position.insert(position.end(), {at[1], at[2]});

@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "passes/analysis.h"
+#include "passes/weights/panels.h"
 #include "passes/weights/round_weights.h"
 #include "transpiler/interpreter/constants.h"
+#include "transpiler/ir/encoding.h"
 #include "transpiler/ir/expr_walk.h"
 #include "transpiler/ir/tensor_pieces.h"
 
@@ -48,12 +50,20 @@ void quantize_block(std::span<const float> data, std::int64_t start, const Block
     codes.set_integer(start + first + i * step, static_cast<std::int64_t>(rounded[i]));
 }
 
-/// Returns what the element at each index of `value` now decodes from. Scales are shared along `axis`.
-Expr compress(Graph& graph, Value value, const Tensor& data, DType storage, std::size_t axis, std::int64_t channels) {
-  const Index at = axes_of(graph[value].shape);
-  if (storage == DType::Float16) {
-    return graph.load(graph.new_constant(deferred_constant(graph, graph.load(value, at), data.shape(), storage)), at);
-  }
+Tensor as_halves(const Graph& graph, Value value) {
+  const ValueInfo& info = graph[value];
+  return deferred_constant(graph, graph.load(value, axes_of(info.shape)), info.constant->shape(), DType::Float16);
+}
+
+/// Signed codes in the shape of the weights, and a scale for every `block` of them along one axis.
+struct Rounded {
+  Value codes;
+  Value scales;
+  std::int64_t block;
+};
+
+Rounded quantize(Graph& graph, Value value, DType storage, std::size_t axis, std::int64_t channels) {
+  const Tensor& data = *graph[value].constant;
   Tensor codes(storage, data.shape());
   const std::int64_t length = data.shape()[axis];
   const std::int64_t block = storage == DType::Int4 ? kInt4Block : length;
@@ -74,10 +84,53 @@ Expr compress(Graph& graph, Value value, const Tensor& data, DType storage, std:
     }
   };
   for_each_piece(data, quantize_piece, length * step);
-  Index scale_at = at;
-  scale_at[axis] = floor_div(at[axis], block);
-  return cast(DType::Float32, graph.load(graph.new_constant(codes), at)) *
-         graph.load(graph.new_constant(scales), scale_at);
+  return {graph.new_constant(codes), graph.new_constant(scales), block};
+}
+
+/// What takes a Float32 constant's place.
+struct Compressed {
+  /// The element at the constant's own axes.
+  Expr element;
+  /// Set for a Gemm's panels that became codes.
+  std::optional<Encoding> encoding;
+};
+
+Compressed compress_panels(Graph& graph, const Gemm& gemm, DType storage) {
+  const Dim& channels = gemm.patches ? gemm.patches->channels : gemm.depth;
+  constexpr std::size_t kDepthAxis = 2;
+  const auto [codes, scales, block] = quantize(graph, *gemm.packed, storage, kDepthAxis, channels.constant());
+  Encoding encoding{.bits = bit_width(storage), .block = block, .codes = codes, .scale = {.table = scales}};
+  if (storage == DType::Int4) {
+    const Expr code = load_panels(graph, codes, axes_of({gemm.batches, gemm.depth, gemm.columns}));
+    encoding.codes = pack_words(graph, gemm, cast(DType::Int32, code) + kInt4Offset);
+    encoding.zero_point.number = kInt4Offset;
+  }
+  const Index at = axes_of(graph[*gemm.packed].shape);
+  return {decode(graph, encoding, {at[0], at[2], at[1] * kPanelWidth + at[3]}), encoding};
+}
+
+/// Scales are shared along its rows.
+Compressed compress_table(Graph& graph, Value value, DType storage) {
+  const Shape& shape = graph[value].shape;
+  const auto [codes, scales, block] = quantize(graph, value, storage, shape.size() - 1, shape.back().constant());
+  const Index at = axes_of(shape);
+  Index block_at = at;
+  block_at.back() = floor_div(at.back(), block);
+  return {cast(DType::Float32, graph.load(codes, at)) * graph.load(scales, block_at)};
+}
+
+/// Weights that came quantised keep their codes. Their scales become Float16 if that loses none of them.
+void narrow_scales(Graph& graph, Value scales) {
+  const auto is_kept = [](double x) {
+    constexpr double kSmallestNormalHalf = 0x1p-14;
+    const double steps = x * 0x1p24;
+    return std::fabs(x) < kSmallestNormalHalf ? steps == std::floor(steps) : std::fabs(x) <= kLargestHalf;
+  };
+  ValueInfo& info = graph[scales];
+  if (info.dtype != DType::Float32 || info.constant->size() < kSmallestCompressed) return;
+  if (!all_elements(*info.constant, is_kept)) return;
+  info.constant = as_halves(graph, scales);
+  info.dtype = DType::Float16;
 }
 
 bool can_compress(const Tensor& data) {
@@ -116,32 +169,42 @@ DType storage_for(DType wanted, std::int64_t length, bool is_spared) {
 }  // namespace
 
 void compress_weights(Graph& graph, DType storage) {
-  std::map<Value, std::int64_t> channels_of_panels;
-  std::set<Value> read_whole;
+  std::map<Value, Gemm> gemm_of_panels;
+  std::set<Value> kept;
   for_each_node(graph.body, [&](const Node& node) {
-    if (const auto* gemm = node.as<Gemm>(); gemm != nullptr && gemm->packed && graph[*gemm->packed].constant) {
-      channels_of_panels.emplace(*gemm->packed, (gemm->patches ? gemm->patches->channels : gemm->depth).constant());
-    }
-    read_whole.insert(node.inputs.begin(), node.inputs.end());
+    kept.insert(node.inputs.begin(), node.inputs.end());
+    const auto* gemm = node.as<Gemm>();
+    if (gemm != nullptr && gemm->packed) gemm_of_panels.emplace(*gemm->packed, *gemm);
+    if (gemm == nullptr || !gemm->encoding) return;
+    kept.merge(sources_of(gemm->weights));
+    if (gemm->encoding->scale.table) narrow_scales(graph, *gemm->encoding->scale.table);
   });
   const std::set<Value> spared = cheap_to_spare(graph);
-  std::map<Value, Expr> decodings;
+  const auto compress = [&](Value source) -> Compressed {
+    const auto gemm = gemm_of_panels.find(source);
+    const Shape& shape = graph[source].shape;
+    const Dim& length = gemm != gemm_of_panels.end() ? gemm->second.depth : shape.back();
+    const DType type = storage_for(storage, length.constant(), spared.contains(source));
+    if (type == DType::Float16) return {graph.load(graph.new_constant(as_halves(graph, source)), axes_of(shape))};
+    if (gemm == gemm_of_panels.end()) return compress_table(graph, source, type);
+    return compress_panels(graph, gemm->second, type);
+  };
+  std::map<Value, Compressed> done;
   for_each_region(graph.body, [&](Region& region) {
     for (Node& node : region.nodes) {
       for (const Value source : values_read(node)) {
         const std::optional<Tensor>& data = graph[source].constant;
-        if (!data || read_whole.contains(source) || values_read(node).size() >= kMostKernelInputs) continue;
-        if (!decodings.contains(source)) {
+        if (!data || kept.contains(source) || values_read(node).size() >= kMostKernelInputs) continue;
+        if (!done.contains(source)) {
           if (!can_compress(*data)) continue;
-          const bool packed = channels_of_panels.contains(source);
-          const std::size_t axis = data->shape().size() - (packed ? 2 : 1);
-          const std::int64_t length = data->shape()[axis];
-          const std::int64_t channels = packed ? channels_of_panels.at(source) : length;
-          const DType width = storage_for(storage, length, spared.contains(source));
-          decodings.emplace(source, compress(graph, source, *data, width, axis, channels));
+          done.emplace(source, compress(source));
         }
-        for (Expr* expr : exprs_of(node)) *expr = inline_map(*expr, source, decodings.at(source));
-        if (auto* gemm = node.as<Gemm>(); gemm != nullptr && gemm->packed == source) gemm->packed.reset();
+        const auto& [element, encoding] = done.at(source);
+        for (Expr* expr : exprs_of(node)) *expr = inline_map(*expr, source, element);
+        if (auto* gemm = node.as<Gemm>(); gemm != nullptr && gemm->packed == source) {
+          gemm->packed.reset();
+          if (encoding) set_encoding(graph, *gemm, *encoding);
+        }
       }
     }
   });

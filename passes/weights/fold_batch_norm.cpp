@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "passes/analysis.h"
+#include "passes/weights/share_tables.h"
 #include "transpiler/interpreter/constants.h"
 #include "transpiler/ir/expr_walk.h"
 
@@ -43,14 +44,16 @@ Affine peel(const Graph& graph, Affine affine, bool may_scale, const std::vector
   return affine;
 }
 
-void fold_into_gemm(Graph& graph, Node& node, Gemm& gemm) {
-  if (!gemm.columns.is_constant() || gemm.packed) return;
+void fold_into_gemm(Graph& graph, Node& node, Gemm& gemm, const std::set<Value>& tables) {
+  if (!gemm.columns.is_constant() || gemm.packed || gemm.encoding) return;
   const std::int64_t columns = gemm.columns.constant();
   const std::int64_t batches = gemm.batches.is_constant() ? gemm.batches.constant() : 1;
   const Index at = axes_of({batches, 1, columns});
   const Expr bias = node.inputs.size() > 1 ? graph.load(node.inputs[1], Index{at[0], at[2]}) : Expr(0.0);
-  const Affine affine =
-      peel(graph, {1.0, bias, gemm.epilogue}, is_constant_expr(graph, gemm.weights), {batches, 1, columns});
+  // Scaling a table that a Map reads too would make two of it.
+  const bool may_scale = is_constant_expr(graph, gemm.weights) &&
+                         std::ranges::none_of(sources_of(gemm.weights), [&](Value x) { return tables.contains(x); });
+  const Affine affine = peel(graph, {1.0, bias, gemm.epilogue}, may_scale, {batches, 1, columns});
   if (same(affine.rest, gemm.epilogue)) return;
 
   Node folded = node;
@@ -95,10 +98,11 @@ void fold_into_depthwise(Graph& graph, Node& node, Depthwise& depthwise, const s
 
 void fold_batch_norm(Graph& graph) {
   const std::map<Value, Expr> bodies = map_bodies(graph);
+  const std::set<Value> tables = tables_of_maps(graph);
   for_each_region(graph.body, [&](Region& region) {
     for (Node& node : region.nodes) {
       if (auto* gemm = node.as<Gemm>()) {
-        fold_into_gemm(graph, node, *gemm);
+        fold_into_gemm(graph, node, *gemm, tables);
       } else if (auto* depthwise = node.as<Depthwise>()) {
         fold_into_depthwise(graph, node, *depthwise, bodies);
       }

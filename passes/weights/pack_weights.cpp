@@ -1,34 +1,16 @@
 #include "passes/weights/pack_weights.h"
 
 #include "passes/analysis.h"
-#include "transpiler/interpreter/constants.h"
+#include "passes/weights/panels.h"
+#include "passes/weights/quantized_form.h"
+#include "transpiler/ir/encoding.h"
 #include "transpiler/ir/expr_walk.h"
 
 namespace webkiln {
 namespace {
 
-std::int64_t panel_batches(const Gemm& gemm, const Expr& weights) {
-  return free_axes(weights).contains(kBatchAxis) ? gemm.batches.constant() : 1;
-}
-
-/// Evaluates `weights`, which changes only every `block` steps of k, into panels.
-Value pack(Graph& graph, const Gemm& gemm, const Expr& weights, DType storage, std::int64_t block) {
-  const std::vector<std::int64_t> extents = {panel_batches(gemm, weights),
-                                             ceil_div(gemm.columns, kPanelWidth).constant(),
-                                             ceil_div(gemm.depth, block).constant(), kPanelWidth};
-  const Index at = axes_of(shape_of(extents));
-  const Dim column = at[1] * kPanelWidth + at[3];
-  const Expr body = branch(less(column, gemm.columns), at_indices(weights, {at[0], at[2] * block, column}),
-                           integer_constant(weights.type(), 0));
-  return graph.new_constant(deferred_constant(graph, body, extents, storage));
-}
-
-/// Reads panels [batches, panels, ceil(depth / block), kPanelWidth] at a Gemm's own weight axes.
-Expr load_panels(const Graph& graph, Value panels, const Gemm& gemm, std::int64_t block = 1) {
-  const Index at = axes_of({gemm.batches, gemm.depth, gemm.columns});
-  return graph.load(panels,
-                    Index{at[0], floor_div(at[2], kPanelWidth), floor_div(at[1], block), mod(at[2], kPanelWidth)});
-}
+/// For each table that has been packed, its element at its own axes, as a read of the panels.
+using Repacked = std::map<Value, Expr>;
 
 /// The longest run of k, aligned to its length, over which `expr` stays the same.
 std::int64_t block_along_depth(const Expr& expr, std::int64_t depth) {
@@ -41,61 +23,130 @@ std::int64_t block_along_depth(const Expr& expr, std::int64_t depth) {
   return 1;
 }
 
-/// Packs each table that the decoding reads. A part that changes only from block to block, such as a scale times a
-/// folded batch norm, becomes one table.
-Expr pack_decoding(Graph& graph, const Gemm& gemm, const Expr& expr) {
-  if (!contains(expr, Op::Load) || !free_axes(expr).contains(kColumnAxis)) return expr;
-  const std::int64_t depth = gemm.depth.constant();
-  const std::int64_t block = block_along_depth(expr, depth);
-  constexpr std::int64_t kShortestFoldedBlock = 32;
-  if (expr.op() == Op::Load || block >= std::min(depth, kShortestFoldedBlock)) {
-    const DType storage = expr.op() == Op::Load ? graph[expr->source].dtype : expr.type();
-    return load_panels(graph, pack(graph, gemm, expr, storage, block), gemm, block);
-  }
-  if (expr.op() == Op::Branch) return expr;
-  std::vector<Expr> operands;
-  for (const Expr& operand : expr->operands) operands.push_back(pack_decoding(graph, gemm, operand));
-  return with_operands(expr, operands);
-}
+class Packer {
+ public:
+  Packer(Graph& graph, Gemm& gemm, Repacked& repacked)
+      : graph_(graph),
+        gemm_(gemm),
+        repacked_(repacked),
+        depth_(gemm.depth.constant()),
+        at_(axes_of({gemm.batches, gemm.depth, gemm.columns})) {}
 
-void pack_gemm(Graph& graph, Gemm& gemm) {
-  if (gemm.packed || !gemm.depth.is_constant() || !gemm.columns.is_constant() ||
-      !is_constant_expr(graph, gemm.weights)) {
-    return;
+  void pack() {
+    const Expr weights = gemm_.weights;
+    if (!is_compressed(graph_, weights, depth_ * gemm_.columns.constant() * panel_batches(gemm_, weights))) {
+      gemm_.packed = pack_table(weights, DType::Float32, 1);
+      gemm_.weights = load_panels(graph_, *gemm_.packed, at_);
+    } else if (const auto encoding = encode(weights)) {
+      set_encoding(graph_, gemm_, *encoding);
+    } else if (any_of(weights,
+                      [&](const Expr& x) { return x.op() == Op::Load && bit_width(graph_[x->source].dtype) < 32; })) {
+      gemm_.weights = pack_decoding(weights);
+    }
   }
-  if (free_axes(gemm.weights).contains(kBatchAxis) && !gemm.batches.is_constant()) return;
-  const Dim count = gemm.depth * gemm.columns * panel_batches(gemm, gemm.weights);
-  if (!is_compressed(graph, gemm.weights, count.constant())) {
-    gemm.packed = pack(graph, gemm, gemm.weights, DType::Float32, 1);
-    gemm.weights = load_panels(graph, *gemm.packed, gemm);
-  } else if (any_of(gemm.weights,
-                    [&](const Expr& x) { return x.op() == Op::Load && bit_width(graph[x->source].dtype) < 32; })) {
-    gemm.weights = pack_decoding(graph, gemm, gemm.weights);
-  }
-}
 
-/// Where a table is both an embedding and, transposed, a Gemm's weights, lets the embedding read the panels.
-void share_tied_table(const Graph& graph, const Gemm& gemm, const Expr& unpacked, std::map<Value, Expr>& tables) {
-  const Index at = axes_of({1, gemm.depth, gemm.columns});
-  if (!gemm.packed || unpacked.op() != Op::Load || graph[unpacked->source].shape != Shape{gemm.columns, gemm.depth} ||
-      !same(unpacked, graph.load(unpacked->source, Index{at[2], at[1]}))) {
-    return;
+ private:
+  /// If `original` reads each element of a table once, by rows or by columns, notes that `packed` now gives them.
+  void note_table(const Expr& original, const Expr& packed, std::int64_t block) {
+    if (original.op() != Op::Load || free_axes(original).contains(kBatchAxis)) return;
+    const Shape& shape = graph_[original->source].shape;
+    const Dim length = ceil_div(gemm_.depth, block);
+    if (element_count(shape) != length * gemm_.columns) return;
+    const Expr offset = graph_.offset_of(original);
+    const Dim step = floor_div(at_[1], block);
+    const Dim own = flatten(axes_of(shape), shape);
+    const auto note = [&](const Dim& position, const Dim& column) {
+      repacked_.emplace(original->source, cast(original.type(), at_indices(packed, {0, position * block, column})));
+    };
+    if (same(offset, at_[2] * length + step)) {
+      note(mod(own, length), floor_div(own, length));
+    } else if (same(offset, step * gemm_.columns + at_[2])) {
+      note(floor_div(own, gemm_.columns), mod(own, gemm_.columns));
+    }
   }
-  const Index entry = axes_of({gemm.columns, gemm.depth});
-  tables.emplace(unpacked->source, at_indices(gemm.weights, {0, entry[1], entry[0]}));
+
+  Value pack_table(const Expr& element, DType storage, std::int64_t block) {
+    const Value panels = pack_panels(graph_, gemm_, element, storage, block);
+    note_table(element, load_panels(graph_, panels, at_, block), block);
+    return panels;
+  }
+
+  /// As narrow as it is stored now.
+  Value pack_table(const Expr& element, std::int64_t block) {
+    return pack_table(element, stored_type(graph_, element).value_or(element.type()), block);
+  }
+
+  Encoding::Term pack_term(const Expr& term, std::int64_t block) {
+    if (const auto number = constant_value(term)) return {.number = *number};
+    const bool is_widened = term.op() == Op::Cast && is_integer(term.operand(0).type());
+    return {.table = pack_table(is_widened ? term.operand(0) : term, block)};
+  }
+
+  std::optional<Encoding> encode(const Expr& weights) {
+    std::optional<QuantizedForm> form = as_quantized(graph_, weights);
+    if (!form) return std::nullopt;
+    const std::int64_t block =
+        std::min(block_along_depth(form->zero_point, depth_), block_along_depth(form->scale, depth_));
+    // Shorter blocks would make the tables a large part of the whole.
+    constexpr std::int64_t kShortestBlock = 16;
+    if (block < std::min(depth_, kShortestBlock)) return std::nullopt;
+
+    Encoding encoding{.bits = bit_width(form->storage), .block = block};
+    if (encoding.bits == 8) {
+      encoding.codes = pack_table(form->codes, form->storage, 1);
+    } else {
+      const int offset = form->storage == DType::Int4 ? kInt4Offset : 0;
+      encoding.codes = pack_words(graph_, gemm_, cast(DType::Int32, form->codes) + offset);
+      note_table(form->codes, code_at(graph_, encoding, at_) - offset, 1);
+      if (offset != 0) form->zero_point = raised(form->zero_point, offset);
+    }
+    encoding.zero_point = pack_term(form->zero_point, block);
+    encoding.scale = pack_term(form->scale, block);
+    return encoding;
+  }
+
+  /// A table of 4-bit zero points stays one of small integers.
+  [[nodiscard]] Expr raised(const Expr& zero_point, int offset) const {
+    const bool is_nibble = zero_point.op() == Op::Cast && stored_type(graph_, zero_point.operand(0)) == DType::Int4;
+    return is_nibble ? cast(DType::Float32, zero_point.operand(0) + offset) : zero_point + offset;
+  }
+
+  /// Packs each table that the decoding reads. A part that changes only from block to block, such as a scale times a
+  /// folded batch norm, becomes one table.
+  Expr pack_decoding(const Expr& expr) {
+    if (!contains(expr, Op::Load) || !free_axes(expr).contains(kColumnAxis)) return expr;
+    const std::int64_t block = block_along_depth(expr, depth_);
+    constexpr std::int64_t kShortestFoldedBlock = 32;
+    if (stored_type(graph_, expr) || block >= std::min(depth_, kShortestFoldedBlock)) {
+      return load_panels(graph_, pack_table(expr, block), at_, block);
+    }
+    if (expr.op() == Op::Branch) return expr;
+    std::vector<Expr> operands;
+    for (const Expr& operand : expr->operands) operands.push_back(pack_decoding(operand));
+    return with_operands(expr, operands);
+  }
+
+  Graph& graph_;
+  Gemm& gemm_;
+  Repacked& repacked_;
+  std::int64_t depth_;
+  Index at_;
+};
+
+bool can_pack(const Graph& graph, const Gemm& gemm) {
+  return !gemm.packed && !gemm.encoding && gemm.depth.is_constant() && gemm.columns.is_constant() &&
+         is_constant_expr(graph, gemm.weights) &&
+         (gemm.batches.is_constant() || !free_axes(gemm.weights).contains(kBatchAxis));
 }
 
 }  // namespace
 
 void pack_weights(Graph& graph) {
-  std::map<Value, Expr> tied_tables;
+  Repacked repacked;
   for_each_region(graph.body, [&](Region& region) {
     for (Node& node : region.nodes) {
-      if (auto* gemm = node.as<Gemm>()) {
-        const Expr unpacked = gemm->weights;
-        pack_gemm(graph, *gemm);
-        share_tied_table(graph, *gemm, unpacked, tied_tables);
-      }
+      auto* gemm = node.as<Gemm>();
+      if (gemm != nullptr && can_pack(graph, *gemm)) Packer(graph, *gemm, repacked).pack();
     }
   });
   for_each_region(graph.body, [&](Region& region) {
@@ -103,7 +154,7 @@ void pack_weights(Graph& graph) {
       auto* map = node.as<Map>();
       if (map == nullptr) continue;
       for (const Value source : values_read(node)) {
-        if (const auto table = tied_tables.find(source); table != tied_tables.end()) {
+        if (const auto table = repacked.find(source); table != repacked.end()) {
           map->body = inline_map(map->body, source, table->second);
         }
       }

@@ -53,6 +53,7 @@ export type KernelKind =
   | "map"
   | "gemm"
   | "integer_gemm"
+  | "block_gemm"
   | "winograd"
   | "depthwise"
   | "attention"

@@ -174,6 +174,32 @@ INLINE AnyInts dot_pairs(AnyInts a, AnyInts b, AnyInts sums) {
 #endif
 }
 
+/// The sum of the two signed 16-bit halves of each lane.
+template <typename AnyInts>
+INLINE AnyInts add_halves(AnyInts x) {
+  return dot_pairs(x, constant<0x00010001, AnyInts>(), AnyInts{});
+}
+
+#if defined(__wasm_relaxed_simd__) || defined(__AVX2__)
+constexpr bool kDotsBytePairs = true;
+#else
+constexpr bool kDotsBytePairs = false;
+#endif
+
+/// In each 16-bit half of a lane, the sum of two products: of the signed bytes of `a`, and of those of `b`, which must
+/// be below 128. Only where `kDotsBytePairs`.
+template <typename AnyInts>
+INLINE AnyInts dot_byte_pairs(AnyInts a, AnyInts b) {
+  AnyInts sums = {};
+#if defined(__wasm_relaxed_simd__)
+  using Bytes = Vector<i8, 16>;
+  sums = bit_cast<Ints>(__builtin_wasm_relaxed_dot_i8x16_i7x16_s_i16x8(bit_cast<Bytes>(a), bit_cast<Bytes>(b)));
+#elif defined(__AVX2__)
+  asm("vpmaddubsw %1, %2, %0" : "=v"(sums) : "v"(a), "v"(b));
+#endif
+  return sums;
+}
+
 /// How `dot_quads` reads the bytes of its second operand on this processor. Missing also stands for one that would
 /// saturate or wrap its partial sums.
 enum class ByteDot { Missing, Unsigned, Signed };

@@ -2,6 +2,7 @@
 // a number, which no bundle keeps. A struct that gains, loses or retypes a field then stops the build or the compiler.
 
 #include "attention.h"
+#include "block_gemm.h"
 #include "depthwise.h"
 #include "gemm.h"
 #include "integer_gemm.h"
@@ -47,6 +48,10 @@ RECORD(Gemm) PRODUCT(Gemm) FIELD(Gemm, skips_zeros) FIELD(Gemm, decode) FIELD(Ge
 
 RECORD(IntegerGemmOperands) OPERANDS(IntegerGemmOperands)
 RECORD(IntegerGemm) PRODUCT(IntegerGemm) FIELD(IntegerGemm, has_unsigned_weights) FIELD(IntegerGemm, describe)
+
+RECORD(BlockGemmOperands) OPERANDS(BlockGemmOperands) FIELD(BlockGemmOperands, scales)
+RECORD(BlockGemm) PRODUCT(BlockGemm)
+FIELD(BlockGemm, zero_point) FIELD(BlockGemm, write_zero_points) FIELD(BlockGemm, write_scales)
 
 RECORD(Winograd) OPERANDS(Winograd)
 FIELD(Winograd, image) FIELD(Winograd, images) FIELD(Winograd, columns) FIELD(Winograd, input_stride)

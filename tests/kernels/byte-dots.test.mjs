@@ -8,6 +8,7 @@ import { runOn } from "../support/backends.mjs";
 import { assertRuns, compileGraph } from "../support/graphs.mjs";
 import { newFile } from "../support/program.mjs";
 import { tabulate, tensor } from "../support/tensors.mjs";
+import { blockProduct } from "./blocks.mjs";
 import { product } from "./reference.mjs";
 
 /** For one half of the bytes, the sums of neighbouring products, as four words. */
@@ -58,6 +59,15 @@ const codes = (shape, lowest) => ({
   ),
 });
 
+/** Runs the graph with the dot product that `sums` states, and counts how often that was taken. */
+async function countDots(mock, graph, bundle, sums) {
+  const { compile } = WebAssembly;
+  mock.method(WebAssembly, "compile", (bytes) => compile(withDot(new Uint8Array(bytes), sums)));
+  const instantiate = mock.method(WebAssembly, "instantiate");
+  await assertRuns(graph, bundle, (feeds) => runOn(bundle.folder, "wasm", feeds));
+  return (await instantiate.mock.calls.at(-1).result).exports.dots.value;
+}
+
 for (const [left, lowest] of [
   ["uint8", 0],
   ["int8", -128],
@@ -81,13 +91,18 @@ for (const [left, lowest] of [
 
   for (const { name, sums, isUsed = false } of KINDS) {
     test(`${left} times int8 is exact where the byte dot product is ${name}`, async ({ mock }) => {
-      const { compile } = WebAssembly;
-      mock.method(WebAssembly, "compile", (bytes) => compile(withDot(new Uint8Array(bytes), sums)));
-      const instantiate = mock.method(WebAssembly, "instantiate");
-      await assertRuns(graph, bundle, (feeds) => runOn(bundle.folder, "wasm", feeds));
-      const dots = (await instantiate.mock.calls.at(-1).result).exports.dots.value;
+      const dots = await countDots(mock, graph, bundle, sums);
       // The probe alone takes a few.
       assert.ok(isUsed ? dots >= fewestDots : dots > 0 && dots < 100, `it took ${dots} dot products`);
     });
   }
+}
+
+const blocks = blockProduct({ depth: DEPTH, columns: COLUMNS, block: 32, rowCounts: [1, 6] });
+const blocksBundle = await compileGraph(blocks, ["wasm"]);
+
+for (const { name, sums } of KINDS.filter(({ isUsed }) => isUsed)) {
+  test(`4-bit weights take the byte dot product that is ${name}`, async ({ mock }) => {
+    assert.ok((await countDots(mock, blocks, blocksBundle, sums)) >= (7 * DEPTH * COLUMNS) / 16);
+  });
 }

@@ -9,3 +9,9 @@ export const usesTemplate = (name) => (bundle) => {
     assert.ok(artifacts.steps.some(({ kernel }) => kernel.startsWith(name)));
   }
 };
+
+/** The kernel of each of wasm's steps. */
+export function wasmKernels(bundle) {
+  const { backends } = JSON.parse(readFileSync(join(bundle.folder, "report.json"), "utf8"));
+  return backends.find(({ artifacts }) => artifacts.backend === "wasm").artifacts.steps.map(({ kernel }) => kernel);
+}

@@ -7,8 +7,9 @@ import { test } from "node:test";
 import { BACKENDS } from "../support/backends.mjs";
 import { execute, newFolder, webkiln, webkilnJson } from "../support/program.mjs";
 
-// Attention runs on every backend, since each has a kernel of its own that takes the masks in.
-const SCRIPTS = { "reference_cases.py": ["js"], "attention_cases.py": BACKENDS };
+// Attention runs on every backend, since each has a kernel of its own that takes the masks in. So do
+// quantised weights, which each decodes in its own way.
+const SCRIPTS = { "reference_cases.py": ["js"], "attention_cases.py": BACKENDS, "quantized_cases.py": BACKENDS };
 
 for (const [script, backends] of Object.entries(SCRIPTS)) {
   const cases = newFolder();

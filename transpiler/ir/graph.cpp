@@ -123,6 +123,12 @@ std::vector<Value> values_read(const Node& node) {
 void rename_reads(Node& node, const std::function<Value(Value)>& renamed) {
   for (Value& input : node.inputs) input = renamed(input);
   if (auto* gemm = node.as<Gemm>(); gemm != nullptr && gemm->packed) gemm->packed = renamed(*gemm->packed);
+  if (auto* gemm = node.as<Gemm>(); gemm != nullptr && gemm->encoding) {
+    gemm->encoding->codes = renamed(gemm->encoding->codes);
+    for (Encoding::Term* term : {&gemm->encoding->zero_point, &gemm->encoding->scale}) {
+      if (term->table) term->table = renamed(*term->table);
+    }
+  }
   for (Expr* expr : exprs_of(node)) {
     *expr = rewrite(*expr, [&](const Expr& part) -> std::optional<Expr> {
       if (part.op() != Op::Load) return std::nullopt;

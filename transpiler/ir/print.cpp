@@ -35,6 +35,16 @@ std::string window_text(const Window& window) {
               to_string(window.pad_before[1]));
 }
 
+std::string weights_text(const Gemm& gemm) {
+  if (gemm.packed) return text("%{}", gemm.packed->id);
+  if (!gemm.encoding) return to_string(gemm.weights);
+  const auto term = [](const Encoding::Term& x) {
+    return x.table ? text("%{}", x.table->id) : text("{:.7g}", x.number);
+  };
+  const auto& [bits, block, codes, zero_point, scale] = *gemm.encoding;
+  return text("({}-bit %{} - {}) * {} in blocks of {}", bits, codes.id, term(zero_point), term(scale), block);
+}
+
 std::string details(const Node& node) {
   if (const auto* map = node.as<Map>()) return to_string(map->body);
   if (const auto* conv = node.as<Conv>()) return text("{} groups {}", window_text(conv->window), conv->groups);
@@ -51,9 +61,11 @@ std::string details(const Node& node) {
     return text("{} {} from {} to {} weights {} epilogue {}",
                 to_string(Shape{gemm->batches, gemm->rows, gemm->columns, gemm->depth}),
                 gemm->patches ? window_text(gemm->patches->window) : "dense",
-                (gemm->input_is_quantized ? "quantized " : "") + matrices_text(gemm->input),
-                matrices_text(gemm->output), gemm->packed ? text("%{}", gemm->packed->id) : to_string(gemm->weights),
-                to_string(gemm->epilogue));
+                (gemm->input_is_quantized ? "quantized "
+                 : gemm->may_round_input  ? "rounded "
+                                          : "") +
+                    matrices_text(gemm->input),
+                matrices_text(gemm->output), weights_text(*gemm), to_string(gemm->epilogue));
   }
   if (const auto* depthwise = node.as<Depthwise>()) {
     return text("{} epilogue {}", window_text(depthwise->patches.window), to_string(depthwise->epilogue));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "transpiler/ir/decompose.h"
+#include "transpiler/ir/encoding.h"
 #include "transpiler/ir/expr_walk.h"
 
 namespace webkiln {
@@ -35,12 +36,12 @@ class TemplateChecker {
       demand_(is_table(node_.inputs[1], gemm.batches, {panels * kPanelWidth}),
               "the bias is not a Float32 constant of whole panels");
     }
+    if (gemm.encoding) check_encoding(gemm, *gemm.encoding);
     if (!gemm.packed) return;
     demand_(is_table(*gemm.packed, gemm.batches, {panels, gemm.depth, kPanelWidth}),
             "the packed weights are not a Float32 constant of whole panels");
     const Index at = axes_of({gemm.batches, gemm.depth, gemm.columns});
-    const Index stored = {at[0], floor_div(at[2], kPanelWidth), at[1], mod(at[2], kPanelWidth)};
-    demand_(same(gemm.weights, graph_.load(*gemm.packed, stored)), "the weights are not a read of the packed ones");
+    demand_(same(gemm.weights, load_panels(graph_, *gemm.packed, at)), "the weights are not a read of the packed ones");
   }
 
   void check(const Depthwise& depthwise) const {
@@ -76,11 +77,35 @@ class TemplateChecker {
 
   [[nodiscard]] Dim count_of(Value value) const { return element_count(graph_[value].shape); }
 
-  /// True for a Float32 constant that has an entry of `shape` for each batch, or one for all.
-  [[nodiscard]] bool is_table(Value value, const Dim& batches, const Shape& shape) const {
+  /// True for a constant that has an entry of `shape` for each batch, or one for all.
+  [[nodiscard]] bool is_constant_of(Value value, const Dim& batches, const Shape& shape) const {
     const ValueInfo& info = graph_[value];
-    return info.constant && info.dtype == DType::Float32 && info.shape.size() == shape.size() + 1 &&
-           (info.shape[0] == 1 || info.shape[0] == batches) && part(info.shape, 1) == shape;
+    return info.constant && info.shape.size() == shape.size() + 1 && (info.shape[0] == 1 || info.shape[0] == batches) &&
+           part(info.shape, 1) == shape;
+  }
+
+  [[nodiscard]] bool is_table(Value value, const Dim& batches, const Shape& shape) const {
+    return graph_[value].dtype == DType::Float32 && is_constant_of(value, batches, shape);
+  }
+
+  void check_encoding(const Gemm& gemm, const Encoding& encoding) const {
+    const auto is_panels = [&](Value value, const Dim& length) {
+      return is_constant_of(value, gemm.batches, {ceil_div(gemm.columns, kPanelWidth), length, kPanelWidth});
+    };
+    const DType type = graph_[encoding.codes].dtype;
+    const bool has_words = encoding.bits == 4 && type == DType::Int32;
+    demand_(has_words || (encoding.bits == 8 && (type == DType::Int8 || type == DType::UInt8)),
+            "the codes are not stored in the type of their bits");
+    demand_(is_panels(encoding.codes, has_words ? words_for(gemm.depth) : gemm.depth),
+            "the codes are not whole panels");
+    demand_(encoding.block == gemm.depth || (encoding.block > 0 && encoding.block % kCodesPerWord == 0),
+            "a block is not whole words");
+    for (const Encoding::Term& term : {encoding.zero_point, encoding.scale}) {
+      demand_(!term.table || is_panels(*term.table, ceil_div(gemm.depth, encoding.block)),
+              "the zero points or the scales are not whole panels");
+    }
+    demand_(same(gemm.weights, decode(graph_, encoding, axes_of({gemm.batches, gemm.depth, gemm.columns}))),
+            "the weights are not the decoding of their encoding");
   }
 
   void check_operands(std::size_t fewest, std::size_t most) const {

@@ -23,7 +23,6 @@ bool is_harmless(std::string_view type, std::string_view attribute) {
       // The precision of steps that are computed in Float32 or wider anyway.
       {"stash_type", {}},
       {"softmax_precision", {"Attention"}},
-      {"accuracy_level", {"MatMulNBits"}},
       // They concern floats of 8 bits, which are refused.
       {"saturate", {"Cast", "CastLike", "QuantizeLinear"}},
       {"round_mode", {"Cast", "CastLike"}},

@@ -35,7 +35,7 @@ Value unpack(Builder& b, Value bytes, int bits, const Shape& shape) {
   const Shape packed_shape = replaced(shape, last, ceil_div(shape.back(), per_byte));
   unify(b, element_count(b.shape(bytes)), element_count(packed_shape), "the bytes given and the bytes needed");
   const auto padded = static_shape(replaced(shape, last, packed_shape.back() * per_byte));
-  if (const auto& data = b.graph()[bytes].constant; data && padded && bits >= 4) {
+  if (const auto& data = b.graph()[b.before_reshape(bytes)].constant; data && padded && bits >= 4) {
     const Tensor codes = reinterpreted(*data, bits == 4 ? DType::UInt4 : DType::UInt8, *padded);
     return slice(b, b.constant(codes), last, 0, shape.back());
   }
@@ -62,8 +62,11 @@ Results lower_matmul_n_bits(Builder& b, const Call& call) {
   const Value codes = unpack(b, call.input(1), code_bits(call), {blocks[0], blocks[1] * block});
   const Quantized weights{slice(b, codes, 1, 0, depth), reshape(b, call.input(2), blocks),
                           zero_points(b, call, blocks)};
+  // The lower levels allow floats of 32 or 16 bits.
+  constexpr std::int64_t kInt8Level = 4;
   const Value product =
-      matmul(b, call.input(0), transpose_matrices(b, dequantize(b, weights, {.axis = 1, .block = block})));
+      matmul(b, call.input(0), transpose_matrices(b, dequantize(b, weights, {.axis = 1, .block = block})),
+             {.may_round_input = call.integer("accuracy_level", 0) == kInt8Level});
   return call.has_input(5) ? elementwise(b, Op::Add, product, call.input(5)) : product;
 }
 
