@@ -100,6 +100,8 @@ export async function completeFeeds(
       const feeds = { ...Object.fromEntries(madeUp), ...given };
       try {
         await model.run(feeds);
+        // A decoder's inputs suit only the state that they were tried on.
+        model.reset();
         return { feeds, assumptions };
       } catch (error) {
         reason ??= messageOf(error);
