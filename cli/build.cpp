@@ -6,6 +6,7 @@
 #include "cli/option_values.h"
 #include "cli/output.h"
 #include "cli/tensor_files.h"
+#include "compiler/tasks/tasks.h"
 #include "host/disk_reader.h"
 #include "host/files.h"
 #include "host/kernel_compiler.h"
@@ -90,6 +91,7 @@ Tools machine_tools() {
 }  // namespace
 
 void require_valid(const BuildArguments& arguments) {
+  if (!arguments.model.task.empty()) require_task(arguments.model.task);
   parse_backends(arguments.backends);
   parse_weight_storage(arguments.weights);
   parse_precision(arguments.precision);
@@ -106,6 +108,8 @@ void require_valid(const BuildArguments& arguments) {
 
 ModelOptions model_options(const ModelArguments& arguments) {
   return {.path = arguments.path,
+          .task = arguments.task,
+          .variant = arguments.variant,
           .custom_operators = arguments.custom_operators,
           .import = {.shapes = parse_shapes(arguments.shapes),
                      .dims = parse_dims(arguments.dims),

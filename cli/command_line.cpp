@@ -63,6 +63,9 @@ void add_build(CLI::App& command, BuildArguments& build) {
       ->delimiter(',');
   add_model(command, build.model);
   add(command, "--state", "auto|INPUT=OUTPUT", build.states, "Keep a cache or other state between runs (repeatable)");
+  add(command, "--task", "generate", build.model.task, "Give the bundle that method, from a Hugging Face folder")
+      ->excludes("--state", "--output", "--first-nodes");
+  add(command, "--variant", "SUFFIX", build.model.variant, "Of a folder's ONNX files, take model_SUFFIX.onnx");
   add(command, "--weights", "f32|f16|int8|int4", build.weights, "How weights are stored; default: as in the model");
   add(command, "--precision", "f32|f16|int8", build.precision,
       "Activations: f16 on webgpu, int8 with 4-bit weights on wasm and native");
@@ -77,7 +80,8 @@ void add_build(CLI::App& command, BuildArguments& build) {
 CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command = add_command(app, "compile", "Compile a model to a bundle",
                                   {"webkiln compile resnet.onnx -o resnet --shape x=1x3x224x224"});
-  add_operand(command, "MODEL", arguments.build.model.path, "An .onnx file, ONNX text, or a TensorFlow.js model.json");
+  add_operand(command, "MODEL", arguments.build.model.path,
+              "An .onnx file, ONNX text, a Hugging Face folder, or a TensorFlow.js model.json");
   add_path(command, "-o", "DIR", arguments.folder, "The bundle's folder: new, empty or an earlier bundle")->required();
   add_build(command, arguments.build);
   add_path(command, "--data", "FOLDER", arguments.data, "Inputs on which to measure the error that --weights causes")

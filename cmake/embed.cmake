@@ -27,7 +27,11 @@ function(webkiln_embed target)
   file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${from} ${from}/*/index.ts)
   list(TRANSFORM entries REPLACE "(.+)/index\\.ts" "${to}/\\1.js" OUTPUT_VARIABLE pieces)
   set(workers thread/index.ts worker/index.ts)
-  list(REMOVE_ITEM entries ${workers})
+  # A task's piece has an api.ts, which goes into its bundles' index.d.ts.
+  file(GLOB task_apis CONFIGURE_DEPENDS RELATIVE ${from} ${from}/*/api.ts)
+  list(TRANSFORM task_apis REPLACE "api\\.ts" "index.ts" OUTPUT_VARIABLE tasks)
+  list(TRANSFORM task_apis REPLACE "(.+)/api\\.ts" "${to}/\\1.d.ts" OUTPUT_VARIABLE task_types)
+  list(REMOVE_ITEM entries ${workers} ${tasks})
   # Terser takes a further 5% off the pieces that a visitor fetches before the first run.
   set(terser)
   foreach(piece control core js pool wasm webgl webgpu)
@@ -36,13 +40,25 @@ function(webkiln_embed target)
   endforeach()
 
   set(esbuild ${packages}/node_modules/.bin/esbuild --bundle --minify --target=es2022 --log-level=warning)
+  # An alias is looked up from the working folder, so these take each package from the build's own copy.
+  set(aliases @huggingface/jinja @huggingface/tokenizers @msgpack/msgpack @petamoriken/float16 acorn protobufjs
+              puppeteer-core valibot)
+  list(TRANSFORM aliases REPLACE ".+" "--alias:\\0=\\0")
+  set(copy_types)
+  foreach(api types IN ZIP_LISTS task_apis task_types)
+    list(APPEND copy_types COMMAND ${CMAKE_COMMAND} -E copy ${api} ${types})
+  endforeach()
+  list(TRANSFORM tasks PREPEND ${from}/)
   add_custom_command(
-    OUTPUT ${pieces} ${to}/api.d.ts
+    OUTPUT ${pieces} ${to}/api.d.ts ${task_types}
     COMMAND ${esbuild} ${entries} --format=esm --outbase=. --entry-names=[dir] --outdir=${to}
     # A banner keeps its comments, which minified code loses.
     COMMAND ${esbuild} ${workers} --format=esm --outbase=. --entry-names=[dir] --outdir=${to}
             "--banner:js=function importDirectly(url){return import(/* @vite-ignore */ url)}"
+    COMMAND ${CMAKE_COMMAND} -E chdir ${packages} ${esbuild} ${aliases} ${tasks} --format=esm --outbase=${from}
+            --entry-names=[dir] --outdir=${to} --legal-comments=inline
     ${terser}
+    ${copy_types}
     COMMAND ${CMAKE_COMMAND} -E copy api.ts ${to}/api.d.ts
     WORKING_DIRECTORY ${from}
     DEPENDS ${sources} ${installed}
@@ -55,9 +71,6 @@ function(webkiln_embed target)
   list(TRANSFORM pages REPLACE "(.+)\\.ts" "${to}/commands/\\1.js" OUTPUT_VARIABLE commands)
   list(APPEND commands ${to}/commands/main.js)
   list(TRANSFORM pages PREPEND ${PROJECT_SOURCE_DIR}/runtime/commands/)
-  # An alias is looked up from the working folder, so these take each package from the build's own copy.
-  set(aliases @msgpack/msgpack @petamoriken/float16 acorn protobufjs puppeteer-core valibot)
-  list(TRANSFORM aliases REPLACE ".+" "--alias:\\0=\\0")
   add_custom_command(
     OUTPUT ${commands}
     COMMAND ${esbuild} ${aliases} ${pages} --format=esm --external:node:* --outdir=${to}/commands/pages
@@ -76,7 +89,7 @@ function(webkiln_embed target)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/write_embedded.cmake)
   set(generated ${PROJECT_BINARY_DIR}/embedded.cpp)
   webkiln_wasm_library(libraries)
-  set(built ${pieces} ${to}/api.d.ts ${libraries} ${to}/commands/pages/inspect.js)
+  set(built ${pieces} ${to}/api.d.ts ${task_types} ${libraries} ${to}/commands/pages/inspect.js)
   # The npm package has the other scripts as files.
   if(NOT EMSCRIPTEN)
     list(APPEND built ${to}/commands/main.js ${to}/commands/pages/task.js ${to}/commands/pages/serve.js)

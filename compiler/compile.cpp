@@ -5,7 +5,9 @@
 #include "compiler/first_nodes.h"
 #include "compiler/provenance.h"
 #include "compiler/state_pairs.h"
+#include "compiler/tasks/tasks.h"
 #include "passes/pipeline.h"
+#include "passes/state/cache_lengths.h"
 #include "transpiler/custom/custom_operators.h"
 #include "transpiler/ir/print.h"
 #include "transpiler/support/error.h"
@@ -38,25 +40,37 @@ void emit_sources(const Artifacts& artifacts, const Sink& sink) {
   }
 }
 
-}  // namespace
+Graph import_without_task(const Reader& reader, const ModelOptions& model, const ImportOptions& options) {
+  if (!model.variant.empty() || (!reader.is_file(model.path) && reader.is_file(path_in(model.path, "config.json")))) {
+    return import_onnx(reader, ModelFolder(reader, model.path, model.variant).onnx_file({"model"}), options);
+  }
+  return is_tfjs_model(reader, model.path) ? import_tfjs(reader, model.path, options)
+                                           : import_onnx(reader, model.path, options);
+}
 
-Graph load_model(const Reader& reader, const ModelOptions& model) {
+TaskModel load_with_task(const Reader& reader, const ModelOptions& model) {
   ImportOptions options = model.import;
   if (!model.custom_operators.empty()) options.custom_operators = read_custom_operators(reader, model.custom_operators);
-  Graph graph = is_tfjs_model(reader, model.path) ? import_tfjs(reader, model.path, options)
-                                                  : import_onnx(reader, model.path, options);
+  if (!model.task.empty()) return import_for_task(model.task, ModelFolder(reader, model.path, model.variant), options);
+  Graph graph = import_without_task(reader, model, options);
   if (model.first_nodes) keep_first_nodes(graph, *model.first_nodes);
-  return graph;
+  return {.graph = std::move(graph)};
 }
+
+}  // namespace
+
+Graph load_model(const Reader& reader, const ModelOptions& model) { return load_with_task(reader, model).graph; }
 
 Report compile(const Reader& reader, const ModelOptions& model, const BundleOptions& options, const Tools& tools,
                const Sink& sink) {
   options.on_stage("importing");
-  Graph graph = load_model(reader, model);
-  const std::vector<StatePair> states = state_pairs(graph, options.states);
+  auto [graph, states, task] = load_with_task(reader, model);
+  if (!task) states = state_pairs(graph, options.states);
   const Provenance provenance = provenance_of(graph, options, states);
   options.on_stage("optimizing");
   keep_state(graph, states);
+  const BundleExtras extras{
+      .package_name = options.package_name, .cache_lengths = cache_lengths(graph), .task = std::move(task)};
   optimize_and_dump(graph, options);
   options.on_stage("generating");
   const TargetOptions target{.precision = options.precision.value_or(Precision::Single),
@@ -64,7 +78,7 @@ Report compile(const Reader& reader, const ModelOptions& model, const BundleOpti
   const Artifacts artifacts = generate(graph, {options.backends.begin(), options.backends.end()}, target, tools);
   if (tools.find_mistakes) check_user_code(artifacts, tools);
   options.on_stage("writing");
-  Report report = write_bundle(sink, graph, artifacts, provenance, options.package_name);
+  Report report = write_bundle(sink, graph, artifacts, provenance, extras);
   if (options.emit_source) emit_sources(artifacts, options.emit_source);
   return report;
 }

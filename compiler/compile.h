@@ -17,8 +17,12 @@
 namespace webkiln {
 
 struct ModelOptions {
-  /// An ONNX model, or a TensorFlow.js model or its folder.
+  /// An ONNX model or a folder in Hugging Face's layout, or a TensorFlow.js model or its folder.
   std::string path;
+  /// The method that the bundle is to have, such as "generate", or nothing.
+  std::string task;
+  /// The suffix of the ONNX file to take from the folder, or nothing.
+  std::string variant;
   /// The path of a manifest of custom operators, or nothing.
   std::string custom_operators;
   ImportOptions import;

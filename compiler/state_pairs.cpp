@@ -6,9 +6,8 @@
 #include "transpiler/support/strings.h"
 
 namespace webkiln {
-namespace {
 
-std::vector<StatePair> cache_pairs(const Graph& graph) {
+std::vector<StatePair> pairs_by_name(const Graph& graph) {
   std::vector<StatePair> pairs;
   for (const Port& input : graph.inputs) {
     for (const std::string_view past : {"past_key_values", "past"}) {
@@ -18,21 +17,20 @@ std::vector<StatePair> cache_pairs(const Graph& graph) {
       break;
     }
   }
-  if (pairs.empty()) {
-    fail(Fault::Usage,
-         "--state auto found no input named like past_key_values.0.key with an output named like present.0.key\n"
-         "  name each pair, as in --state INPUT=OUTPUT");
-  }
   return pairs;
 }
-
-}  // namespace
 
 std::vector<StatePair> state_pairs(const Graph& graph, const std::vector<std::string>& words) {
   std::vector<StatePair> pairs;
   for (const std::string& word : words) {
     if (word == "auto") {
-      std::ranges::copy(cache_pairs(graph), std::back_inserter(pairs));
+      const std::vector<StatePair> found = pairs_by_name(graph);
+      if (found.empty()) {
+        fail(Fault::Usage,
+             "--state auto found no input named like past_key_values.0.key with an output named like present.0.key\n"
+             "  name each pair, as in --state INPUT=OUTPUT");
+      }
+      std::ranges::copy(found, std::back_inserter(pairs));
       continue;
     }
     const std::size_t equals = word.find('=');

@@ -1,8 +1,15 @@
 // The types of `import { compile } from "webkiln"`.
 
 import type { BackendName, LoadOptions, Model, OutputInfo, Platform, PortInfo } from "../runtime/src/api.ts";
+import type { TaskMethods as Generating } from "../runtime/src/generate/api.ts";
 
 export type { Capabilities, LoadOptions, Model } from "../runtime/src/api.ts";
+export type { GenerateOptions, Message, Prompt, Token } from "../runtime/src/generate/api.ts";
+
+/** What each task adds to a model. */
+export interface Tasks {
+  generate: Generating;
+}
 
 export type Bytes = ArrayBuffer | ArrayBufferView | Platform<"Blob">;
 
@@ -12,6 +19,10 @@ export type Source = Bytes | Platform<"URL"> | string;
 /** The flags of `webkiln compile`, in camelCase. */
 export interface CompilerFlags {
   backend?: BackendName | readonly BackendName[];
+  /** The source is then a folder in Hugging Face's layout, or an ONNX file in one. */
+  task?: keyof Tasks;
+  /** Of a folder's ONNX files, take model_SUFFIX.onnx. */
+  variant?: string;
   /** By input: `[1, 3, 224, 224]` or `"1x3x224x224"`. -1 or "?" leaves an axis open. */
   shape?: Readonly<Record<string, string | readonly (number | "?")[]>>;
   dim?: Readonly<Record<string, number>>;
@@ -84,7 +95,7 @@ export interface Summary {
   backends: BackendSummary[];
 }
 
-export interface Bundle {
+export interface Bundle<Methods = unknown> {
   /** What the command writes, by name. */
   files: Map<string, Uint8Array>;
   summary: Summary;
@@ -93,7 +104,7 @@ export interface Bundle {
   /** The absolute paths of the files on the disk that went into the bundle: those to watch. */
   sources: string[];
   /** As the bundle's own `load`. */
-  load(options?: Omit<LoadOptions, "baseUrl">): Promise<Model>;
+  load(options?: Omit<LoadOptions, "baseUrl">): Promise<Model & Methods>;
 }
 
 /** What `compile` rejects with, unless it was aborted. */
@@ -105,4 +116,8 @@ export interface CompileError extends Error {
 }
 
 /** Compiles a model into a bundle, in a worker. */
+export declare function compile<Task extends keyof Tasks>(
+  source: Source,
+  options: CompileOptions & { task: Task },
+): Promise<Bundle<Tasks[Task]>>;
 export declare function compile(source: Source, options?: CompileOptions): Promise<Bundle>;

@@ -59,7 +59,12 @@ function copyFiles(): void {
 
 /** Each of these sources holds only types, and imports only the others. */
 function writeTypes(): void {
-  const names = { "runtime/src/api.ts": "model", "npm/api.ts": "index", "npm/plugin/api.ts": "plugin" };
+  const names = {
+    "runtime/src/api.ts": "model",
+    "runtime/src/generate/api.ts": "generate",
+    "npm/api.ts": "index",
+    "npm/plugin/api.ts": "plugin",
+  };
   for (const [source, name] of Object.entries(names)) {
     const text = readFileSync(join(root, source), "utf8").replace(/from "(\.[^"]+)"/g, (_, path) => {
       const [, imported] = Object.entries(names).find(([other]) => join(source, "..", path) === other) ?? [];

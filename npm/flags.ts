@@ -6,6 +6,8 @@ import type { CompileOptions, CompilerFlags } from "./api.ts";
 /** "named" is an object, whose entries become NAME=VALUE. */
 const FORMS = {
   backend: "list",
+  task: "one",
+  variant: "one",
   shape: "named",
   dim: "named",
   typical: "named",

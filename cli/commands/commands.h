@@ -13,6 +13,8 @@ namespace webkiln {
 /// How to read a model.
 struct ModelArguments {
   std::string path;
+  std::string task;
+  std::string variant;
   std::vector<std::string> shapes;
   std::vector<std::string> dims;
   std::vector<std::string> typical;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -21,7 +22,9 @@ namespace {
 
 /// A TensorFlow.js model may be given as its folder.
 bool is_model(const std::string& path) {
-  return !is_folder(path) || (exists(path_in(path, "model.json")) && !own_files(DiskReader(), path));
+  constexpr std::array kModelFiles{"model.json", "config.json", "genai_config.json", "tokenizer.json"};
+  const auto has = [&](const char* name) { return exists(path_in(path, name)); };
+  return !is_folder(path) || (std::ranges::any_of(kModelFiles, has) && !own_files(DiskReader(), path));
 }
 
 /// The report of a bundle, with only the backends that the user asked about.

@@ -42,6 +42,7 @@ std::map<std::string, std::string> runtime_pieces(const BackendArtifacts& backen
   for (const char* steps : {"init", "steps"}) {
     if (std::ranges::any_of(descriptor.at(steps), needs_control)) pieces["control"] = "control";
   }
+  if (descriptor.contains("remember")) pieces["control"] = "control";
   if (has_member(descriptor, "op", "routine")) pieces["routines"] = "routines";
   for (const GeneratedFile& file : backend.files) {
     for (const std::string gpu : {"webgpu", "webgl"}) {
@@ -128,7 +129,7 @@ std::string declaration(const PortReport& port, std::string_view type) {
   return text("  /** {} */\n  {}: {}<{}>;", shape, inert_json(port.name), type, elements);
 }
 
-std::string index_types(const Report& report) {
+std::string index_types(const Report& report, const std::optional<Task>& task) {
   std::vector<std::string> inputs;
   for (const PortReport& port : report.inputs) {
     const bool fixed = std::ranges::all_of(port.shape, [](const auto& extent) { return extent.index() == 0; });
@@ -143,9 +144,12 @@ std::string index_types(const Report& report) {
     if (declared.insert(port.name).second)
       outputs.push_back(declaration(port, port.strings.empty() ? "Tensor" : "StringTensor"));
   }
+  std::string api(embedded_file("runtime/api.d.ts"));
+  if (task) api += text("\n{}", embedded_file(text("runtime/{}.d.ts", task->name)));
   return fill_template("templates/bundle/index.d.ts", {{"inputs", join(inputs, "\n")},
+                                                       {"methods", task ? " & TaskMethods" : ""},
                                                        {"outputs", join(outputs, "\n")},
-                                                       {"api", std::string(embedded_file("runtime/api.d.ts"))}});
+                                                       {"api", api}});
 }
 
 std::string package_json(const std::string& name, std::set<std::string> files) {
@@ -178,10 +182,22 @@ Json add_backend(const BackendArtifacts& backend, bool essential, Fetchables& fe
   return entries;
 }
 
+/// Adds the task's files to the bundle, and to the report as files of every backend. Gives its part of the manifest.
+Json add_task(const Task& task, Fetchables& fetchables, Report& report) {
+  Json entry{{"piece", fetchables.add_runtime_piece(task.name, true)},
+             {"files", Json::object()},
+             {"settings", Json::parse(task.settings)}};
+  for (const GeneratedFile& file : task.files) {
+    const Json& added = entry["files"][file.role] = fetchables.add(file.name, file.contents);
+    for (BackendReport& backend : report.backends) backend.files.push_back({.role = file.role, .name = added["name"]});
+  }
+  return entry;
+}
+
 }  // namespace
 
 Report write_bundle(const Sink& sink, const Graph& graph, const Artifacts& artifacts, const Provenance& provenance,
-                    const std::string& package_name) {
+                    const BundleExtras& extras) {
   expect(!artifacts.backends.empty(), "a bundle needs a backend");
   Report report{.provenance = provenance,
                 .optimized = describe_nodes(graph),
@@ -200,6 +216,8 @@ Report write_bundle(const Sink& sink, const Graph& graph, const Artifacts& artif
     manifest["backends"][name_of(backend.backend)] = add_backend(backend, essential, fetchables, report);
   }
   for (const char* piece : {"image", "remote", "worker"}) manifest[piece] = fetchables.add_runtime_piece(piece, false);
+  if (!extras.cache_lengths.empty()) manifest["cacheLengths"] = extras.cache_lengths;
+  if (extras.task) manifest["task"] = add_task(*extras.task, fetchables, report);
 
   std::set<std::string> files(fetchables.names().begin(), fetchables.names().end());
   const auto write = [&](std::string_view name, std::string_view contents) {
@@ -207,11 +225,12 @@ Report write_bundle(const Sink& sink, const Graph& graph, const Artifacts& artif
   };
   const std::string script = entry_script(manifest, fetchables, fetchables.essential());
   write("index.js", script);
-  write("index.d.ts", index_types(report));
+  write("index.d.ts", index_types(report, extras.task));
   write("index.service-worker.js", entry_script(manifest, fetchables, fetchables.complete()));
   write("index.service-worker.d.ts", "export * from \"./index.js\";\n");
   write(kReportName, inert_json(report) + "\n");
-  const std::string name = package_name.empty() ? "webkiln-model-" + content_hash(script).substr(0, 8) : package_name;
+  const std::string name =
+      extras.package_name.empty() ? "webkiln-model-" + content_hash(script).substr(0, 8) : extras.package_name;
   sink("package.json", package_json(name, files));
   return report;
 }

@@ -35,9 +35,10 @@ function readManifest(files: Map<string, Uint8Array>): Manifest {
   return JSON.parse(script.slice(opening + MANIFEST_OPENING.length, script.indexOf(";\n", opening)));
 }
 
-function namesIn({ backends, weights, image, remote, worker }: Manifest): Set<string> {
+function namesIn({ backends, weights, image, remote, worker, task }: Manifest): Set<string> {
   const code = Object.values(backends).flatMap((roles): ModuleFile[] => Object.values(roles));
-  return new Set([...code, ...weights, image, remote, worker].map(({ name }) => name));
+  const ofTask = task ? [task.piece, ...Object.values(task.files)] : [];
+  return new Set([...code, ...ofTask, ...weights, image, remote, worker].map(({ name }) => name));
 }
 
 /** A disposed model first ends the calls that it has accepted, and those may still need a file. */
@@ -56,11 +57,12 @@ function onceFinished(model: Model, release: () => void): void {
         releaseIfFinished();
       }
     };
-  const { run, warmup, profile, image, dispose } = model;
+  const { run, warmup, profile, truncate, image, dispose } = model;
   Object.assign(model, {
     run: counted(run),
     warmup: counted(warmup),
     profile: counted(profile),
+    truncate: counted(truncate),
     image: counted(image),
     dispose() {
       dispose();

@@ -29,6 +29,8 @@ function byName(convert: (text: string, key: string) => unknown): Reader {
 
 const READERS: Record<keyof ModelOptions, Reader> = {
   backend: commaList,
+  task: last,
+  variant: last,
   shape: byName(String),
   dim: byName(wholeNumber),
   typical: byName(wholeNumber),

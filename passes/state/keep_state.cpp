@@ -141,7 +141,7 @@ class StateRewriter {
             {Append{.kept = element_count(whole) - element_count(added)}, {stored_, part}, {state}, origins}};
   }
 
-  /// The least of `kept` over the node's elements, as a symbol. The layers of a decoder share the Read that binds it.
+  /// The least of `kept` over the node's elements, as a Dim. If that depends on data, the layers share one Read.
   Dim least_kept(Region& region, std::vector<Node>::iterator node, const Expr& kept) {
     const Shape& shape = graph_[node->outputs[0]].shape;
     Expr least = kept;
@@ -150,6 +150,7 @@ class StateRewriter {
       least = reduce(Op::Min, axis, with_axis(least, id, axis), shape[id]);
     }
     least = clamp(least, 0, min(graph_[past_].shape[axis_], shape[axis_]));
+    if (const auto known = to_dim(least)) return *known;
     for (auto earlier = region.nodes.begin(); earlier != node; ++earlier) {
       if (earlier->as<Read>() == nullptr) continue;
       const auto source = definer_of(region, earlier->inputs[0]);

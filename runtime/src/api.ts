@@ -174,6 +174,8 @@ export interface Model<In = Record<string, ScalarInput>, Out = Record<string, Te
   warmup(dims?: Readonly<Record<string, number | bigint>>): Promise<void>;
   /** For a bundle compiled with --state: the next run starts from empty state, as it does after `warmup`. */
   reset(): void;
+  /** For a bundle whose state is a decoder's cache: keeps only its first `length` positions. */
+  truncate(length: number): Promise<void>;
   /** Runs once, timing each step. */
   profile(inputs: In): Promise<StepTime[]>;
   /** Turns a picture into an input. On webgpu its data is a GPUBuffer, which the caller may destroy after the run. */

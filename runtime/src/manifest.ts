@@ -23,7 +23,7 @@ export interface BackendFiles {
   device: ModuleFile;
   /** The `js` piece, if this is a GPU backend whose descriptor uses CPU memory. */
   host?: ModuleFile;
-  /** The `control` piece, if the descriptor does more than allocate, check shapes and launch kernels. */
+  /** The `control` piece, if the descriptor has state, or does more than allocate, check shapes and launch kernels. */
   control?: ModuleFile;
   /** The `routines` piece, if the descriptor calls one. */
   routines?: ModuleFile;
@@ -47,6 +47,15 @@ export interface BackendFiles {
   neon?: BundleFile;
 }
 
+/** What --task adds. */
+export interface TaskEntry<Settings = unknown> {
+  /** The runtime piece that is named after the task. */
+  piece: ModuleFile;
+  /** Such as the tokenizer, by role. */
+  files: Record<string, BundleFile>;
+  settings: Settings;
+}
+
 export interface Manifest {
   /** Roughly the arithmetic operations of one run. A small model is not worth a GPU. */
   operations: number;
@@ -57,6 +66,9 @@ export interface Manifest {
   image: ModuleFile;
   remote: ModuleFile;
   worker: ModuleFile;
+  /** If all state is a cache that runs append to: the positions of its lengths among the remembered symbols. */
+  cacheLengths?: number[];
+  task?: TaskEntry;
 }
 
 /** `import()`, written where bundlers have been told to leave it alone. */

@@ -14,7 +14,7 @@ const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const affine = await compile(AFFINE, { options: ["--dim", "batch=2"] });
 
 const BUILDING = `--backend --shape --dim --typical --const --ops --output --state --weights --precision --native-arch
-  --emit-source --dump-ir --skip-pass --first-nodes`;
+  --emit-source --dump-ir --skip-pass --first-nodes --task --variant`;
 const RUNNING = "--backend --threads --browser";
 const OPTIONS = {
   compile: `-o --data --no-measure --name ${BUILDING}`,

@@ -71,7 +71,10 @@ ImportOptions with_short_domains(ImportOptions options) {
 }  // namespace
 
 Graph import_onnx(const Reader& reader, const std::string& path, const ImportOptions& options) {
-  OnnxModel source = read_model(reader, path);
+  return import_onnx(read_model(reader, path), options);
+}
+
+Graph import_onnx(OnnxModel source, const ImportOptions& options) {
   if (const auto opset = source.opsets.find("");
       opset != source.opsets.end() && (opset->second < 1 || opset->second > kNewestOpset)) {
     refuse("the model uses opset {}, but the newest that webkiln knows is {}; export it with that one or an older one",

@@ -12,6 +12,10 @@ namespace webkiln {
 /// Reads a binary or text ONNX model and lowers it to the IR.
 Graph import_onnx(const Reader& reader, const std::string& path, const ImportOptions& options = {});
 
+struct OnnxModel;
+/// The same, for a model that has been read.
+Graph import_onnx(OnnxModel source, const ImportOptions& options);
+
 struct NamedTensor {
   std::string name;
   /// In the file's own type, which may be storage-only, such as Float16.

@@ -1,4 +1,4 @@
-/** The steps that branch, loop, copy, look at data or call a routine. Only models that have one fetch this piece. */
+/** State, and the steps that branch, loop, copy, look at data or call a routine. Only models with those fetch this. */
 
 import type { OpenControl, Opening } from "../core/open.ts";
 import type { OperatorRole } from "../descriptor.ts";
@@ -6,6 +6,7 @@ import type * as GpuOperatorsPiece from "../gpu-operators/index.ts";
 import type { CustomKernel } from "../routines/custom.ts";
 import type * as RoutinesPiece from "../routines/index.ts";
 import type { Routines } from "../routines/index.ts";
+import { RememberedState } from "./state.ts";
 import { ControlSteps } from "./steps.ts";
 
 /** The built-in routines, and the custom operators that run on the CPU. */
@@ -28,7 +29,11 @@ async function openGpuOperators(model: Opening) {
 
 const openControl: OpenControl = async (model) => {
   const [onCpu, onGpu] = await Promise.all([importRoutines(model), openGpuOperators(model)]);
-  return (program) => new ControlSteps(program, { ...onCpu, ...onGpu });
+  return (program) => {
+    const { remember } = program.descriptor;
+    const state = remember && new RememberedState(program, remember, model.bundle.manifest.cacheLengths);
+    return new ControlSteps(program, { ...onCpu, ...onGpu }, state);
+  };
 };
 
 export default openControl;

@@ -1,4 +1,4 @@
-import type { Action, Control, ControlStep, Program } from "../core/program.ts";
+import type { Action, Control, ControlStep, Program, State } from "../core/program.ts";
 import { type Copy, type Guard, NO_FAULT, type RoutineCall, type Tensor } from "../descriptor.ts";
 import { elementCount, type TypedArray } from "../dtypes.ts";
 import type { Routines } from "../routines/index.ts";
@@ -17,6 +17,7 @@ function repeat(proceed: () => number, body: Action): Action {
 }
 
 export class ControlSteps implements Control {
+  readonly state: State | undefined;
   overwroteState = false;
   /** Each asks the GPU for the word of a guard that this run has passed unchecked. */
   readonly #deferred: (() => Promise<void>)[] = [];
@@ -26,7 +27,8 @@ export class ControlSteps implements Control {
   readonly #slots: Program["slots"];
   readonly #routines: Partial<Routines>;
 
-  constructor(program: Program, routines: Partial<Routines>) {
+  constructor(program: Program, routines: Partial<Routines>, state: State | undefined) {
+    this.state = state;
     this.#program = program;
     this.#descriptor = program.descriptor;
     this.#registers = program.registers;

@@ -4,6 +4,7 @@ import type { LoadOptions, Model } from "../api.ts";
 import type { ImageToInput } from "../image/index.ts";
 import type { Bundle } from "../manifest.ts";
 import { canStartWorkers } from "../platform.ts";
+import type { OpenTask } from "../task.ts";
 import { Files } from "./files.ts";
 import { locate } from "./locate.ts";
 import { loadHere } from "./model.ts";
@@ -21,10 +22,12 @@ export async function load(unlocated: Bundle, options: LoadOptions = {}): Promis
   // Native serves servers, whose event loop a run must not hold up.
   const worker = options.worker ?? (!options.device && headsForNative(bundle, options));
   if (worker && !canStartWorkers()) throw new TypeError("worker: there is no Worker here, as in a service worker");
-  const { remote, image } = bundle.manifest;
-  const loader = worker
-    ? (await new Files(bundle, signal).module<{ default: typeof loadHere }>(remote)).default
-    : loadHere;
+  const { manifest } = bundle;
+  const { remote, image, task } = manifest;
+  const files = new Files(bundle, signal);
+  const addTask =
+    task && (await (await files.module<{ default: OpenTask }>(task.piece)).default({ task, manifest, files }));
+  const loader = worker ? (await files.module<{ default: typeof loadHere }>(remote)).default : loadHere;
   const model = await loader(bundle, options);
   let piece: { default: ImageToInput } | undefined;
   const helper: Pick<Model, "image"> = {
@@ -33,5 +36,7 @@ export async function load(unlocated: Bundle, options: LoadOptions = {}): Promis
       return piece.default(source, settings, model.inputs, model.device);
     },
   };
-  return Object.assign(model, helper);
+  const whole = Object.assign(model, helper);
+  addTask?.(whole);
+  return whole;
 }

@@ -88,7 +88,7 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
 
   const enqueue = async (inputs: unknown, settings?: Omit<RunRequest, "inputs">): Promise<Outputs> => {
     if (disposed) throw new Error("the model has been disposed");
-    const request = { ...settings, reset, seed, inputs: bindInputs(ports, inputs) };
+    const request = { ...settings, reset, seed, inputs: bindInputs(settings?.truncate ? [] : ports, inputs) };
     reset = false;
     const mustWait = unfinished++ > 0;
     if (mustWait || !current || current.lost.aborted) {
@@ -133,6 +133,9 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
     },
     reset() {
       reset = true;
+    },
+    async truncate(length) {
+      await enqueue({}, { truncate: { length } });
     },
     dispose() {
       disposed = true;

@@ -4,6 +4,7 @@ import type { StepTime } from "../api.ts";
 import type { Allocate, Check, Descriptor, Dispatch, Guard, Step } from "../descriptor.ts";
 import type { Call, Device } from "../device.ts";
 import type { Registers } from "./registers.ts";
+import type { Outputs, RunRequest } from "./session.ts";
 import type { Slots } from "./slots.ts";
 
 /** Returns a promise only when it must wait, as for a GPU. */
@@ -18,7 +19,14 @@ export class GuardError extends CheckError {}
 /** The steps that a model which only launches kernels does without. They are in the `control` piece. */
 export type ControlStep = Exclude<Step, Dispatch | Allocate | Check>;
 
+/** What a model remembers from one run to the next. */
+export interface State {
+  /** Calls `compute` on the state that the request asks for. `isHarmless` says whether a failure has left it whole. */
+  run(request: RunRequest, compute: () => Promise<Outputs>, isHarmless: (error: unknown) => boolean): Promise<Outputs>;
+}
+
 export interface Control {
+  readonly state: State | undefined;
   /** Whether this run has begun to overwrite the model's state. The session clears it before a run. */
   overwroteState: boolean;
   compile(step: ControlStep): Action;

@@ -14,6 +14,8 @@ export interface RunRequest {
   times?: Map<number, StepTime>;
   /** Start from empty state. */
   reset?: boolean;
+  /** In place of a run: cut the caches back. */
+  truncate?: { length: number };
   /** For the random operators, from a reset on. Left out, it is drawn. */
   seed?: number | undefined;
 }
@@ -30,9 +32,6 @@ export class Session {
   readonly #setInputSymbols: (values: number[]) => boolean;
   readonly #prepare: Action;
   readonly #steps: Action;
-  readonly #setRemembered: (values: number[]) => boolean;
-  /** False if the device is new, or has failed while it may have been writing the state. */
-  #hasState = false;
   /** Why a device last refused an input, which it does before any step has touched the state. */
   #inputError: unknown;
 
@@ -46,7 +45,6 @@ export class Session {
       .flatMap((port) => port.shape)
       .flatMap((dim) => (typeof dim === "number" ? [] : dim));
     this.#setInputSymbols = this.#registers.setter([...new Set(symbols)]);
-    this.#setRemembered = this.#registers.setter(descriptor.remember?.symbols ?? []);
     this.#prepare = this.#program.compile(descriptor.prepare);
     this.#steps = this.#program.compile(descriptor.steps);
   }
@@ -66,24 +64,12 @@ export class Session {
 
   /** The inputs have been copied by the time this returns its promise. */
   async run(request: RunRequest): Promise<Outputs> {
-    const { remember, seed } = this.descriptor;
-    if (!remember) return this.#compute(request);
-    if (request.reset) {
-      const first = (request.seed ?? Math.random() * 2 ** 32) | 0;
-      this.#setRemembered(remember.symbols.map((symbol) => (symbol === seed ? first : 0)));
-    } else if (!this.#hasState) {
-      throw new Error("the model lost its state when its device or a run failed; call reset()");
-    }
-    this.#hasState = true;
-    try {
-      const outputs = await this.#compute(request);
-      this.#setRemembered(remember.values.map(this.#registers.get));
-      return outputs;
-    } catch (error) {
-      this.#hasState =
-        (error instanceof CheckError && !this.#program.control?.overwroteState) || error === this.#inputError;
-      throw error;
-    }
+    const { control } = this.#program;
+    const isHarmless = (error: unknown) =>
+      (error instanceof CheckError && !control?.overwroteState) || error === this.#inputError;
+    if (control?.state) return control.state.run(request, () => this.#compute(request), isHarmless);
+    if (request.truncate) throw new TypeError("truncate: this model keeps no state");
+    return this.#compute(request);
   }
 
   async #compute({ inputs, gpu, times }: RunRequest): Promise<Outputs> {

@@ -51,6 +51,7 @@ async function loadRemote(bundle: Bundle, settings: LoadOptions): Promise<LocalM
     run: forward("run"),
     warmup: forward("warmup"),
     profile: forward("profile"),
+    truncate: forward("truncate"),
     reset: () => tell({ method: "reset", argument: undefined }),
     dispose() {
       if (ended) return;

@@ -4,7 +4,7 @@ import type { LoadOptions, Model } from "../api.ts";
 import type { Bundle } from "../manifest.ts";
 import type { PlainError } from "./errors.ts";
 
-export type RemoteMethod = "run" | "warmup" | "profile" | "reset";
+export type RemoteMethod = "run" | "warmup" | "profile" | "reset" | "truncate";
 
 export type Request =
   | { method: "load"; bundle: Pick<Bundle, "manifest" | "urls" | "blobs">; options: LoadOptions }
