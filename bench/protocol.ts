@@ -63,4 +63,26 @@ export interface Measurement {
   agreedTokens: number;
 }
 
-export type Answer = { measurements: Measurement[] } | { failure: string };
+/** An entry of a chat model's prompts.json, with what the prompt and the tokens spell. */
+export interface RecordedPrompt extends Generation {
+  promptText: string;
+  text: string;
+}
+
+export type DecodingContender = Contender | { engine: "wllama"; url: string; threads: number };
+
+/** Its answer has, for each contender, the best times for each prompt. */
+export interface DecodingTask {
+  contenders: DecodingContender[];
+  /** Those of a first run, for their empty cache. */
+  inputs: StoredTensor[];
+  prompts: RecordedPrompt[];
+  runs: number;
+}
+
+export interface DecodingTimes {
+  promptMs: number;
+  tokenMs: number;
+}
+
+export type Answer<Result = Measurement> = { measurements: Result[] } | { failure: string };

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from . import audio, merged, offline, text, vision
+from . import audio, chat, merged, offline, text, vision
 from .architectures import transformers_model
 from .export import Exporter
 from .recipe import FLOAT16_TOLERANCE, INT8_TOLERANCE, Recipe
@@ -49,6 +49,7 @@ RECIPES = {
     "minilm-f16": Recipe(text.minilm_float16, FLOAT16_TOLERANCE),
     "distilgpt2": Recipe(text.distilgpt2),
     "distilgpt2-int8": Recipe(partial(text.distilgpt2, int8=True), INT8_TOLERANCE),
+    "smollm2-q4": Recipe(chat.smollm2_q4, INT8_TOLERANCE),
     "magika": Recipe(text.magika),
     "silero-vad": Recipe(audio.silero_vad),
     "whisper-encoder": Recipe(audio.whisper_encoder),

@@ -31,11 +31,16 @@ def from_pypi(requirement: str, file: str, destination: Path) -> None:
     _from_archive([*download, requirement], "zip", file, destination)
 
 
-def export_with_optimum(repository: str, task: str, folder: Path) -> None:
-    # Optimum needs an older transformers, so it has an environment of its own on top of this one.
-    environment = Path(os.environ["WEBKILN_CACHE"], "environments", "optimum")
+def python_with(name: str, requirements: list[str]) -> str:
+    """The Python of an environment on top of this one, for packages that need other versions of what this one has."""
+    environment = Path(os.environ["WEBKILN_CACHE"], "environments", name)
     subprocess.run([sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", environment], check=True)
     python = str(environment / "bin/python")
-    subprocess.run([python, "-m", "pip", "install", "--quiet", "optimum-onnx==0.1.0"], check=True, stdout=sys.stderr)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True, stdout=sys.stderr)
+    return python
+
+
+def export_with_optimum(repository: str, task: str, folder: Path) -> None:
+    python = python_with("optimum", ["optimum-onnx==0.1.0"])
     export = [python, "-m", "optimum.exporters.onnx", "--model", repository, "--task", task, str(folder)]
     subprocess.run(export, check=True, stdout=sys.stderr)

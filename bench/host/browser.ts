@@ -4,7 +4,7 @@ import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { launchChromium, launchFirefox, UNATTACHED } from "../../runtime/commands/host/browsers.ts";
-import type { Measurement, Task } from "../protocol.ts";
+import type { DecodingTask, Measurement, Task } from "../protocol.ts";
 import { serveTask } from "./server.ts";
 
 export type BrowserName = "chromium" | "firefox" | "node";
@@ -20,14 +20,14 @@ interface Visitor {
   close(): unknown;
 }
 
-async function visit(browser: BrowserName, url: string): Promise<Visitor> {
+async function visit(browser: BrowserName, url: string, script: string): Promise<Visitor> {
   if (browser === "firefox") return launchFirefox({ args: [url] });
   if (browser === "chromium") {
     // SwiftShader takes seconds to compile the clearing of workgroup memory, which no shader of ours relies on.
     const args = ["--enable-dawn-features=disable_workgroup_init", url];
     return launchChromium({ ...UNATTACHED, args });
   }
-  const main = join(import.meta.dirname, "../page/main.ts");
+  const main = join(import.meta.dirname, "../page", script);
   const child = spawn(programOf(browser), [main, url], { stdio: ["ignore", "ignore", "inherit"] });
   return { process: () => child, close: () => child.kill() };
 }
@@ -37,16 +37,17 @@ export function versionOf(browser: BrowserName): string {
   return line.replace(/ built on .*/, "").trim();
 }
 
-/** `folders` maps the first part of a URL's path to the folder that it serves. */
-export async function runTask(
+/** `folders` maps the first part of a URL's path to the folder that it serves. `script` is in bench/page. */
+export async function runTask<Result = Measurement>(
   browser: BrowserName,
-  task: Task,
+  task: Task | DecodingTask,
   folders: Record<string, string>,
-): Promise<Measurement[]> {
-  const server = await serveTask(task, folders);
+  script = "main.ts",
+): Promise<Result[]> {
+  const server = await serveTask<Result>(task, folders, script);
   let visitor: Visitor | undefined;
   try {
-    visitor = await visit(browser, server.url);
+    visitor = await visit(browser, server.url, script);
     const ended = once(visitor.process() as ChildProcess, "exit", { signal: AbortSignal.timeout(TIME_LIMIT_MS) }).then(
       () => ({ failure: `${browser} ended before the page answered` }),
       () => ({ failure: `${browser} did not answer in time` }),

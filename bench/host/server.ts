@@ -5,12 +5,12 @@ import { stripTypeScriptTypes } from "node:module";
 import { join, posix } from "node:path";
 import { json } from "node:stream/consumers";
 import { ISOLATED, listen, refuse, send } from "../../runtime/commands/host/server.ts";
-import type { Answer, Task } from "../protocol.ts";
+import type { Answer, DecodingTask, Task } from "../protocol.ts";
 
-const PAGE = `<!doctype html>
+const pageOf = (script: string) => `<!doctype html>
 <title>webkiln benchmark</title>
 <script type="importmap">{ "imports": { "@litertjs/wasm-utils": "/packages/@litertjs/wasm-utils/dist/index.js" } }</script>
-<script type="module" src="/page/main.ts"></script>`;
+<script type="module" src="/page/${script}"></script>`;
 
 /** A real server has processors of its own, so this one must spend as little of the browser's as it can. */
 function loadFolders(folders: string[]): Map<string, Buffer> {
@@ -18,23 +18,23 @@ function loadFolders(folders: string[]): Map<string, Buffer> {
   return new Map(files.filter((file) => statSync(file).isFile()).map((file) => [file, readFileSync(file)]));
 }
 
-export async function serveTask(task: Task, folders: Record<string, string>) {
+export async function serveTask<Result>(task: Task | DecodingTask, folders: Record<string, string>, script: string) {
   const mounts = new Map(Object.entries(folders));
   const loaded = loadFolders(Object.values(folders));
   mounts.set("page", join(import.meta.dirname, "../page"));
   mounts.set("runtime", join(import.meta.dirname, "../../runtime"));
   mounts.set("packages", join(import.meta.dirname, "../node_modules"));
-  const { promise: answer, resolve } = Promise.withResolvers<Answer>();
+  const { promise: answer, resolve } = Promise.withResolvers<Answer<Result>>();
 
   const server = await listen(
     0,
     async (path, request, response) => {
       // Normalising resolves any ".." before the path is split.
       const [, mount, ...rest] = posix.normalize(path).split("/");
-      if (mount === "") return send(response, "page.html", PAGE);
+      if (mount === "") return send(response, "page.html", pageOf(script));
       if (mount === "task") return send(response, "task.json", JSON.stringify(task));
       if (mount === "answer") {
-        resolve((await json(request)) as Answer);
+        resolve((await json(request)) as Answer<Result>);
         return send(response, "receipt", "");
       }
       const folder = mounts.get(mount);

@@ -4,7 +4,7 @@ import type { Tensor } from "../../runtime/src/api.ts";
 import type { Engine } from "./engines.ts";
 import type { Tensors } from "./tensors.ts";
 
-function row(values: number[]): Tensor {
+export function row(values: number[]): Tensor {
   return { data: BigInt64Array.from(values, BigInt), shape: [1, values.length], dtype: "int64" };
 }
 
@@ -33,7 +33,7 @@ function following(inputs: Tensors, present: Tensors, token: number, position: n
 }
 
 /** `first` holds the prompt and an empty cache. */
-export async function generate(engine: Engine, first: Tensors, count: number): Promise<number[]> {
+export async function generate(engine: Engine, first: Tensors, count: number, onToken?: () => void): Promise<number[]> {
   const tokens: number[] = [];
   let inputs = engine.restart?.(first) ?? first;
   while (tokens.length < count) {
@@ -41,6 +41,7 @@ export async function generate(engine: Engine, first: Tensors, count: number): P
     const token = likeliestLast(logits);
     inputs = following(inputs, present, token, first.input_ids.shape[1] + tokens.length);
     tokens.push(token);
+    onToken?.();
   }
   return tokens;
 }
