@@ -1,6 +1,7 @@
 #include "codegen/schedule.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "codegen/gpu/guard_overflow.h"
@@ -108,34 +109,63 @@ class Scheduler {
     writer_.append(writer_.home_of(node.inputs[0]), addition.kept, node.inputs[1]);
   }
 
-  /// Where `map` only makes what the node after it appends, has its kernel store straight into the state.
-  bool add_map_into_state(Node map, const Node& node) {
-    const Value part = node.inputs[1];
-    const Value state = node.outputs[0];
-    const BufferId home = writer_.home_of(state);
-    if (map.outputs[0] != part || readers_[part.id] != 1 || writer_.count_of(part) == 0 ||
-        placement_.on_host.contains(part) || program_.buffers[home].is_host ||
+  /// If `nodes` start with a Map that only makes what the next node appends, that Map as it is when it stores straight
+  /// into the state.
+  [[nodiscard]] std::optional<Node> map_into_state(std::span<const Node> nodes) const {
+    if (nodes.size() < 2 || nodes[0].as<Map>() == nullptr || nodes[1].as<Append>() == nullptr) return std::nullopt;
+    const Value part = nodes[1].inputs[1];
+    const Value state = nodes[1].outputs[0];
+    if (nodes[0].outputs[0] != part || readers_[part.id] != 1 || writer_.count_of(part) == 0 ||
+        placement_.on_host.contains(part) || program_.buffers[writer_.home_of(state)].is_host ||
         graph_[part].dtype != graph_[state].dtype) {
-      return false;
+      return std::nullopt;
     }
     // Of the state, an element may read only what it replaces, as the longer sequences of a padded batch do.
-    const Append& addition = *node.as<Append>();
-    const Dim own = addition.kept + flatten(axes_of(graph_[part].shape), graph_[part].shape);
+    const Dim own = nodes[1].as<Append>()->kept + flatten(axes_of(graph_[part].shape), graph_[part].shape);
     bool is_safe = true;
-    Expr& body = map.as<Map>()->body;
-    body = rewrite(body, [&](const Expr& expr) -> std::optional<Expr> {
-      if (expr.op() != Op::Load || !writer_.has_home(expr->source) || writer_.home_of(expr->source) != home)
-        return std::nullopt;
+    const Expr body = rewrite(nodes[0].as<Map>()->body, [&](const Expr& expr) -> std::optional<Expr> {
+      if (expr.op() != Op::Load || !lives_in(expr->source, state)) return std::nullopt;
       is_safe = is_safe && same(graph_.offset_of(expr), own);
       return graph_.load_flat(state, own);
     });
-    const std::optional<Launch> launch =
-        is_safe ? target_.launch_into(graph_, map, {state, addition.kept}) : std::nullopt;
-    if (!launch) return false;
-    commit_to(node, addition);
-    writer_.grow(home, addition.kept + writer_.count_of(part));
-    writer_.add_launch_in_place(*launch, map);
-    return true;
+    return is_safe ? std::optional(Node{Map{body}, {}, {part}, nodes[0].origins}) : std::nullopt;
+  }
+
+  [[nodiscard]] bool lives_in(Value value, Value state) const {
+    return writer_.has_home(value) && writer_.home_of(value) == writer_.home_of(state);
+  }
+
+  void make_room_for(const Node& node) {
+    commit_to(node, *node.as<Append>());
+    writer_.grow(writer_.home_of(node.outputs[0]), node.as<Append>()->kept + writer_.count_of(node.inputs[1]));
+  }
+
+  /// Does in one launch the one or two pairs of a Map and an Append that `nodes` start with, if it can. Returns how
+  /// many nodes that was.
+  std::size_t add_appends_in_place(std::span<const Node> nodes) {
+    std::optional<Node> first = map_into_state(nodes);
+    if (!first) return 0;
+    const auto end_of = [](const Node& node) { return Destination{node.outputs[0], node.as<Append>()->kept}; };
+    const auto reads_state_of = [&](const Node& map, const Node& node) {
+      return std::ranges::any_of(values_read(map), [&](Value source) { return lives_in(source, node.outputs[0]); });
+    };
+    if (const std::optional<Node> second = map_into_state(nodes.subspan(2));
+        second && !lives_in(nodes[1].outputs[0], nodes[3].outputs[0]) && !reads_state_of(*first, nodes[3]) &&
+        !reads_state_of(*second, nodes[1])) {
+      if (const auto launch =
+              target_.launch_into_both(graph_, {*first, *second}, {end_of(nodes[1]), end_of(nodes[3])})) {
+        make_room_for(nodes[1]);
+        make_room_for(nodes[3]);
+        add_origins(*first, second->origins);
+        writer_.add_launch_in_place(*launch, *first, true);
+        return 4;
+      }
+    }
+    const std::optional<Launch> launch = target_.launch_into(graph_, *first, end_of(nodes[1]));
+    if (!launch) return 0;
+    make_room_for(nodes[1]);
+    writer_.add_launch_in_place(*launch, *first, false);
+    return 2;
   }
 
   void add_check(const Node& node, const Check& check) {
@@ -238,15 +268,11 @@ class Scheduler {
     writer_.emit(std::move(step));
   }
 
-  void add_nodes(const std::vector<Node>& nodes) {
-    for (std::size_t at = 0; at < nodes.size(); ++at) {
-      const bool feeds_append =
-          nodes[at].as<Map>() != nullptr && at + 1 < nodes.size() && nodes[at + 1].as<Append>() != nullptr;
-      if (feeds_append && add_map_into_state(nodes[at], nodes[at + 1])) {
-        ++at;
-      } else {
-        add_node(nodes[at]);
-      }
+  void add_nodes(std::span<const Node> nodes) {
+    while (!nodes.empty()) {
+      const std::size_t done = add_appends_in_place(nodes);
+      if (done == 0) add_node(nodes.front());
+      nodes = nodes.subspan(std::max<std::size_t>(done, 1));
     }
   }
 

@@ -24,6 +24,7 @@ struct DispatchStep {
   bool is_host = false;
   std::vector<BufferId> inputs;
   BufferId output = -1;
+  bool writes_first_input = false;
   /// These four are as in the Launch.
   std::vector<Dim> parameters;
   Dim work;

@@ -88,9 +88,10 @@ void StepWriter::add_kernels(const Node& node, const std::optional<std::string>&
   }
 }
 
-void StepWriter::add_launch_in_place(const Launch& launch, const Node& node) {
+void StepWriter::add_launch_in_place(const Launch& launch, const Node& node, bool writes_first_input) {
   DispatchStep step = dispatch_of(launch, node, node.outputs[0], std::nullopt);
   step.output = homes_.at(launch.output);
+  step.writes_first_input = writes_first_input;
   emit(std::move(step));
 }
 

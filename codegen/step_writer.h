@@ -46,7 +46,7 @@ class StepWriter {
   void send_to_gpu(Value value) { operand(value, false); }
   void add_kernels(const Node& node, const std::optional<std::string>& host_reason);
   /// Adds a launch whose output already has a home, with room enough.
-  void add_launch_in_place(const Launch& launch, const Node& node);
+  void add_launch_in_place(const Launch& launch, const Node& node, bool writes_first_input);
   /// Adds a Routine, or a Custom node that runs on the CPU.
   void add_routine(const Node& node, const std::optional<std::string>& host_reason);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -43,6 +44,14 @@ class Target {
   /// may load the very element that it stores. A target may decline, and the result is then copied there.
   [[nodiscard]] virtual std::optional<Launch> launch_into(const Graph& /*graph*/, const Node& /*map*/,
                                                           const Destination& /*to*/) const {
+    return std::nullopt;
+  }
+
+  /// The same for two Maps in one launch, such as a layer's new keys and values. Neither reads the other's destination.
+  /// The first destination is the launch's first input, though it is written.
+  [[nodiscard]] virtual std::optional<Launch> launch_into_both(const Graph& /*graph*/,
+                                                               const std::array<Node, 2>& /*maps*/,
+                                                               const std::array<Destination, 2>& /*to*/) const {
     return std::nullopt;
   }
 

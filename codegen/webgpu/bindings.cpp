@@ -73,10 +73,11 @@ std::string declare_bindings(const KernelWriter& writer, Access access, const Re
   for (int i = 0; i < std::ssize(writer.inputs()); ++i) {
     const ValueInfo& input = writer.graph()[writer.inputs()[i]];
     const std::string name = code::buffer_name({i});
-    const Unit unit(input, reads.quads.contains(i));
+    const bool is_written = i == 0 && access.writes_first_input;
+    const Unit unit(input, is_written || reads.quads.contains(i));
     for (std::size_t piece = 0; piece < binding_count(input); ++piece) {
-      lines +=
-          text("@group(0) @binding({}) var<storage> {}: array<{}>;\n", ++binding, piece_name(name, piece), unit.type);
+      lines += text("@group(0) @binding({}) var<storage{}> {}: array<{}>;\n", ++binding,
+                    is_written ? ", read_write" : "", piece_name(name, piece), unit.type);
     }
     add_accessors(i, input, unit);
   }

@@ -15,6 +15,8 @@ struct Access {
   bool reads_ahead = false;
   /// The element of the output that a store at offset 0 goes to.
   Dim start;
+  /// The first input is a second output, of quads.
+  bool writes_first_input = false;
 };
 
 /// The positions of the operands that a shader loads quads from, and single words.

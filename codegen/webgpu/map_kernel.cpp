@@ -4,6 +4,7 @@
 #include "codegen/gpu/split_reductions.h"
 #include "codegen/webgpu/row_kernel.h"
 #include "codegen/webgpu/shader.h"
+#include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
@@ -39,19 +40,26 @@ bool goes_by_quad(const LoopNest& nest) {
          (nest.shape.size() == 1 && nest.shape[0] != 1 && !contains(nest.body, Op::Reduce));
 }
 
+/// What the threads of a nest run over.
+Shape units_of(const LoopNest& nest) {
+  return goes_by_quad(nest) ? replaced(nest.shape, nest.shape.size() - 1, ceil_div(nest.shape.back(), 4)) : nest.shape;
+}
+
+Expr element_of_unit(code::FunctionBuilder& f, const LoopNest& nest, const Dim& unit) {
+  const Shape units = units_of(nest);
+  Index at = unflatten(unit, units);
+  for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = f.opaque(at[axis], units[axis]);
+  if (goes_by_quad(nest)) at.back() = at.back() * 4 + f.lane();
+  return at_indices(nest.body, as_exprs(at));
+}
+
 Launch thread_launch(const Graph& graph, const Node& node, const LoopNest& nest, const Destination& to) {
   const bool by_quad = goes_by_quad(nest);
-  Shape units = nest.shape;
-  if (by_quad) units.back() = ceil_div(units.back(), 4);
-  const Dim count = element_count(units);
-
+  const Dim count = element_count(units_of(nest));
   Shader shader(graph, to.value, {.stores_quads = by_quad, .reads_ahead = true, .start = to.start});
   const auto build = [&](code::FunctionBuilder& f) {
     const Dim unit = f.index_argument("unit", count);
-    Index at = unflatten(unit, units);
-    for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = f.opaque(at[axis], units[axis]);
-    if (by_quad) at.back() = at.back() * 4 + f.lane();
-    shader.store(f, unit * (by_quad ? 4 : 1), at_indices(nest.body, as_exprs(at)));
+    shader.store(f, unit * (by_quad ? 4 : 1), element_of_unit(f, nest, unit));
   };
   return shader.finish_by_unit(KernelKind::Map, count, cost_of(graph, node), [&] { return shader.statements(build); });
 }
@@ -78,6 +86,38 @@ std::optional<Launch> map_launch_into(const Graph& graph, const Node& node, cons
   const LoopNest nest = shader_nest(graph, node);
   if (has_overlong_rows(nest) || (map_stores_quads(graph, node) && !exact_div(to.start, 4))) return std::nullopt;
   return map_launch(graph, node, nest, to);
+}
+
+std::optional<Launch> map_launch_into_both(const Graph& graph, const std::array<Node, 2>& maps,
+                                           const std::array<Destination, 2>& to) {
+  std::vector<LoopNest> nests;
+  for (std::size_t i = 0; i < maps.size(); ++i) {
+    LoopNest& nest = nests.emplace_back(shader_nest(graph, maps[i]));
+    if (graph[to[i].value].dtype != DType::Float32 || contains(nest.body, Op::Reduce) || !goes_by_quad(nest) ||
+        !exact_div(to[i].start, 4)) {
+      return std::nullopt;
+    }
+    nest.body = straightened(nest.body);
+  }
+  const Dim count = element_count(units_of(nests[0]));
+  // Reading both destinations stands for their bindings.
+  const Expr both = maps[0].as<Map>()->body + maps[1].as<Map>()->body + graph.load_flat(to[0].value, to[0].start) +
+                    graph.load_flat(to[1].value, to[1].start);
+  if (count != element_count(units_of(nests[1])) || input_bindings(graph, {Map{both}}) > kMostKernelInputs + 1)
+    return std::nullopt;
+
+  Shader shader(graph, to[1].value,
+                {.stores_quads = true, .reads_ahead = true, .start = to[1].start, .writes_first_input = true});
+  const code::Formula first = shader.writer().operand(to[0].value);
+  shader.declare(text("fn store_first(at: i32, quad: vec4f) {{ {}[at >> 2] = quad; }}\n", WgslPrinter().print(first)));
+  const auto build = [&](code::FunctionBuilder& f) {
+    const Dim unit = f.index_argument("unit", count);
+    const code::Formula quad = f.vector(element_of_unit(f, nests[0], unit));
+    shader.store(f, unit * 4, element_of_unit(f, nests[1], unit));
+    f.add({code::Invoke{code::call("store_first", code::kNothing, {f.scalar(to[0].start + unit * 4), quad})}});
+  };
+  return shader.finish_by_unit(KernelKind::Map, count, cost_of(graph, maps[0]) + cost_of(graph, maps[1]),
+                               [&] { return shader.statements(build); });
 }
 
 bool map_stores_quads(const Graph& graph, const Node& node) {

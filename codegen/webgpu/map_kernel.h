@@ -8,6 +8,9 @@ namespace webkiln {
 std::vector<Launch> map_launches(Graph& graph, const Node& node);
 /// Nothing if the Map takes several launches, or stores quads and `to` starts inside one.
 std::optional<Launch> map_launch_into(const Graph& graph, const Node& node, const Destination& to);
+/// Nothing unless the Maps have as many elements, a thread for each quad, and bindings enough.
+std::optional<Launch> map_launch_into_both(const Graph& graph, const std::array<Node, 2>& maps,
+                                           const std::array<Destination, 2>& to);
 
 bool map_stores_quads(const Graph& graph, const Node& node);
 

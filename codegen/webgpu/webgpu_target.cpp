@@ -67,6 +67,11 @@ class WebGpuTarget final : public Target {
     return map_launch_into(graph, map, to);
   }
 
+  [[nodiscard]] std::optional<Launch> launch_into_both(const Graph& graph, const std::array<Node, 2>& maps,
+                                                       const std::array<Destination, 2>& to) const override {
+    return map_launch_into_both(graph, maps, to);
+  }
+
   [[nodiscard]] std::string meta_slot(int slot, int /*operand_count*/) const override {
     return text("numbers[{}].{}", slot / 4, std::string_view("xyzw")[slot % 4]);
   }

@@ -89,6 +89,8 @@ export interface Dispatch {
   kernel: number;
   /** Inputs, then the output. */
   operands: TensorId[];
+  /** The first operand is written too, as a second output. Only webgpu has such kernels. */
+  writesFirst?: true;
   meta: Dim[];
   work: Dim;
   /** Bytes of 64-aligned memory that each thread needs to itself during the call. */

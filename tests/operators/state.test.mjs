@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -93,6 +93,13 @@ testGraph(
         .filter((output) => output?.endsWith("batch, 1, 8]"));
       assert.notDeepEqual(caches, []);
       for (const output of caches) assert.match(output, /kept/);
+      // On webgpu one dispatch writes both caches, and no copy comes between the shaders to end their pass.
+      for (const file of readdirSync(folder).filter((name) => /^webgpu\..*json$/.test(name))) {
+        const { steps, kernels } = JSON.parse(readFileSync(join(folder, file), "utf8"));
+        const pass = steps.slice(steps.findIndex(({ op, kernel }) => op === "dispatch" && !kernels[kernel].host));
+        assert.equal(pass.filter(({ op }) => op === "copy").length, 0);
+        assert.equal(pass.filter(({ writesFirst }) => writesFirst).length, 1);
+      }
     },
     runs: [
       [channels([1, 3, 5], [10, 90, 80]), [2, 0], 3, channels([1, 2, 3], [10, 10, 10])],

@@ -13,8 +13,9 @@ export const halfPrelude = (hasF16: boolean) => (hasF16 ? "enable f16;alias half
 type Operands = (step: Dispatch) => GPUBufferBinding[];
 
 /** The numbers, then the inputs, then the output. */
-function layoutFor(device: GPUDevice, operands: number): GPUBindGroupLayout {
+function layoutFor(device: GPUDevice, operands: number, writesFirst?: boolean): GPUBindGroupLayout {
   const types: GPUBufferBindingType[] = ["uniform", ...Array(operands - 1).fill("read-only-storage"), "storage"];
+  if (writesFirst) types[1] = "storage";
   const entries = types.map((type, binding) => ({ binding, visibility: COMPUTE_STAGE, buffer: { type } }));
   return device.createBindGroupLayout({ entries });
 }
@@ -25,6 +26,7 @@ export class Kernels {
   readonly useF16: boolean;
   readonly #device: GPUDevice;
   readonly #operands: Operands;
+  /** These two are by kernel. */
   readonly #layouts: GPUBindGroupLayout[] = [];
   readonly #pipelines: GPUComputePipeline[] = [];
 
@@ -35,11 +37,11 @@ export class Kernels {
     const dispatches = everyStep([...init, ...steps]).filter(
       (step): step is Dispatch => step.op === "dispatch" && !kernels[step.kernel].host,
     );
-    const operandCounts = new Map(dispatches.map((step) => [step.kernel, operandsOf(step).length]));
-    const compile = async ([kernel, operands]: [number, number]) => {
+    const uses = new Map(dispatches.map((step) => [step.kernel, step]));
+    const compile = async ([kernel, step]: [number, Dispatch]) => {
       const { name, source = "", half } = kernels[kernel];
-      this.#layouts[operands] ??= layoutFor(device, operands);
-      const layout = device.createPipelineLayout({ bindGroupLayouts: [this.#layouts[operands]] });
+      this.#layouts[kernel] = layoutFor(device, operandsOf(step).length, step.writesFirst);
+      const layout = device.createPipelineLayout({ bindGroupLayouts: [this.#layouts[kernel]] });
       const module = device.createShaderModule({ code: (half ? halfPrelude(this.useF16) : "") + source });
       try {
         this.#pipelines[kernel] = await device.createComputePipelineAsync({ layout, compute: { module } });
@@ -50,8 +52,8 @@ export class Kernels {
       }
     };
     // The longest start first, so that the compiler's threads end together.
-    const lengthOf = ([kernel]: [number, number]) => kernels[kernel].source?.length ?? 0;
-    this.ready = Promise.all([...operandCounts].sort((a, b) => lengthOf(b) - lengthOf(a)).map(compile));
+    const lengthOf = ([kernel]: [number, Dispatch]) => kernels[kernel].source?.length ?? 0;
+    this.ready = Promise.all([...uses].sort((a, b) => lengthOf(b) - lengthOf(a)).map(compile));
     // Whoever loads the model hears of a failure.
     this.ready.catch(() => {});
   }
@@ -59,7 +61,7 @@ export class Kernels {
   bind(step: Dispatch, queue: Queue): Launch {
     const device = this.#device;
     const pipeline = this.#pipelines[step.kernel];
-    const layout = this.#layouts[this.#operands(step).length];
+    const layout = this.#layouts[step.kernel];
     const widest = device.limits.maxComputeWorkgroupsPerDimension;
     const region = queue.reserveNumbers(step.meta.length);
     let bound: GPUBufferBinding[] = [];
