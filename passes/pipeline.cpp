@@ -11,6 +11,7 @@
 #include "passes/fusion/fuse_epilogues.h"
 #include "passes/fusion/fuse_maps.h"
 #include "passes/fusion/merge_projections.h"
+#include "passes/fusion/narrow_attention.h"
 #include "passes/fusion/recognize_attention.h"
 #include "passes/selection/assign_axis_order.h"
 #include "passes/selection/find_quantized_inputs.h"
@@ -49,6 +50,7 @@ constexpr std::array kPasses = {
     Pass{"merge-projections", merge_projections},
     Pass{"decompose-softmax", decompose_softmax},
     Pass{"fuse-maps", fuse_maps},
+    Pass{"narrow-attention", narrow_attention},
     Pass{"fold-constants", fold_constants},
     Pass{"pack-weights", pack_weights},
 };

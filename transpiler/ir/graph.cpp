@@ -22,8 +22,12 @@ std::vector<ExprType*> exprs_in(NodeType& node) {
   if (auto* map = node.template as<Map>()) return {&map->body};
   if (auto* gemm = node.template as<Gemm>()) return {&gemm->weights, &gemm->epilogue};
   if (auto* depthwise = node.template as<Depthwise>()) return {&depthwise->epilogue};
-  if (auto* attention = node.template as<Attention>()) return {&attention->score};
-  return {};
+  auto* attention = node.template as<Attention>();
+  if (attention == nullptr) return {};
+  std::vector<ExprType*> exprs = {&attention->score};
+  if (attention->first_key) exprs.push_back(&*attention->first_key);
+  if (attention->end_key) exprs.push_back(&*attention->end_key);
+  return exprs;
 }
 
 }  // namespace

@@ -71,10 +71,13 @@ std::string details(const Node& node) {
     return text("{} epilogue {}", window_text(depthwise->patches.window), to_string(depthwise->epilogue));
   }
   if (const auto* attention = node.as<Attention>()) {
-    return text("{} query {} key {} value {} to {} score {}",
+    std::string narrowed = attention->group == 1 ? "" : text(" group {}", attention->group);
+    if (attention->first_key) narrowed += " first " + to_string(*attention->first_key);
+    if (attention->end_key) narrowed += " end " + to_string(*attention->end_key);
+    return text("{} query {} key {} value {} to {}{} score {}",
                 to_string(Shape{attention->batches, attention->queries, attention->keys, attention->depth}),
                 matrices_text(attention->query), matrices_text(attention->key), matrices_text(attention->value),
-                matrices_text(attention->output), to_string(attention->score));
+                matrices_text(attention->output), narrowed, to_string(attention->score));
   }
   return "";
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "transpiler/ir/attention.h"
 #include "transpiler/ir/decompose.h"
 #include "transpiler/ir/encoding.h"
 #include "transpiler/ir/expr_walk.h"
@@ -69,6 +70,14 @@ class TemplateChecker {
     check_input(1, attention.key, {attention.batches, attention.keys, attention.depth});
     check_input(2, attention.value, {attention.batches, attention.keys, attention.value_depth});
     check_output(attention.output, {attention.batches, attention.queries, attention.value_depth});
+    demand_(is_shared_by_runs(attention.key.offset, attention.batches, attention.group) &&
+                is_shared_by_runs(attention.value.offset, attention.batches, attention.group),
+            "a group's batches do not share their keys and values");
+    for (const std::optional<Expr>& bound : {attention.first_key, attention.end_key}) {
+      demand_(!bound || (bound->type() == DType::Int32 && !free_axes(*bound).contains(kColumnAxis) &&
+                         !contains(*bound, Op::Accumulator)),
+              "a bound on the keys is not an Int32 of the batch and the query");
+    }
   }
 
  private:

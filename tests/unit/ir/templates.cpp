@@ -190,6 +190,14 @@ TEST_CASE_METHOD(OneNode, "the verifier checks an Attention's operands") {
     attention.depth = graph.new_symbol("depth");
     refused("not a number");
   }
+  SECTION("a group whose keys differ") {
+    attention.group = 2;
+    refused("do not share their keys");
+  }
+  SECTION("a bound that depends on the key") {
+    attention.end_key = Dim::axis(kColumnAxis, 3);
+    refused("a bound on the keys");
+  }
   SECTION("heads in the wrong order") {
     attention.output.offset = 4 - heads.offset;
     refused("neither in order nor side by side");
