@@ -5,6 +5,7 @@ import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { serve } from "../cli/fixtures.mjs";
+import { compileFolder, SPEAKER, writeFolder } from "../generate/folders.mjs";
 import { launchChromium } from "../runtime/support/browsers.mjs";
 import { compile } from "../support/program.mjs";
 import { newClone } from "./readme.mjs";
@@ -18,10 +19,11 @@ const MODELS = {
   digits: ["model"],
   "face-and-pose": ["model/detector", "model/mesh", "model/pose"],
   "fit-filter": ["model"],
+  generate: ["model"],
   neighbours: ["model"],
 };
 /** These import packages, so without Vite their scripts never start. */
-const BUNDLED = ["generate", "search"];
+const BUNDLED = ["search"];
 
 const bare = join(newClone(), "examples");
 const whole = join(newClone(), "examples");
@@ -70,3 +72,32 @@ for (const example of ["classify", "face-and-pose", "neighbours"]) {
     }
   });
 }
+
+test("the chat answers, stops, and answers an edited message", async (t) => {
+  const clone = join(newClone(), "examples/generate");
+  // The speaker's answer follows from the last letter of the conversation.
+  const config = { eos_token: "</s>", chat_template: "{% for m in messages %}{{ m.content }}{% endfor %}" };
+  const source = writeFolder({ "model.onnx": SPEAKER, "tokenizer_config.json": config });
+  await compileFolder(source, ["js"], [], join(clone, "model"));
+  const page = await (await newVisitor(t)).context.newPage();
+  await assertSays(page, (await serve(t, clone)).url, /Ready/);
+  const conversationAfter = async (outcome) => {
+    await page.getByRole("status").filter({ hasText: outcome }).waitFor();
+    return page.locator("li p").allTextContents();
+  };
+  const send = async (text) => {
+    await page.getByRole("textbox").fill(text);
+    await page.getByRole("textbox").press("Enter");
+  };
+
+  await send("<i>b");
+  assert.deepEqual(await conversationAfter("Answered"), ["<i>b", "c€d"]);
+  assert.match(await page.locator("small").textContent(), /^5 tokens · [\d.]+ tokens a second/);
+  // In one task of the page, so that the answer cannot end first.
+  await page.getByRole("textbox").fill("x");
+  await page.evaluate(() => ["send", "stop"].map((id) => document.getElementById(id).click()));
+  assert.deepEqual(await conversationAfter("Stopped"), ["<i>b", "c€d", "x", ""]);
+  await page.getByRole("button", { name: "Edit" }).first().click();
+  await send(":");
+  assert.deepEqual(await conversationAfter("Answered"), [":", "abc€d"]);
+});

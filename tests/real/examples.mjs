@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { photograph } from "../../bench/human/downloads.ts";
 import { commandsUnder, newClone, openExample, startServer } from "../examples/readme.mjs";
 import { launchChromium } from "../runtime/support/browsers.mjs";
-import { folderOf, readJson } from "../support/catalogue.mjs";
+import { folderOf } from "../support/catalogue.mjs";
 import { newFolder } from "../support/program.mjs";
 
 // What the float model says under ONNX Runtime, on the centre square of each photograph.
@@ -85,15 +85,17 @@ test("search finds articles that share no word with the query, under Vite's dev 
   }
 });
 
-test("DistilGPT-2 at temperature 0 writes what it does under ONNX Runtime", async (t) => {
-  const folder = folderOf("distilgpt2");
-  const { prompt, tokens } = readJson(folder, "info.json").generation;
-  const words = Object.entries(readJson(folder, "tokenizer.json").model.vocab);
-  const expected = [...prompt, ...tokens].map((token) => words.find(([, id]) => id === token)[0].replace("Ġ", " "));
-
-  const url = await startServer(t, commandsUnder("Continue a text"));
+test("SmolLM2 answers a question in the chat, and again after an edit", async (t) => {
+  const url = await startServer(t, commandsUnder("Chat"));
   const page = await openExample(t, (await newVisitor(t)).context, url);
   await page.locator("#temperature").fill("0");
-  await resultOf(page, () => page.getByRole("button").click());
-  assert.equal((await page.locator("#text").textContent()).slice(0, expected.join("").length), expected.join(""));
+  const answerTo = async (question) => {
+    await page.getByRole("textbox").fill(question);
+    await page.getByRole("button", { name: "Send" }).click();
+    await page.getByRole("status").filter({ hasText: "Answered, on wasm" }).waitFor();
+    return page.locator(".assistant p").textContent();
+  };
+  assert.match(await answerTo("What is the capital of France?"), /Paris/);
+  await page.getByRole("button", { name: "Edit" }).click();
+  assert.match(await answerTo("What is the capital of Spain?"), /^The capital of Spain/);
 });
