@@ -6,22 +6,27 @@ import sys
 import warnings
 from pathlib import Path
 
-from .store import build, folder_of
+from .store import build, build_folder, folder_of
 
 GROUPS: dict[str, list[str]] = json.loads(Path(__file__).with_name("groups.json").read_text())
 ONNX_MODELS = sorted({name for group in GROUPS.values() for name in group if not name.startswith("human@")})
 NAMES = f"""A model is one of {", ".join(ONNX_MODELS)};
 a group ({", ".join(GROUPS)}); or any architecture with seeded weights, as timm@regnety_008, torchvision@googlenet or
 transformers@roberta. Add @dynamo to an architecture to export it with torch.export in place of TorchScript.
+The name decoders gives tiny language models of several families, in folders for --task generate.
 Human's TensorFlow.js models, as human@blazeface, and their groups take a command of their own."""
 
 
 def prepare(name: str) -> None:
     # PyTorch takes seconds to import, and a cached model does not need it.
+    from .decoders import make_decoders
     from .recipes import recipe_for
 
     print(f"preparing {name}", file=sys.stderr)
-    build(name, recipe_for(name))
+    if name == "decoders":
+        build_folder(name, make_decoders)
+    else:
+        build(name, recipe_for(name))
 
 
 def main() -> int:
