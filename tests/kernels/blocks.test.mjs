@@ -53,18 +53,26 @@ for (const relaxedSimd of [true, false]) {
   );
 }
 
+/** Sixteenths that reach -1/2 in every block are exact in 4 bits. */
+const sixteenths = (depth, columns, seed) => ({
+  shape: [depth, columns],
+  data: tabulate(depth * columns, (at) => (Math.floor(at / columns) % 32 === 0 ? -8 : ((at * seed) % 15) - 7) / 16),
+});
+
 {
-  // Sixteenths that reach -1/2 in every block are exact in 4 bits.
-  const code = (at) => (Math.floor(at / 77) % 32 === 0 ? -8 : ((at * 7) % 15) - 7);
-  const w = { shape: [288, 77], data: tabulate(288 * 77, (at) => code(at) / 16) };
-  const run = (x) => ({ inputs: { x }, outputs: { y: product(rounded(x), w) } });
+  const ws = [7, 11].map((seed) => sixteenths(288, 77, seed));
+  const stacked = (parts) => ({ shape: [parts.length, ...parts[0].shape], data: parts.flatMap(({ data }) => data) });
+  const run = (x) => ({
+    inputs: { x: stacked([x, x]) },
+    outputs: { y: stacked(ws.map((w) => product(rounded(x), w))) },
+  });
   testGraph(
-    "--weights int4 with --precision int8 takes the same path",
-    "g (float[m,288] x, float[288,77] w) => (float[m,77] y) { y = MatMul(x, w) }",
+    "--weights int4 with --precision int8 takes the same path, for each of a batch of matrices",
+    "g (float[2,m,288] x, float[2,288,77] w) => (float[2,m,77] y) { y = MatMul(x, w) }",
     {
       backends: ["wasm"],
       options: ["--weights=int4", "--precision=int8"],
-      constants: { w: tensor("float32", w.shape, w.data) },
+      constants: { w: tensor("float32", [2, 288, 77], stacked(ws).data) },
       runs: [1, 9].map((rows) => run(activations(rows, 288))),
       inspect: usesTemplate("block_gemm"),
     },
@@ -119,7 +127,7 @@ const isStoredOnce = (bytesEach) => (bundle) =>
 }
 
 {
-  const table = mapped(shaped([WORDS, WIDTH], 3), (x) => Math.round(x * 64) / 64);
+  const table = transposed(sixteenths(WIDTH, WORDS, 7));
   const stored = ({ shape, data }) => tensor("float32", shape, data);
   const model = `g (int64[n] ids, bool first, float[${WORDS},${WIDTH}] table, float[${WIDTH},${WORDS}] turned)
       => (float[n,${WORDS}] y) <float half = {0.5}> {
@@ -136,7 +144,7 @@ const isStoredOnce = (bytesEach) => (bundle) =>
       { inputs: { ids, first: [0] }, outputs: { y: product(rowsOf(table), transposed(table)) } },
     ],
   });
-  for (const [storage, bytesEach] of Object.entries({ f32: 4, f16: 2 })) {
+  for (const [storage, bytesEach] of Object.entries({ f32: 4, f16: 2, int4: 9 / 16 })) {
     testGraph(`a table and its transpose are stored once as ${storage}, in either branch and under a scale`, model, {
       ...graphWith(transposed(table)),
       options: ["--weights", storage],
