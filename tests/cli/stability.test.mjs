@@ -162,7 +162,7 @@ test("a bundle's module and its model have their members", async () => {
   assert.deepEqual(Object.keys(bundle), ["capabilities", "load"]);
   const model = await bundle.load();
   const fields = ["backend", "variant", "threads", "fallbacks", "inputs", "outputs", "memoryBytes", "device"];
-  const methods = ["run", "warmup", "reset", "profile", "image", "dispose"];
+  const methods = ["run", "warmup", "reset", "truncate", "profile", "image", "dispose"];
   for (const member of [...fields, ...methods]) assert.ok(member in model, member);
   model.dispose();
 });

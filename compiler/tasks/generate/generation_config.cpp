@@ -29,7 +29,9 @@ constexpr Kind kShare{"a number from 0 to 1", [](const json& value) { return kFr
 constexpr Kind kTokens{"a token's id or a list of them",
                        [](const json& value) { return !value.is_object() && std::ranges::all_of(value, is_count); }};
 constexpr Kind kTexts{"a string or a list of them", [](const json& value) {
-                        const auto is_text = [](const json& it) { return it.is_string() && it != ""; };
+                        const auto is_text = [](const json& it) {
+                          return it.is_string() && !it.get<std::string>().empty();
+                        };
                         return !value.is_object() && std::ranges::all_of(value, is_text);
                       }};
 
