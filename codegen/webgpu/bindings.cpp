@@ -57,7 +57,7 @@ std::size_t input_bindings(const Graph& graph, const Node& node) {
   return count;
 }
 
-std::string declare_bindings(const KernelWriter& writer, Access access, const Reads& reads) {
+std::string declare_bindings(const KernelWriter& writer, const Access& access, const Reads& reads) {
   std::string lines;
   const auto add_accessors = [&](int position, const ValueInfo& value, const Unit& unit) {
     const std::string name = code::buffer_name({position});

@@ -29,6 +29,6 @@ struct Reads {
 std::size_t input_bindings(const Graph& graph, const Node& node);
 
 /// The bindings of the writer's operands, with those of `NAME_quad` and `NAME_word` that one is read through.
-std::string declare_bindings(const KernelWriter& writer, Access access, const Reads& reads);
+std::string declare_bindings(const KernelWriter& writer, const Access& access, const Reads& reads);
 
 }  // namespace webkiln

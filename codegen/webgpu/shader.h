@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "codegen/statements/function_builder.h"
 #include "codegen/webgpu/bindings.h"
@@ -16,7 +17,7 @@ inline constexpr code::Type kQuad = {DType::Float32, 4};
 /// `thread`, a u32.
 class Shader {
  public:
-  Shader(const Graph& graph, Value output, Access access) : access_(access), writer_(graph, output) {}
+  Shader(const Graph& graph, Value output, Access access) : access_(std::move(access)), writer_(graph, output) {}
 
   [[nodiscard]] const Graph& graph() const { return writer_.graph(); }
   [[nodiscard]] KernelWriter& writer() { return writer_; }
