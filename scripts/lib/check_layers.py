@@ -12,6 +12,8 @@ from pathlib import Path
 # Only a layer that names one of these libraries itself may include its headers.
 PRIVATE_LIBRARIES = {"onnx/": "ONNX::onnx", "google/protobuf/": "protobuf::libprotobuf", "CLI/": "CLI11::CLI11"}
 
+# The compiler reserves memory by the sizes that the kernels' library works in.
+LIBRARY_SIZES = ("templates/cpu/sizes.h", "templates/cpu/scratch.h", "templates/cpu/block_layout.h")
 
 # The compiler must run in a page, so only these layers may reach files, processes and the terminal.
 SYSTEM_LAYERS = ("host", "cli")
@@ -36,8 +38,7 @@ def visible_folders(layer: Layer, layers: dict[str, Layer]) -> set[str]:
 
 
 def violations(layer: Layer, layers: dict[str, Layer]) -> Iterator[str]:
-    # The compiler reserves memory by the sizes that the kernels' library works in.
-    visible = (*visible_folders(layer, layers), "templates/cpu/sizes.h", "templates/cpu/scratch.h")
+    visible = (*visible_folders(layer, layers), *LIBRARY_SIZES)
     hidden = tuple(prefix for prefix, library in PRIVATE_LIBRARIES.items() if library not in layer.uses)
     if layer.folder not in SYSTEM_LAYERS:
         hidden += SYSTEM_HEADERS
