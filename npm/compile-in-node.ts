@@ -1,11 +1,11 @@
 /** Node's `compile` without `load`. The plugin imports this, since webpack warns of a plugin that has an `import(url)`. */
 
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { toolError, usageError } from "../runtime/commands/errors.ts";
-import { inTemporaryFolder } from "../runtime/commands/files.ts";
+import { inTemporaryFolder, isFile } from "../runtime/commands/files.ts";
 import { classOf, messageOf } from "../runtime/src/platform.ts";
 import type { Bundle, Bytes, CompileOptions, Source } from "./api.ts";
 import { type Downloads, runInNode } from "./engine/in-node.ts";
@@ -51,8 +51,6 @@ async function lay(source: Bytes | URL, options: CompileOptions, folder: string)
   const located = withFilesLocated(options, (file) => (files.has(file) ? folder + file : file));
   return { path: folder + name, options: located, downloads };
 }
-
-const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
 
 /** The compiler also tries whether the model is a folder, and no file can appear inside another. */
 const mayAppear = (path: string) => !existsSync(path) && !isFile(dirname(path));

@@ -3,6 +3,7 @@
 import * as fs from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
+import { isFolder } from "../../runtime/commands/files.ts";
 import { folderLocks, sleep } from "./folder-locks.ts";
 import { portablePath } from "./paths.ts";
 import { findProgram, runProgramAt } from "./programs.ts";
@@ -59,7 +60,7 @@ export function diskSystem(command: string): System {
     write: (path, contents) => fs.writeFileSync(path, contents),
     makeFolder(path) {
       // On Windows, making the root of a drive fails though it exists.
-      if (!fs.existsSync(path) || !fs.statSync(path).isDirectory()) fs.mkdirSync(path, { recursive: true });
+      if (!isFolder(path)) fs.mkdirSync(path, { recursive: true });
     },
     makeNewFolder: (prefix) => portablePath(fs.mkdtempSync(prefix)),
     rename,

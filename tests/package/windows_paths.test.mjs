@@ -10,6 +10,7 @@ import { runProgram } from "../../npm/engine/program.ts";
 import { systemError } from "../../npm/engine/system.ts";
 import { newProject } from "../support/package.mjs";
 import { tensor, toNpy } from "../support/tensors.mjs";
+import { floats } from "./support/models.mjs";
 
 const module = await WebAssembly.compile(
   readFileSync(join(await newProject(), "node_modules/webkiln/dist/webkiln.wasm")),
@@ -47,7 +48,6 @@ async function onWindows(words, contents) {
 
 const modelWith = (location) => `<ir_version: 10, opset_import: ["" : 21]>
   g (float[2] x) => (float[2] y) <float[2] w = ["location": ${JSON.stringify(location)}]> { y = Add(x, w) }`;
-const floats = (...values) => new Uint8Array(Float32Array.from(values).buffer);
 const lastTwo = (npy) => [...new Float32Array(Uint8Array.from(npy.subarray(-8)).buffer)];
 
 for (const folder of ["models", "..\\モデル 1", "D:", "D:/a/../b", "\\top", "\\\\server\\share", "\\\\?\\D:\\long"]) {
