@@ -119,7 +119,7 @@ ModelOptions model_options(const ModelArguments& arguments) {
           .first_nodes = arguments.first_nodes};
 }
 
-Report build_bundle(const BuildArguments& arguments, Destination& destination) {
+Report build_bundle(const BuildArguments& arguments, BundleDestination& destination) {
   const ModelOptions model = model_options(arguments.model);
   BundleOptions options = bundle_options(arguments);
   // They wait for the bundle, whose folder they may be meant for.
@@ -133,7 +133,7 @@ Report build_bundle(const BuildArguments& arguments, Destination& destination) {
 }
 
 Report build_bundle(const BuildArguments& arguments, const std::string& folder) {
-  Destination destination(folder);
+  BundleDestination destination(folder);
   return build_bundle(arguments, destination);
 }
 

@@ -12,7 +12,7 @@ namespace webkiln {
 
 ModelOptions model_options(const ModelArguments& arguments);
 
-Report build_bundle(const BuildArguments& arguments, Destination& destination);
+Report build_bundle(const BuildArguments& arguments, BundleDestination& destination);
 Report build_bundle(const BuildArguments& arguments, const std::string& folder);
 
 /// Whether --dump-ir writes at this canonical path, or in the folder there.

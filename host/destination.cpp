@@ -20,7 +20,7 @@ std::set<std::string> bundle_files(const std::string& folder) {
 
 }  // namespace
 
-Destination::Destination(std::string folder, Expected expected)
+BundleDestination::BundleDestination(std::string folder, Expected expected)
     : folder_(std::move(folder)), expected_(std::move(expected)) {
   if (folder_.empty()) fail(Fault::Usage, "the folder for the bundle has no name");
   target_ = canonical_path(folder_);
@@ -31,7 +31,7 @@ Destination::Destination(std::string folder, Expected expected)
   lock_.reset();
 }
 
-void Destination::lock() {
+void BundleDestination::lock() {
   // The compile that this one waits for may swap the folder for another.
   while (!lock_) {
     make_folder(target_);
@@ -40,7 +40,7 @@ void Destination::lock() {
   finish_abandoned_staging(target_);
 }
 
-void Destination::require_replaceable() const {
+void BundleDestination::require_replaceable() const {
   if (own_files(DiskReader(), folder_)) return;
   for (const std::string& name : names_in(target_)) {
     if (name.starts_with(kStagingPrefix) || (expected_ && expected_(path_in(target_, name)))) continue;
@@ -49,9 +49,11 @@ void Destination::require_replaceable() const {
   }
 }
 
-bool Destination::holds_only_bundle() const { return std::ranges::includes(bundle_files(target_), names_in(target_)); }
+bool BundleDestination::holds_only_bundle() const {
+  return std::ranges::includes(bundle_files(target_), names_in(target_));
+}
 
-void Destination::begin_staging() {
+void BundleDestination::begin_staging() {
   lock();
   require_replaceable();
   if (holds_only_bundle() && os::may_exchange(target_)) {
@@ -61,14 +63,14 @@ void Destination::begin_staging() {
   if (!is_staged_beside_) staging_ = std::make_unique<Staging>(target_, target_);
 }
 
-Sink Destination::sink() {
+Sink BundleDestination::sink() {
   return [this](const std::string& name, std::string_view contents) {
     if (!staging_) begin_staging();
     staging_->write(name, contents);
   };
 }
 
-bool Destination::replace_whole() {
+bool BundleDestination::replace_whole() {
   // A lock goes with its folder, so the new one must have its own before it takes the target's name.
   auto new_lock = FolderLock::take(staging_->bundle(), FolderLock::Patience::Wait);
   if (!holds_only_bundle() || !staging_->swap_in(bundle_files(target_))) return false;
@@ -76,7 +78,7 @@ bool Destination::replace_whole() {
   return true;
 }
 
-void Destination::install() {
+void BundleDestination::install() {
   if (is_staged_beside_ && replace_whole()) {
     staging_.reset();
     return;

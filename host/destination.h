@@ -12,13 +12,13 @@
 namespace webkiln {
 
 /// The folder that takes a bundle.
-class Destination {
+class BundleDestination {
  public:
   /// Whether this same command writes the file or folder at a canonical path.
   using Expected = std::function<bool(const std::string&)>;
 
   /// Throws a usage Error unless `folder` is missing, a bundle, or empty but for what is `expected`.
-  explicit Destination(std::string folder, Expected expected = {});
+  explicit BundleDestination(std::string folder, Expected expected = {});
 
   /// Puts the files that it takes by, out of sight.
   Sink sink();

@@ -41,7 +41,7 @@ void print_weight_errors(const std::vector<WeightError>& errors, const CompileAr
 
 void compile_command(const CompileArguments& arguments, Format format) {
   require_valid(arguments.build);
-  Destination destination(arguments.folder, [&](const auto& path) { return is_dump(arguments.build, path); });
+  BundleDestination destination(arguments.folder, [&](const auto& path) { return is_dump(arguments.build, path); });
   if (!arguments.data.empty() && !is_folder(arguments.data)) {
     fail(Fault::Usage, "--data names {}, which is no folder", arguments.data);
   }
