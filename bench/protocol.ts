@@ -1,6 +1,7 @@
 /** What the command asks of the page, and what the page answers. */
 
 import type { DType, LoadOptions } from "../runtime/src/api.ts";
+import type { GenerateOptions } from "../runtime/src/generate/api.ts";
 
 /** Where a recorded tensor's elements lie, relative to the model's folder. */
 export interface StoredTensor {
@@ -63,26 +64,35 @@ export interface Measurement {
   agreedTokens: number;
 }
 
-/** An entry of a chat model's prompts.json, with what the prompt and the tokens spell. */
+/** An entry of a language model's prompts.json. A real model's also has what the prompt and the tokens spell. */
 export interface RecordedPrompt extends Generation {
-  promptText: string;
-  text: string;
+  promptText?: string;
+  text?: string;
 }
 
 export type DecodingContender = Contender | { engine: "wllama"; url: string; threads: number };
 
-/** Its answer has, for each contender, the best times for each prompt. */
+/** Its answer has, for each contender, the best figures for each prompt. */
 export interface DecodingTask {
   contenders: DecodingContender[];
-  /** Those of a first run, for their empty cache. */
+  /** For a peer: those of a first run, for their empty cache. */
   inputs: StoredTensor[];
   prompts: RecordedPrompt[];
+  /** How many tokens to time after each prompt. */
+  tokens: number;
+  /** For webkiln: the options of `generate`. With any but the temperature 0, its tokens go unchecked. */
+  sampling: GenerateOptions;
   runs: number;
 }
 
-export interface DecodingTimes {
+export interface DecodingFigures {
   promptMs: number;
   tokenMs: number;
+  /** These are webkiln's alone. Its memory is read after the first run of the prompt. */
+  variant?: string;
+  memoryBytes?: number;
+  dispatches?: number;
+  passes?: number;
 }
 
 export type Answer<Result = Measurement> = { measurements: Result[] } | { failure: string };

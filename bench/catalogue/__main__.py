@@ -4,8 +4,10 @@ import argparse
 import json
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
+from .seeded_llama import SIZES, make_llama
 from .store import build, build_folder, folder_of
 
 GROUPS: dict[str, list[str]] = json.loads(Path(__file__).with_name("groups.json").read_text())
@@ -14,18 +16,22 @@ NAMES = f"""A model is one of {", ".join(ONNX_MODELS)};
 a group ({", ".join(GROUPS)}); or any architecture with seeded weights, as timm@regnety_008, torchvision@googlenet or
 transformers@roberta. Add @dynamo to an architecture to export it with torch.export in place of TorchScript.
 The name decoders gives tiny language models of several families, in folders for --task generate.
+{" and ".join(SIZES)} are such folders too, with seeded 4-bit weights.
 Human's TensorFlow.js models, as human@blazeface, and their groups take a command of their own."""
 
 
 def prepare(name: str) -> None:
-    # PyTorch takes seconds to import, and a cached model does not need it.
-    from .decoders import make_decoders
-    from .recipes import recipe_for
-
     print(f"preparing {name}", file=sys.stderr)
-    if name == "decoders":
+    # PyTorch takes seconds to import, and neither a cached model nor a seeded Llama needs it.
+    if name in SIZES:
+        build_folder(name, partial(make_llama, SIZES[name]))
+    elif name == "decoders":
+        from .decoders import make_decoders
+
         build_folder(name, make_decoders)
     else:
+        from .recipes import recipe_for
+
         build(name, recipe_for(name))
 
 

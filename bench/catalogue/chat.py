@@ -16,7 +16,7 @@ from .sources import from_hub, python_with
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # The lengths that scripts/bench-decoding can time.
-PROMPT_LENGTHS = (64, 1024)
+PROMPT_LENGTHS = (64, 128, 1024, 2048)
 CHECKED_TOKENS = 8
 
 

@@ -23,9 +23,11 @@ def _following(feed: Feed, present: Feed, token: int, position: int) -> Feed:
     return {name: step.get(name, value) for name, value in feed.items()}
 
 
-def generate(path: Path, prompt: list[int], context: Feed | None = None) -> Samples:
+def generate(
+    path: Path, prompt: list[int], context: Feed | None = None, count: int = GREEDY_TOKENS, threads: int = 1
+) -> Samples:
     """Gives the first two steps and the last. `context` is what every step takes, such as an encoder's output."""
-    session = open_session(path)
+    session = open_session(path, threads)
     first: Feed = {
         "input_ids": np.array([prompt], np.int64),
         "attention_mask": np.ones((1, len(prompt)), np.int64),
@@ -39,7 +41,7 @@ def generate(path: Path, prompt: list[int], context: Feed | None = None) -> Samp
             first[port.name] = np.zeros((1, port.shape[1], 0, port.shape[3]), np.float32)
     feeds = [{port.name: first[port.name] for port in session.get_inputs()}]
     tokens: list[int] = []
-    while len(tokens) < GREEDY_TOKENS:
+    while len(tokens) < count:
         outputs = run(session, feeds[-1])
         tokens.append(int(outputs.pop("logits")[0, -1].argmax()))
         feeds.append(_following(feeds[-1], outputs, tokens[-1], len(prompt) + len(tokens) - 1))

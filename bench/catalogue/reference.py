@@ -12,11 +12,12 @@ import onnxruntime
 from .recipe import Feed, Samples
 
 
-def open_session(model: Path) -> onnxruntime.InferenceSession:
+def open_session(model: Path, threads: int = 1) -> onnxruntime.InferenceSession:
+    """0 threads are as many as there are cores."""
     options = onnxruntime.SessionOptions()
     # The higher levels swap in approximations, and the reference should be the graph as written.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 

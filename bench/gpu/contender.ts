@@ -3,6 +3,7 @@
 import "./dawn.ts";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { countCommands } from "../page/commands.ts";
 import { generate } from "../page/generate.ts";
 import { readTensors, type Tensors, worstError } from "../page/tensors.ts";
 import { loadEngine } from "./engines.ts";
@@ -19,18 +20,6 @@ for (const set of task.model.sets.slice(0, generation ? 1 : undefined)) {
   // A decoder's cache never comes back, so its tokens are what vouches for it.
   const outputs = set.outputs.filter(({ name }) => !generation || name === "logits");
   sets.push({ inputs: await readTensors(set.inputs, read), outputs: await readTensors(outputs, read) });
-}
-
-async function countDispatches(work: () => Promise<unknown>): Promise<number> {
-  const { dispatchWorkgroups } = GPUComputePassEncoder.prototype;
-  let count = 0;
-  GPUComputePassEncoder.prototype.dispatchWorkgroups = function (this: GPUComputePassEncoder, ...grid) {
-    count++;
-    return dispatchWorkgroups.apply(this, grid);
-  };
-  await work();
-  GPUComputePassEncoder.prototype.dispatchWorkgroups = dispatchWorkgroups;
-  return count;
 }
 
 const start = performance.now();
@@ -57,7 +46,7 @@ const measurement: GpuMeasurement = {
   adapter: engine.path,
   coldMs,
   runMs: times.sort((a, b) => a - b)[times.length >> 1],
-  dispatches: Math.round((await countDispatches(() => work(0))) / (expected.length || 1)),
+  dispatches: Math.round((await countCommands(() => work(0))).dispatches / (expected.length || 1)),
   error,
   agreedTokens: difference < 0 ? tokens.length : difference,
 };

@@ -30,12 +30,17 @@ export function isTensorFlow(name: string): boolean {
 }
 
 /** Fetches or exports the model if the cache lacks it. */
-export function openModel(name: string): CachedModel {
+export function modelFolder(name: string): string {
   const folder = join(cacheFolder(), "models", name);
   if (!existsSync(folder)) {
     const { status } = spawnSync(join(ROOT, "scripts/models"), [name], { stdio: ["ignore", "ignore", "inherit"] });
     if (status !== 0) throw new Error("it could not be fetched or exported");
   }
+  return folder;
+}
+
+export function openModel(name: string): CachedModel {
+  const folder = modelFolder(name);
   return { name, folder, ...JSON.parse(readFileSync(join(folder, "info.json"), "utf8")) };
 }
 
@@ -44,7 +49,7 @@ export function convertToLiteRt({ folder }: CachedModel): void {
   execFileSync(join(ROOT, "bench/convert-to-litert.sh"), [folder], { stdio: ["ignore", "ignore", "inherit"] });
 }
 
-export function bundleFolder(model: CachedModel, label: string): string {
+export function bundleFolder(model: Pick<CachedModel, "name">, label: string): string {
   return join(ROOT, "build/bundles", label, model.name);
 }
 
@@ -53,16 +58,20 @@ export function shapeOptions(model: CachedModel, isPinned: (input: StoredTensor)
   return model.sets[0].inputs.filter(isPinned).flatMap(({ name, shape }) => ["--shape", `${name}=${shape.join("x")}`]);
 }
 
-export function compile(
-  model: CachedModel,
+export function compile(model: CachedModel, bundle: string, options: string[], program?: string): void {
+  const file = join(model.folder, isTensorFlow(model.name) ? "model.json" : "model.onnx");
+  const ranks = options.includes("--shape") ? [] : shapeOptions(model, ({ name }) => !!model.unranked?.includes(name));
+  compileSource(file, bundle, [...ranks, ...options], program);
+}
+
+export function compileSource(
+  source: string,
   bundle: string,
   options: string[],
   program = process.env.WEBKILN ?? join(ROOT, "scripts/webkiln"),
 ): void {
-  const file = join(model.folder, isTensorFlow(model.name) ? "model.json" : "model.onnx");
-  const ranks = options.includes("--shape") ? [] : shapeOptions(model, ({ name }) => !!model.unranked?.includes(name));
   mkdirSync(dirname(bundle), { recursive: true });
-  const { status, signal, error } = spawnSync(program, ["compile", file, "-o", bundle, ...ranks, ...options], {
+  const { status, signal, error } = spawnSync(program, ["compile", source, "-o", bundle, ...options], {
     stdio: ["ignore", "ignore", "inherit"],
   });
   if (status !== 0) throw error ?? new Error(`webkiln compile ended with ${signal ?? `exit code ${status}`}`);

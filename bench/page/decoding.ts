@@ -1,6 +1,16 @@
 /** Fetches one task of decoding, times its contenders in turn, and posts the answer. */
 
-import type { Answer, Contender, DecodingTask, DecodingTimes, RecordedPrompt } from "../protocol.ts";
+import type { LoadOptions, Model } from "../../runtime/src/api.ts";
+import type { TaskMethods } from "../../runtime/src/generate/api.ts";
+import type {
+  Answer,
+  Contender,
+  DecodingContender,
+  DecodingFigures,
+  DecodingTask,
+  RecordedPrompt,
+} from "../protocol.ts";
+import { countCommands } from "./commands.ts";
 import { loadEngine } from "./engines.ts";
 import { generate, row } from "./generate.ts";
 import { askHost } from "./host.ts";
@@ -10,21 +20,61 @@ const task: DecodingTask = await (await askHost("/task")).json();
 /** Idle workers spin for a while, on the cores that the next contender needs. */
 const WORKER_SPIN_MS = 100;
 /** The first comes with the prompt. */
-const TOKENS = 17;
+const TOKENS = task.tokens + 1;
 
 /** Throws unless it continues the prompt as recorded. */
-type Decoder = (recorded: RecordedPrompt) => Promise<DecodingTimes>;
+type Decoder = (recorded: RecordedPrompt) => Promise<DecodingFigures>;
 
-async function loadDecoder(contender: Contender): Promise<Decoder> {
+/** `times` has the start, and then the time of each token. */
+function figuresOf(times: number[]): DecodingFigures {
+  if (times.length <= TOKENS) throw new Error(`the answer ended after ${times.length - 1} tokens`);
+  return { promptMs: times[1] - times[0], tokenMs: (times[TOKENS] - times[1]) / (TOKENS - 1) };
+}
+
+function requireStart(who: string, found: number[], tokens: number[]): void {
+  if (`${found.slice(0, tokens.length)}` === `${tokens}`) return;
+  throw new Error(`${who} gave the tokens ${found}, and not ${tokens}`);
+}
+
+/** A device that asks for nothing has WebGPU's default limits. */
+async function plainDevice(): Promise<GPUDevice> {
+  const adapter = await navigator.gpu.requestAdapter();
+  if (!adapter) throw new Error("there is no GPU adapter");
+  return adapter.requestDevice();
+}
+
+async function loadWebkiln(url: string, options: LoadOptions): Promise<Decoder> {
+  const bundle: { load(options: LoadOptions): Promise<Model & TaskMethods> } = await import(url);
+  const isOnGpu = options.backend === "webgpu" && !options.worker;
+  const model = await bundle.load({ ...options, cache: false, ...(isOnGpu && { device: await plainDevice() }) });
+  const answer = async (prompt: number[], maxTokens: number) => {
+    const found: number[] = [];
+    const times = [performance.now()];
+    for await (const { id } of model.generate(prompt, { ...task.sampling, maxTokens })) {
+      found.push(id);
+      times.push(performance.now());
+    }
+    return { found, times };
+  };
+  return async ({ prompt, tokens }) => {
+    model.reset();
+    const { found, times } = await answer(prompt, TOKENS);
+    if (!task.sampling.temperature) requireStart(model.backend, found, tokens);
+    const { variant, memoryBytes } = model;
+    // All but the last token of this prompt are in the cache.
+    const commands = isOnGpu && (await countCommands(() => answer([...prompt, ...found], 1)));
+    return { ...figuresOf(times), variant, memoryBytes, ...commands };
+  };
+}
+
+async function loadPeer(contender: Contender): Promise<Decoder> {
   const engine = await loadEngine(contender);
   const emptyCache = await fetchTensors(task.inputs);
   return async ({ prompt, tokens }) => {
     const inputs = { ...emptyCache, input_ids: row(prompt), attention_mask: row(prompt.map(() => 1)) };
     const times = [performance.now()];
-    const found = await generate(engine, inputs, TOKENS, () => times.push(performance.now()));
-    if (`${found.slice(0, tokens.length)}` !== `${tokens}`)
-      throw new Error(`${engine.path} gave the tokens ${found}, and not ${tokens}`);
-    return { promptMs: times[1] - times[0], tokenMs: (times[TOKENS] - times[1]) / (TOKENS - 1) };
+    requireStart(engine.path, await generate(engine, inputs, TOKENS, () => times.push(performance.now())), tokens);
+    return figuresOf(times);
   };
 }
 
@@ -43,37 +93,42 @@ async function loadWllama(url: string, threads: number): Promise<Decoder> {
   });
   if (wllama.getNumThreads() !== threads) throw new Error(`wllama runs on ${wllama.getNumThreads()} threads`);
   return async ({ prompt, promptText, text }) => {
-    const request = { prompt: promptText, max_tokens: TOKENS, temperature: 0, cache_prompt: false };
+    const request = { prompt: `${promptText}`, max_tokens: TOKENS, temperature: 0, cache_prompt: false };
     const { choices, timings } = await wllama.createCompletion(request);
-    if (!choices[0].text.startsWith(text)) throw new Error(`wllama gave "${choices[0].text}", and not "${text}"`);
+    if (!choices[0].text.startsWith(`${text}`)) throw new Error(`wllama gave "${choices[0].text}", and not "${text}"`);
     if (timings?.prompt_n !== prompt.length) throw new Error("wllama did not read the whole prompt");
     return { promptMs: timings.prompt_ms, tokenMs: timings.predicted_ms / (timings.predicted_n - 1) };
   };
 }
 
-async function measure(): Promise<DecodingTimes[][]> {
+function loadDecoder(contender: DecodingContender): Promise<Decoder> {
+  if (contender.engine === "wllama") return loadWllama(contender.url, contender.threads);
+  return contender.engine === "webkiln" ? loadWebkiln(contender.url, contender.options) : loadPeer(contender);
+}
+
+async function measure(): Promise<DecodingFigures[][]> {
   const entrants = [];
   for (const contender of task.contenders) {
-    const decode =
-      contender.engine === "wllama" ? await loadWllama(contender.url, contender.threads) : await loadDecoder(contender);
+    const decode = await loadDecoder(contender);
     // This gives the browser time to optimise the code.
     await decode(task.prompts[0]);
-    entrants.push({ decode, best: task.prompts.map(() => ({ promptMs: Infinity, tokenMs: Infinity })) });
+    entrants.push({ decode, best: [] as DecodingFigures[] });
   }
   for (let run = 0; run < task.runs; run++) {
     for (const [index, prompt] of task.prompts.entries()) {
       for (const { decode, best } of entrants) {
         await new Promise((resolve) => setTimeout(resolve, WORKER_SPIN_MS));
-        const { promptMs, tokenMs } = await decode(prompt);
-        best[index].promptMs = Math.min(best[index].promptMs, promptMs);
-        best[index].tokenMs = Math.min(best[index].tokenMs, tokenMs);
+        const figures = await decode(prompt);
+        best[index] ??= figures;
+        best[index].promptMs = Math.min(best[index].promptMs, figures.promptMs);
+        best[index].tokenMs = Math.min(best[index].tokenMs, figures.tokenMs);
       }
     }
   }
   return entrants.map(({ best }) => best);
 }
 
-const answer: Answer<DecodingTimes[]> = await measure().then(
+const answer: Answer<DecodingFigures[]> = await measure().then(
   (measurements) => ({ measurements }),
   (error) => ({ failure: String(error) }),
 );
