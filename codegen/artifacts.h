@@ -23,6 +23,8 @@ enum class Architecture : std::uint8_t { None, X64, Arm64 };
 
 struct TargetOptions {
   Precision precision = Precision::Single;
+  /// The model declares its state as float16, so a backend may store it so.
+  bool has_half_state = false;
   Architecture native_architecture = Architecture::None;
 };
 

@@ -22,6 +22,7 @@ Launch CpuKernel::finish(KernelKind kind, Print print, const Dim& work, const Di
   const auto body = std::make_shared<code::KernelBody>();
   for (const Value input : writer_.inputs()) body->inputs.push_back(graph()[input].dtype);
   body->output = graph()[writer_.output()].dtype;
+  body->written = writer_.written();
   body->parameter_count = static_cast<int>(writer_.parameters().size());
   body->callbacks = std::move(callbacks_);
   body->entry = entry_.finish(std::string(name_of(kind)));

@@ -19,6 +19,7 @@ class CpuKernel {
 
   [[nodiscard]] const Graph& graph() const { return writer_.graph(); }
   code::Formula operand(Value value) { return writer_.operand(value); }
+  void add_output(Value value) { writer_.add_output(value); }
   code::Formula output() { return operand(writer_.output()); }
   code::Formula parameter(const Dim& dim) { return writer_.parameter(dim); }
   [[nodiscard]] Expr legal(const Expr& expr) const;

@@ -42,16 +42,16 @@ std::optional<std::size_t> transposed_axis(const LoopNest& nest) {
   return std::nullopt;
 }
 
-void store_row(FunctionBuilder& f, const LoopNest& nest, const Dim& origin, const Index& row, const Dim& first,
+void store_row(FunctionBuilder& f, const LoopNest& nest, const Destination& to, const Index& row, const Dim& first,
                const Dim& last) {
   store_run(
-      f, f.output(nest.body.type()), first, last, nest.shape.back(),
+      f, f.buffer(to.value, nest.body.type()), first, last, nest.shape.back(),
       [&](const Dim& position) { return at_indices(nest.body, as_exprs(joined({row, {position}}))); },
-      [&](const Dim& position) { return origin + flatten(joined({row, {position}}), nest.shape); });
+      [&](const Dim& position) { return to.start + flatten(joined({row, {position}}), nest.shape); });
 }
 
 /// Tiny rows go as many at a time as there are lanes, which makes whole vectors of them.
-void store_rows(FunctionBuilder& f, const LoopNest& nest, const Dim& origin, const Index& outer, Dim first,
+void store_rows(FunctionBuilder& f, const LoopNest& nest, const Destination& to, const Index& outer, Dim first,
                 const Dim& last) {
   const int lanes = f.lanes();
   const Dim& rows = nest.shape[outer.size()];
@@ -65,8 +65,8 @@ void store_rows(FunctionBuilder& f, const LoopNest& nest, const Dim& origin, con
         const Dim at = start + f.lane();
         const Index index = joined({outer, {group * lanes + floor_div(at, width), mod(at, width)}});
         const Formula value = f.vector(at_indices(nest.body, as_exprs(index)));
-        const Dim offset = origin + flatten(joined({outer, {group * lanes, 0}}), nest.shape) + start;
-        f.store(f.output(nest.body.type()), f.scalar(offset), value);
+        const Dim offset = to.start + flatten(joined({outer, {group * lanes, 0}}), nest.shape) + start;
+        f.store(f.buffer(to.value, nest.body.type()), f.scalar(offset), value);
       }
     });
     if (exact_div(rows, lanes)) return;
@@ -74,7 +74,7 @@ void store_rows(FunctionBuilder& f, const LoopNest& nest, const Dim& origin, con
   }
   const Formula begin = f.scalar(first);
   f.loop(begin, f.scalar(last), rows,
-         [&](const Dim& row) { store_row(f, nest, origin, joined({outer, {row}}), 0, width); });
+         [&](const Dim& row) { store_row(f, nest, to, joined({outer, {row}}), 0, width); });
 }
 
 }  // namespace
@@ -108,7 +108,7 @@ void store_run(FunctionBuilder& f, const Formula& to, const Expr& begin, const E
   store_steps(false);
 }
 
-Dim build_map(CpuKernel& kernel, const Node& node, const Dim& origin) {
+Dim build_map(CpuKernel& kernel, const Node& node, const Destination& to) {
   FunctionBuilder& f = kernel.entry();
   const LoopNest nest = coalesce(kernel.legal(node.as<Map>()->body), f.graph()[node.outputs[0]].shape);
   const Shape& shape = nest.shape;
@@ -136,12 +136,29 @@ Dim build_map(CpuKernel& kernel, const Node& node, const Dim& origin) {
     }
     const Dim last = is_cut ? min(first + piece, length) : length;
     if (runs_over_rows) {
-      store_rows(f, nest, origin, at, first, last);
+      store_rows(f, nest, to, at, first, last);
     } else {
-      store_row(f, nest, origin, at, first, last);
+      store_row(f, nest, to, at, first, last);
     }
   });
   return element_count(units) * min(length, 1) * (runs_over_rows ? min(shape.back(), 1) : 1);
+}
+
+Dim build_map_pair(CpuKernel& kernel, const std::array<Node, 2>& maps, const std::array<Destination, 2>& to) {
+  FunctionBuilder& f = kernel.entry();
+  for (const Destination& destination : to) kernel.add_output(destination.value);
+  const std::vector<LoopNest> nests =
+      coalesce({kernel.legal(maps[0].as<Map>()->body), kernel.legal(maps[1].as<Map>()->body)},
+               f.graph()[maps[0].outputs[0]].shape);
+  const Dim& length = nests[0].shape.back();
+  const Shape units = part(nests[0].shape, 0, nests[0].shape.size() - 1);
+  // In an open loop, what the second reads of a lone row would move out, to before the first has stored it.
+  f.closed_loop("unit", kernel.begin(), kernel.end(), 1, element_count(units), [&](const Dim& unit) {
+    Index at = unflatten(unit, units);
+    for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = f.opaque(at[axis], units[axis]);
+    for (std::size_t i = 0; i < nests.size(); ++i) store_row(f, nests[i], to[i], at, 0, length);
+  });
+  return element_count(units) * min(length, 1);
 }
 
 }  // namespace webkiln

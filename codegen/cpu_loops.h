@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 
 #include "codegen/cpu_kernel.h"
@@ -13,8 +14,10 @@ namespace webkiln {
 void store_run(code::FunctionBuilder& f, const code::Formula& to, const Expr& begin, const Expr& end, const Dim& extent,
                const std::function<Expr(const Dim&)>& element, const std::function<Dim(const Dim&)>& offset);
 
-/// Makes the kernel's entry compute a Map, and returns how many units it has. Its first element goes to `origin` in the
-/// kernel's output.
-Dim build_map(CpuKernel& kernel, const Node& node, const Dim& origin);
+/// Makes the kernel's entry compute a Map, and returns how many units it has.
+Dim build_map(CpuKernel& kernel, const Node& node, const Destination& to);
+
+/// The same for two Maps of one shape. Each unit is a row of the first, and then that row of the second.
+Dim build_map_pair(CpuKernel& kernel, const std::array<Node, 2>& maps, const std::array<Destination, 2>& to);
 
 }  // namespace webkiln

@@ -20,7 +20,7 @@ std::unique_ptr<Target> target_for(Backend backend, const Graph& graph, const Ta
   switch (backend) {
     case Backend::Js: return make_js_target(backend);
     case Backend::Wasm: return make_wasm_target();
-    case Backend::WebGpu: return make_webgpu_target(graph, options.precision);
+    case Backend::WebGpu: return make_webgpu_target(graph, options);
     case Backend::WebGl: return make_webgl_target();
     case Backend::Native: return make_native_target(options.native_architecture, tools);
   }

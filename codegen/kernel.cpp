@@ -26,6 +26,7 @@ std::string_view name_of(KernelKind kind) {
     case KernelKind::Attention: return "attention";
     case KernelKind::Conv: return "conv";
     case KernelKind::Separable: return "separable";
+    case KernelKind::Vector: return "vector";
     case KernelKind::Add: return "add";
     case KernelKind::Reduce: return "reduce";
     case KernelKind::Custom: return "custom";
@@ -35,9 +36,14 @@ std::string_view name_of(KernelKind kind) {
 
 code::Formula KernelWriter::operand(Value value) {
   if (value == output_) return {code::writable(graph_[value].dtype), code::Buffer{}};
-  const std::size_t position = std::ranges::find(inputs_, value) - inputs_.begin();
-  if (position == inputs_.size()) inputs_.push_back(value);
-  return {code::read_only(graph_[value].dtype), code::Buffer{static_cast<int>(position)}};
+  const auto position = static_cast<int>(std::ranges::find(inputs_, value) - inputs_.begin());
+  if (position == std::ssize(inputs_)) inputs_.push_back(value);
+  const DType type = graph_[value].dtype;
+  return {written_.contains(position) ? code::writable(type) : code::read_only(type), code::Buffer{position}};
+}
+
+void KernelWriter::add_output(Value value) {
+  if (value != output_) written_.insert(operand(value).as<code::Buffer>()->position);
 }
 
 code::Formula KernelWriter::parameter(const Dim& dim) {
@@ -53,6 +59,7 @@ Launch KernelWriter::finish(KernelCode code, const Dim& work, const Dim& cost) c
   return {.code = std::move(code),
           .inputs = inputs_,
           .output = output_,
+          .written = written_,
           .parameters = parameters_,
           .work = work,
           .cost = cost};
@@ -119,7 +126,7 @@ std::string readable_source(const Kernel& kernel) {
 Dim cost_of(const Graph& graph, const Node& node) {
   const Shape& shape = graph[node.outputs.front()].shape;
   if (const auto* map = node.as<Map>()) return work_of(map->body, shape);
-  if (const auto* gemm = node.as<Gemm>()) return element_count(shape) * gemm->depth * 2;
+  if (const auto* gemm = node.as<Gemm>()) return gemm->batches * gemm->rows * gemm->columns * gemm->depth * 2;
   if (const auto* depthwise = node.as<Depthwise>()) {
     return element_count(shape) * depthwise->patches.window.size[0] * depthwise->patches.window.size[1] * 2;
   }

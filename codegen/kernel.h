@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ enum class KernelKind : std::uint8_t {
   Attention,
   Conv,       ///< A shader for a Gemm over patches.
   Separable,  ///< A shader for a Depthwise and the Gemm after it.
+  Vector,     ///< A shader for a Gemm of a few rows.
   Add,        ///< A shader that adds up the parts of a Gemm's depth.
   Reduce,     ///< A shader for a Map whose threads share its reductions.
   Custom,
@@ -49,11 +51,29 @@ struct Launch {
   KernelCode code;
   std::vector<Value> inputs;
   Value output;
+  /// The positions of the inputs that are further outputs.
+  std::set<int> written;
   std::vector<Dim> parameters;
   Dim work;
   Dim scratch;
   Dim cost;
 };
+
+/// The elements of `value` from the flat offset `start` on.
+struct Destination {
+  Value value;
+  Dim start;
+};
+
+/// A further place where a template stores the columns from `first_column` up to `end_column`.
+struct Outlet {
+  Value value;
+  Dim first_column;
+  Dim end_column;
+  /// Of the element at the template's own axes. Neighbouring columns stay neighbours.
+  Dim offset;
+};
+using Outlets = std::vector<Outlet>;
 
 /// Collects a Launch's operands and parameters while its functions are being built.
 class KernelWriter {
@@ -63,10 +83,13 @@ class KernelWriter {
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] Value output() const { return output_; }
   [[nodiscard]] const std::vector<Value>& inputs() const { return inputs_; }
+  [[nodiscard]] const std::set<int>& written() const { return written_; }
   [[nodiscard]] const std::vector<Dim>& parameters() const { return parameters_; }
 
   /// The value's Buffer. Inputs are numbered in order of first use.
   code::Formula operand(Value value);
+  /// Makes `value` a further output, unless it is the main one. This comes before any use of it.
+  void add_output(Value value);
   /// A Parameter for a Dim that has no axis. It becomes a literal if all launches of the same text agree on one number,
   /// and a meta slot otherwise. Use a literal yourself to bake a number, at the price of a kernel for each value.
   code::Formula parameter(const Dim& dim);
@@ -78,6 +101,7 @@ class KernelWriter {
   const Graph& graph_;
   Value output_;
   std::vector<Value> inputs_;
+  std::set<int> written_;
   std::vector<Dim> parameters_;
   int variable_count_ = 0;
 };

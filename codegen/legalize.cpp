@@ -111,11 +111,16 @@ Expr legalize(const Graph& graph, const Expr& expr, IntegerWidth width) {
 }
 
 LoopNest coalesce(const Expr& legal_body, const Shape& shape) {
+  return coalesce(std::vector{legal_body}, shape).front();
+}
+
+std::vector<LoopNest> coalesce(const std::vector<Expr>& legal_bodies, const Shape& shape) {
   Shape merged;
   std::vector<int> innermost;
   for (int axis = 0; std::cmp_less(axis, shape.size()); ++axis) {
     if (shape[axis] == 1) continue;
-    if (!merged.empty() && walks_as_one(legal_body, innermost.back(), axis, shape[axis])) {
+    const auto is_one_walk = [&](const Expr& body) { return walks_as_one(body, innermost.back(), axis, shape[axis]); };
+    if (!merged.empty() && std::ranges::all_of(legal_bodies, is_one_walk)) {
       merged.back() = merged.back() * shape[axis];
       innermost.back() = axis;
     } else {
@@ -127,7 +132,9 @@ LoopNest coalesce(const Expr& legal_body, const Shape& shape) {
   // The innermost axis of each run stands for the whole run.
   std::vector<Expr> position(shape.size(), 0);
   for (std::size_t run = 0; run < innermost.size(); ++run) position[innermost[run]] = axes_of(merged)[run];
-  return {.body = at_indices(legal_body, position), .shape = merged};
+  std::vector<LoopNest> nests;
+  for (const Expr& body : legal_bodies) nests.push_back({.body = at_indices(body, position), .shape = merged});
+  return nests;
 }
 
 }  // namespace webkiln

@@ -22,5 +22,7 @@ struct LoopNest {
 
 /// Drops axes of extent 1 and joins neighbours that every Load walks as one. At least one axis remains.
 LoopNest coalesce(const Expr& legal_body, const Shape& shape);
+/// The same for bodies that are to share their loops.
+std::vector<LoopNest> coalesce(const std::vector<Expr>& legal_bodies, const Shape& shape);
 
 }  // namespace webkiln

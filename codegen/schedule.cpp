@@ -7,6 +7,7 @@
 #include "codegen/gpu/guard_overflow.h"
 #include "codegen/placement.h"
 #include "codegen/step_writer.h"
+#include "codegen/storage.h"
 #include "transpiler/ir/expr_walk.h"
 #include "transpiler/support/error.h"
 #include "transpiler/support/strings.h"
@@ -28,12 +29,14 @@ class Scheduler {
       : graph_(std::move(graph)),
         target_(target),
         placement_(place(graph_, target)),
+        versions_(state_versions(graph_)),
         writer_(graph_, program_, target, host) {}
 
   Program run() {
     program_.is_gpu = target_.is_gpu();
     if (program_.is_gpu) guard_overflow(graph_, placement_);
     target_.adapt(graph_, placement_);
+    storage_ = plan_storage(graph_, target_, placement_);
     for (std::size_t i = 0; i < graph_.inputs.size(); ++i) {
       const Value input = graph_.body.parameters[i];
       const bool on_host = placement_.host_inputs.contains(input) || writer_.needs_host(input);
@@ -64,29 +67,12 @@ class Scheduler {
           {.dtype = graph_[state].dtype, .is_host = writer_.needs_host(state), .is_permanent = true, .is_state = true});
       writer_.grow(writer_.set_home(state, buffer), writer_.count_of(state));
     }
-    for_each_node(graph_.body, [&](const Node& node) {
-      if (node.as<Append>() != nullptr) writer_.set_home(node.outputs[0], writer_.home_of(node.inputs[0]));
-    });
+    for (const auto& [version, state] : versions_) writer_.set_home(version, writer_.home_of(state));
   }
 
   /// An upload ends the GPU's pass, so one that is sure to come is made as soon as its value is there.
   void send_early(Value value) {
     if (read_by_shaders_.contains(value)) writer_.send_to_gpu(value);
-  }
-
-  /// The buffer of the state that a result of a branch is, if it is one.
-  [[nodiscard]] std::optional<BufferId> state_behind(const Region& region, std::size_t position) const {
-    const Value result = region.results[position];
-    if (writer_.has_home(result)) {
-      const BufferId home = writer_.home_of(result);
-      return program_.buffers[home].is_state ? std::optional(home) : std::nullopt;
-    }
-    for (const Node& node : region.nodes) {
-      const auto output = std::ranges::find(node.outputs, result);
-      if (node.as<If>() != nullptr && output != node.outputs.end())
-        return state_behind(node.as<If>()->then_region, output - node.outputs.begin());
-    }
-    return std::nullopt;
   }
 
   void add_guard(const Node& node, const Guard& guard) {
@@ -105,21 +91,33 @@ class Scheduler {
   }
 
   void add_append(const Node& node, const Append& addition) {
+    const Value state = node.outputs[0];
+    const Value added = node.inputs[1];
+    // A copy would end the GPU's pass, and could not convert to float16.
+    if (program_.is_gpu && !writer_.needs_host(state) && !lives_in(added, state) && writer_.count_of(added) != 0) {
+      const Node map = copying_map(graph_, node);
+      const Destination end = {state, addition.kept};
+      if (const auto launch = target_.refusal(graph_, map) ? std::nullopt : target_.launch_into(graph_, map, end)) {
+        make_room_for(node);
+        writer_.add_launch_in_place(*launch, map);
+        return;
+      }
+    }
     commit_to(node, addition);
-    writer_.append(writer_.home_of(node.inputs[0]), addition.kept, node.inputs[1]);
+    writer_.append(writer_.home_of(state), addition.kept, added);
+  }
+
+  [[nodiscard]] bool is_filled(const Node& node) const {
+    return !node.outputs.empty() && storage_.filled.contains(node.outputs[0]);
   }
 
   /// If `nodes` start with a Map that only makes what the next node appends, that Map as it is when it stores straight
   /// into the state.
   [[nodiscard]] std::optional<Node> map_into_state(std::span<const Node> nodes) const {
-    if (nodes.size() < 2 || nodes[0].as<Map>() == nullptr || nodes[1].as<Append>() == nullptr) return std::nullopt;
+    if (!starts_with_addition(graph_, nodes, readers_, placement_) || is_filled(nodes[0])) return std::nullopt;
     const Value part = nodes[1].inputs[1];
     const Value state = nodes[1].outputs[0];
-    if (nodes[0].outputs[0] != part || readers_[part.id] != 1 || writer_.count_of(part) == 0 ||
-        placement_.on_host.contains(part) || program_.buffers[writer_.home_of(state)].is_host ||
-        graph_[part].dtype != graph_[state].dtype) {
-      return std::nullopt;
-    }
+    if (program_.buffers[writer_.home_of(state)].is_host) return std::nullopt;
     // Of the state, an element may read only what it replaces, as the longer sequences of a padded batch do.
     const Dim own = nodes[1].as<Append>()->kept + flatten(axes_of(graph_[part].shape), graph_[part].shape);
     bool is_safe = true;
@@ -132,7 +130,7 @@ class Scheduler {
   }
 
   [[nodiscard]] bool lives_in(Value value, Value state) const {
-    return writer_.has_home(value) && writer_.home_of(value) == writer_.home_of(state);
+    return versions_.contains(value) && versions_.at(value) == versions_.at(state);
   }
 
   void make_room_for(const Node& node) {
@@ -146,25 +144,47 @@ class Scheduler {
     std::optional<Node> first = map_into_state(nodes);
     if (!first) return 0;
     const auto end_of = [](const Node& node) { return Destination{node.outputs[0], node.as<Append>()->kept}; };
-    const auto reads_state_of = [&](const Node& map, const Node& node) {
-      return std::ranges::any_of(values_read(map), [&](Value source) { return lives_in(source, node.outputs[0]); });
+    const auto is_like_first = [&](const Node& map) {
+      const ValueInfo& own = graph_[map.outputs[0]];
+      const ValueInfo& other = graph_[first->outputs[0]];
+      return own.dtype == DType::Float32 && other.dtype == DType::Float32 && own.shape == other.shape;
     };
     if (const std::optional<Node> second = map_into_state(nodes.subspan(2));
-        second && !lives_in(nodes[1].outputs[0], nodes[3].outputs[0]) && !reads_state_of(*first, nodes[3]) &&
-        !reads_state_of(*second, nodes[1])) {
+        second && is_like_first(*second) && !lives_in(nodes[1].outputs[0], nodes[3].outputs[0]) &&
+        !reads_state_of(*first, nodes[3].outputs[0], versions_) &&
+        !reads_state_of(*second, nodes[1].outputs[0], versions_)) {
       if (const auto launch =
               target_.launch_into_both(graph_, {*first, *second}, {end_of(nodes[1]), end_of(nodes[3])})) {
         make_room_for(nodes[1]);
         make_room_for(nodes[3]);
         add_origins(*first, second->origins);
-        writer_.add_launch_in_place(*launch, *first, true);
+        writer_.add_launch_in_place(*launch, *first);
         return 4;
       }
     }
     const std::optional<Launch> launch = target_.launch_into(graph_, *first, end_of(nodes[1]));
     if (!launch) return 0;
     make_room_for(nodes[1]);
-    writer_.add_launch_in_place(*launch, *first, false);
+    if (launch->work != 0) writer_.add_launch_in_place(*launch, *first);
+    return 2;
+  }
+
+  /// Does in one launch the Map that `nodes` start with, such as a residual sum, and the norm after it, if it can.
+  /// Returns how many nodes that was.
+  std::size_t add_row_pair(std::span<const Node> nodes) {
+    if (nodes.size() < 2 || !is_row_pair(graph_, nodes[0], nodes[1]) || map_into_state(nodes.subspan(1))) return 0;
+    const std::array outputs = {nodes[0].outputs[0], nodes[1].outputs[0]};
+    const auto is_elsewhere = [&](Value output) {
+      return placement_.on_host.contains(output) || target_.is_computed_by_reader(output);
+    };
+    if (std::ranges::any_of(outputs, is_elsewhere) || writer_.count_of(outputs[0]) == 0) return 0;
+    const auto launch = target_.launch_into_both(graph_, {nodes[0], nodes[1]}, {{{outputs[0]}, {outputs[1]}}});
+    if (!launch) return 0;
+    for (const Value output : outputs) writer_.define(output, false);
+    Node both = nodes[1];
+    both.origins = nodes[0].origins;
+    add_origins(both, nodes[1].origins);
+    writer_.add_launch_in_place(*launch, both);
     return 2;
   }
 
@@ -207,10 +227,8 @@ class Scheduler {
 
   void add_if(const Node& node, const If& choice) {
     std::vector<BufferId> outputs;
-    for (const Value output : node.outputs) {
-      const std::optional<BufferId> state = state_behind(choice.then_region, outputs.size());
-      outputs.push_back(state ? writer_.set_home(output, *state) : new_home_for(output));
-    }
+    for (const Value output : node.outputs)
+      outputs.push_back(versions_.contains(output) ? writer_.home_of(output) : new_home_for(output));
     const auto side = [&](const Region& region) {
       // A result that the branch computes goes straight to the output's buffer.
       for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -270,7 +288,8 @@ class Scheduler {
 
   void add_nodes(std::span<const Node> nodes) {
     while (!nodes.empty()) {
-      const std::size_t done = add_appends_in_place(nodes);
+      std::size_t done = is_filled(nodes.front()) ? 1 : add_appends_in_place(nodes);
+      if (done == 0) done = add_row_pair(nodes);
       if (done == 0) add_node(nodes.front());
       nodes = nodes.subspan(std::max<std::size_t>(done, 1));
     }
@@ -294,14 +313,37 @@ class Scheduler {
     } else if (const auto* addition = node.as<Append>()) {
       add_append(node, *addition);
     } else {
+      add_kernels(node, host_reason);
+    }
+  }
+
+  void add_kernels(const Node& node, const std::optional<std::string>& host_reason) {
+    const auto planned = storage_.stores.find(node.outputs[0]);
+    if (planned == storage_.stores.end()) {
       writer_.add_kernels(node, host_reason);
       if (host_reason) send_early(node.outputs[0]);
+      return;
+    }
+    const Stores& stores = planned->second;
+    if (stores.instead) open(stores.instead->first);
+    for (const Outlet& outlet : stores.outlets) open(outlet.value);
+    writer_.add_launches(target_.launches_with(graph_, node, stores), node, std::nullopt);
+  }
+
+  /// Makes room for a value that several templates may fill.
+  void open(Value value) {
+    if (versions_.contains(value)) {
+      writer_.grow(writer_.home_of(value), writer_.count_of(value));
+    } else if (!writer_.has_home(value)) {
+      writer_.define(value, false);
     }
   }
 
   Graph graph_;
   const Target& target_;
   Placement placement_;
+  StateVersions versions_;
+  Storage storage_;
   Program program_;
   StepWriter writer_;
   std::vector<int> readers_;

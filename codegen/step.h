@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -24,8 +25,8 @@ struct DispatchStep {
   bool is_host = false;
   std::vector<BufferId> inputs;
   BufferId output = -1;
-  bool writes_first_input = false;
-  /// These four are as in the Launch.
+  /// These five are as in the Launch.
+  std::set<int> written;
   std::vector<Dim> parameters;
   Dim work;
   Dim scratch;

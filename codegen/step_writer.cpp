@@ -1,7 +1,6 @@
 #include "codegen/step_writer.h"
 
 #include <algorithm>
-#include <set>
 
 #include "transpiler/ir/print.h"
 #include "transpiler/support/error.h"
@@ -76,22 +75,27 @@ void StepWriter::add_kernels(const Node& node, const std::optional<std::string>&
     for (const Value output : node.outputs) define(output, on_host);
     return;
   }
-  std::set<Value> written;
-  for (const Launch& launch : (on_host ? host_ : target_).launches(graph_, node)) {
-    const bool once = runs_once(launch, on_host);
+  add_launches((on_host ? host_ : target_).launches(graph_, node), node, host_reason);
+}
+
+void StepWriter::add_launches(const std::vector<Launch>& launches, const Node& node,
+                              const std::optional<std::string>& host_reason) {
+  const bool on_host = host_reason.has_value();
+  for (const Launch& launch : launches) {
+    const bool is_new = !has_home(launch.output);
+    const bool once = is_new && launch.written.empty() && runs_once(launch, on_host);
     std::vector<Step>* const current = std::exchange(steps_, once ? &program_.init : steps_);
     DispatchStep step = dispatch_of(launch, node, launch.output, host_reason);
-    step.output = written.insert(launch.output).second ? define(launch.output, on_host) : homes_.at(launch.output);
-    program_.buffers[step.output].is_permanent = once;
+    step.output = is_new ? define(launch.output, on_host) : homes_.at(launch.output);
+    if (once) program_.buffers[step.output].is_permanent = true;
     emit(std::move(step));
     steps_ = current;
   }
 }
 
-void StepWriter::add_launch_in_place(const Launch& launch, const Node& node, bool writes_first_input) {
+void StepWriter::add_launch_in_place(const Launch& launch, const Node& node) {
   DispatchStep step = dispatch_of(launch, node, node.outputs[0], std::nullopt);
   step.output = homes_.at(launch.output);
-  step.writes_first_input = writes_first_input;
   emit(std::move(step));
 }
 
@@ -99,6 +103,7 @@ DispatchStep StepWriter::dispatch_of(const Launch& launch, const Node& node, Val
                                      const std::optional<std::string>& host_reason) {
   const bool on_host = host_reason.has_value();
   DispatchStep step{.is_host = on_host,
+                    .written = launch.written,
                     .parameters = launch.parameters,
                     .work = launch.work,
                     .scratch = launch.scratch,

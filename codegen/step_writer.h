@@ -45,8 +45,11 @@ class StepWriter {
   /// Copies a value from the host now, rather than when a shader first reads it.
   void send_to_gpu(Value value) { operand(value, false); }
   void add_kernels(const Node& node, const std::optional<std::string>& host_reason);
-  /// Adds a launch whose output already has a home, with room enough.
-  void add_launch_in_place(const Launch& launch, const Node& node, bool writes_first_input);
+  /// An output that has no home yet gets one.
+  void add_launches(const std::vector<Launch>& launches, const Node& node,
+                    const std::optional<std::string>& host_reason);
+  /// Adds a launch whose outputs already have homes, with room enough.
+  void add_launch_in_place(const Launch& launch, const Node& node);
   /// Adds a Routine, or a Custom node that runs on the CPU.
   void add_routine(const Node& node, const std::optional<std::string>& host_reason);
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "codegen/artifacts.h"
@@ -13,10 +14,14 @@ namespace webkiln {
 
 struct Placement;
 
-/// The elements of `value` from the flat offset `start` on.
-struct Destination {
-  Value value;
-  Dim start;
+/// Where a template stores its result, if not just in its own value.
+struct Stores {
+  /// For a Gemm: a larger value that takes the place of its own, and where the result lies in that.
+  std::optional<std::pair<Value, Matrices>> instead;
+  Outlets outlets;
+
+  /// The node with that place as its output. No pass or verifier would accept it.
+  [[nodiscard]] Node redirect(Node node) const;
 };
 
 /// A backend's code generator. It writes kernels; ordering them, memory, transfers and the descriptor are shared.
@@ -47,13 +52,24 @@ class Target {
     return std::nullopt;
   }
 
-  /// The same for two Maps in one launch, such as a layer's new keys and values. Neither reads the other's destination.
-  /// The first destination is the launch's first input, though it is written.
+  /// The same for two Float32 Maps of one shape, such as a layer's new keys and values. The second may read the first,
+  /// within the row that it computes. Apart from that, neither reads the other's destination.
   [[nodiscard]] virtual std::optional<Launch> launch_into_both(const Graph& /*graph*/,
                                                                const std::array<Node, 2>& /*maps*/,
                                                                const std::array<Destination, 2>& /*to*/) const {
     return std::nullopt;
   }
+
+  /// Whether the kernel of a Gemm or a Depthwise can store its result so.
+  [[nodiscard]] virtual bool can_store(const Graph& /*graph*/, const Node& /*node*/, const Stores& /*stores*/) const {
+    return false;
+  }
+
+  /// As `launches`, for stores that it has accepted.
+  [[nodiscard]] virtual std::vector<Launch> launches_with(Graph& graph, const Node& node, const Stores& stores) const;
+
+  /// Whether some reader of this Map's output computes it again, from the Map's sources.
+  [[nodiscard]] virtual bool is_computed_by_reader(Value /*output*/) const { return false; }
 
   /// How a kernel reads `Dispatch.meta[slot]`, when it has `operand_count` operands.
   [[nodiscard]] virtual std::string meta_slot(int slot, int operand_count) const = 0;

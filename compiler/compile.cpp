@@ -1,5 +1,7 @@
 #include "compiler/compile.h"
 
+#include <algorithm>
+
 #include "codegen/bundle/bundle.h"
 #include "compiler/check_user_code.h"
 #include "compiler/first_nodes.h"
@@ -67,6 +69,10 @@ Report compile(const Reader& reader, const ModelOptions& model, const BundleOpti
   auto [graph, states, task] = load_with_task(reader, model);
   if (!task) states = state_pairs(graph, options.states);
   const Provenance provenance = provenance_of(graph, options, states);
+  const bool has_half_state = std::ranges::all_of(states, [&inputs = graph.inputs](const StatePair& pair) {
+    const auto input = std::ranges::find(inputs, pair.input, &Port::name);
+    return input != inputs.end() && input->dtype == DType::Float16;
+  });
   options.on_stage("optimizing");
   keep_state(graph, states);
   const BundleExtras extras{
@@ -74,6 +80,7 @@ Report compile(const Reader& reader, const ModelOptions& model, const BundleOpti
   optimize_and_dump(graph, options);
   options.on_stage("generating");
   const TargetOptions target{.precision = options.precision.value_or(Precision::Single),
+                             .has_half_state = has_half_state,
                              .native_architecture = options.native_architecture};
   const Artifacts artifacts = generate(graph, {options.backends.begin(), options.backends.end()}, target, tools);
   if (tools.find_mistakes) check_user_code(artifacts, tools);

@@ -33,8 +33,11 @@ Json descriptor_of(const BackendArtifacts& backend) {
 }
 
 /// The pieces of the runtime that a backend needs, by role.
-std::map<std::string, std::string> runtime_pieces(const BackendArtifacts& backend, const Json& descriptor) {
+std::map<std::string, std::string> runtime_pieces(const BackendArtifacts& backend, const Json& descriptor,
+                                                  const std::optional<Task>& task) {
   std::map<std::string, std::string> pieces{{"device", std::string(name_of(backend.backend))}};
+  if (task && !task->webgpu_piece.empty() && backend.backend == Backend::WebGpu)
+    pieces[task->webgpu_piece] = task->webgpu_piece;
   if (has_member(descriptor, "host", true)) pieces["host"] = "js";
   const auto needs_control = [](const Json& step) {
     return step["op"] != "dispatch" && step["op"] != "allocate" && step["op"] != "check";
@@ -162,14 +165,15 @@ std::string package_json(const std::string& name, std::set<std::string> files) {
 }
 
 /// Adds the backend's files to the bundle and the backend to the report, and gives its part of the manifest.
-Json add_backend(const BackendArtifacts& backend, bool essential, Fetchables& fetchables, Report& report) {
+Json add_backend(const BackendArtifacts& backend, const std::optional<Task>& task, bool essential,
+                 Fetchables& fetchables, Report& report) {
   const Json descriptor = descriptor_of(backend);
   report.inputs = descriptor.at("inputs");
   report.outputs = descriptor.at("outputs");
 
   Json entries;
   for (const GeneratedFile& file : backend.files) entries[file.role] = fetchables.add_generated(file, essential);
-  for (const auto& [role, piece] : runtime_pieces(backend, descriptor)) {
+  for (const auto& [role, piece] : runtime_pieces(backend, descriptor, task)) {
     entries[role] = fetchables.add_runtime_piece(piece, essential);
   }
 
@@ -213,7 +217,7 @@ Report write_bundle(const Sink& sink, const Graph& graph, const Artifacts& artif
   };
   for (const BackendArtifacts& backend : artifacts.backends) {
     const bool essential = runs_anywhere(backend) || std::ranges::none_of(artifacts.backends, runs_anywhere);
-    manifest["backends"][name_of(backend.backend)] = add_backend(backend, essential, fetchables, report);
+    manifest["backends"][name_of(backend.backend)] = add_backend(backend, extras.task, essential, fetchables, report);
   }
   for (const char* piece : {"image", "remote", "worker"}) manifest[piece] = fetchables.add_runtime_piece(piece, false);
   if (!extras.cache_lengths.empty()) manifest["cacheLengths"] = extras.cache_lengths;

@@ -15,6 +15,8 @@ struct Task {
   std::vector<GeneratedFile> files;
   /// A JSON object, for the piece.
   std::string settings;
+  /// A further piece of the runtime, if the task has one that works beside the webgpu device. It is also its role.
+  std::string webgpu_piece;
 };
 
 }  // namespace webkiln

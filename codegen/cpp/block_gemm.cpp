@@ -27,7 +27,8 @@ void build_write_term(code::FunctionBuilder& f, const Gemm& gemm, const Expr& te
 
 }  // namespace
 
-std::optional<Launch> cpp_block_gemm(const code::Features& features, const Graph& graph, const Node& node) {
+std::optional<Launch> cpp_block_gemm(const code::Features& features, const Graph& graph, const Node& node,
+                                     const Outlets& outlets) {
   const Gemm& gemm = *node.as<Gemm>();
   if (!gemm.may_round_input || !gemm.encoding || gemm.patches) return std::nullopt;
   const Encoding& encoding = *gemm.encoding;
@@ -35,7 +36,7 @@ std::optional<Launch> cpp_block_gemm(const code::Features& features, const Graph
 
   std::optional<Value> scales = encoding.scale.table;
   if (scales && (graph[*scales].dtype != DType::Float32 || encoding.block > kCodeRun)) scales.reset();
-  CppKernel kernel(features, graph, node.outputs[0]);
+  CppKernel kernel(features, graph, node.outputs[0], outlets);
   code::Fields fields =
       product_fields(kernel, node, "BlockGemmOperands", encoding.codes, kBlockRows, {{"scales", scales}});
   // The tables are whole panels wide.

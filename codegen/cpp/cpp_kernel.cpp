@@ -26,31 +26,63 @@ bool is_unrolled(const code::Features& features, const Expr& epilogue, const Dim
          columns.constant() / features.lanes * node_count(epilogue) <= kMostNodes;
 }
 
-void build_epilogue(FunctionBuilder& f, const Expr& in_place, const Shape& extents, const Dim& offset) {
-  const Dim batch = f.index_argument("batch", extents[0]);
-  const Formula top = f.argument("top", code::kInt);
-  const Formula bottom = f.argument("bottom", code::kInt);
-  const Dim left = f.index_argument("left", extents[2] + 1);
-  const Dim right = f.index_argument("right", extents[2] + 1);
+/// The part of a template's output that one call of its epilogue covers.
+struct Finished {
+  Finished(FunctionBuilder& f, const Shape& extents)
+      : batch(f.index_argument("batch", extents[0])),
+        top(f.argument("top", code::kInt)),
+        bottom(f.argument("bottom", code::kInt)),
+        left(f.index_argument("left", extents[2] + 1)),
+        right(f.index_argument("right", extents[2] + 1)) {}
+
+  Dim batch;
+  Formula top;
+  Formula bottom;
+  Dim left;
+  Dim right;
+};
+
+void build_epilogue(FunctionBuilder& f, const Finished& part, const Expr& in_place, const Shape& extents,
+                    const Dim& offset) {
+  const Dim& batch = part.batch;
   const Formula output = f.output(DType::Float32);
   const std::int64_t unrolled = is_unrolled(f.features(), in_place, extents[2]) ? extents[2].constant() : 0;
-  f.loop(top, bottom, extents[1], [&](const Dim& row) {
+  f.loop(part.top, part.bottom, extents[1], [&](const Dim& row) {
     for (std::int64_t first = 0; first < unrolled; first += f.lanes()) {
       const Formula value = f.vector(at_indices(in_place, {batch, row, first + f.lane()}));
       f.store(output, f.scalar(at_indices(offset, {batch, row, first})), value);
     }
     if (unrolled > 0) return;
     store_run(
-        f, output, left, right, extents[2],
+        f, output, part.left, part.right, extents[2],
         [&](const Dim& column) { return at_indices(in_place, {batch, row, column}); },
         [&](const Dim& column) { return at_indices(offset, {batch, row, column})->dim; });
   });
 }
 
+void build_outlet(FunctionBuilder& f, const Finished& part, const Expr& stored, const Dim& rows, const Outlet& outlet) {
+  const Dim width = outlet.end_column - outlet.first_column;
+  // A run may be taken to end with a whole vector only if it starts with one, and an odd extent rules that out.
+  const Dim extent = exact_div(outlet.first_column, cpu::kWideLanes) ? width : 2 * (width + cpu::kWideLanes) + 1;
+  const Dim begin = f.opaque(clamp(part.left, outlet.first_column, outlet.end_column), outlet.end_column + 1);
+  const Dim count = f.opaque(max(min(part.right, outlet.end_column) - begin, 0), width + 1);
+  const auto copy_row = [&](const Dim& row) {
+    store_run(
+        f, f.buffer(outlet.value, DType::Float32), 0, count, extent,
+        [&](const Dim& at) { return at_indices(stored, {part.batch, row, begin + at}); },
+        [&](const Dim& at) { return at_indices(outlet.offset, {part.batch, row, begin + at})->dim; });
+  };
+  f.when(f.scalar(less(0, count)), [&] { f.closed_loop("", part.top, part.bottom, 1, rows, copy_row); });
+}
+
 }  // namespace
 
-CppKernel::CppKernel(const code::Features& features, const Graph& graph, Value output)
-    : CpuKernel(features, graph, output), scratch_(entry().argument("scratch", code::writable(DType::Float32))) {}
+CppKernel::CppKernel(const code::Features& features, const Graph& graph, Value output, Outlets outlets)
+    : CpuKernel(features, graph, output),
+      scratch_(entry().argument("scratch", code::writable(DType::Float32))),
+      outlets_(std::move(outlets)) {
+  for (const Outlet& outlet : outlets_) add_output(outlet.value);
+}
 
 Formula CppKernel::locator(std::string_view record, const Dim& batches, const std::vector<Located>& fields) {
   return callback("locate", [&](FunctionBuilder& f) {
@@ -70,10 +102,15 @@ std::pair<Formula, Formula> CppKernel::epilogue(const Expr& epilogue, const Shap
   const Expr low = peel_bound(rest, Op::Max);
   const Expr high = peel_bound(rest, Op::Min);
   const Formula clamp = code::record("Clamp", {{"low", code::literal(low)}, {"high", code::literal(high)}});
-  if (rest.op() == Op::Accumulator) return {clamp, code::null(code::kCallback)};
+  if (rest.op() == Op::Accumulator && outlets_.empty()) return {clamp, code::null(code::kCallback)};
 
-  const Expr in_place = replace(legal(rest), accumulator(), load(writer().output(), DType::Float32, {offset}));
-  return {clamp, callback("epilogue", [&](FunctionBuilder& f) { build_epilogue(f, in_place, extents, offset); })};
+  const Expr stored = load(writer().output(), DType::Float32, {offset});
+  return {clamp, callback("epilogue", [&](FunctionBuilder& f) {
+            const Finished part(f, extents);
+            if (rest.op() != Op::Accumulator)
+              build_epilogue(f, part, replace(legal(rest), accumulator(), stored), extents, offset);
+            for (const Outlet& outlet : outlets_) build_outlet(f, part, stored, extents[1], outlet);
+          })};
 }
 
 Formula CppKernel::patches(const std::string& name, const Patches& patches) {

@@ -11,7 +11,7 @@ namespace webkiln {
 /// A kernel for the library in templates/cpu, whose headers define the records and callbacks that are named here.
 class CppKernel : public CpuKernel {
  public:
-  CppKernel(const code::Features& features, const Graph& graph, Value output);
+  CppKernel(const code::Features& features, const Graph& graph, Value output, Outlets outlets = {});
 
   /// A field of a record of operands: a batch's part of a value, which is null if there is none.
   struct Located {
@@ -22,7 +22,8 @@ class CppKernel : public CpuKernel {
   /// The callback `locate`, which fills in the `record` for a batch.
   code::Formula locator(std::string_view record, const Dim& batches, const std::vector<Located>& fields);
 
-  /// The `clamp` and the `epilogue` of a template whose output has `extents` and lies at `offset`.
+  /// The `clamp` and the `epilogue` of a template whose output has `extents` and lies at `offset`. The epilogue also
+  /// copies to the outlets, while the results are still in cache.
   std::pair<code::Formula, code::Formula> epilogue(const Expr& epilogue, const Shape& extents, const Dim& offset);
 
   /// Defines a variable that holds a `Patches`.
@@ -36,6 +37,7 @@ class CppKernel : public CpuKernel {
 
  private:
   code::Formula scratch_;
+  Outlets outlets_;
 };
 
 }  // namespace webkiln

@@ -13,13 +13,17 @@ namespace webkiln {
 static_assert(kPanelWidth == cpu::kPanelWidth);
 
 Launch cpp_map(const code::Features& features, const Graph& graph, const Node& node, const Destination& to);
-Launch cpp_gemm(const code::Features& features, const Graph& graph, const Node& node);
+Launch cpp_map_pair(const code::Features& features, const Graph& graph, const std::array<Node, 2>& maps,
+                    const std::array<Destination, 2>& to);
+Launch cpp_gemm(const code::Features& features, const Graph& graph, const Node& node, const Outlets& outlets);
 /// Nothing for a Gemm whose operands are not both 8-bit codes.
-std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Graph& graph, const Node& node);
+std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Graph& graph, const Node& node,
+                                       const Outlets& outlets);
 /// Nothing for a Gemm that is no 3x3 convolution, or that would not gain.
-std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, const Node& node);
-/// Nothing for a layer that the template does not suit.
-std::optional<Launch> cpp_depthwise(const code::Features& features, const Graph& graph, const Node& node);
+std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, const Node& node,
+                                 const Outlets& outlets);
+bool suits_cpp_depthwise(const Depthwise& depthwise);
+Launch cpp_depthwise(const code::Features& features, const Graph& graph, const Node& node, const Outlets& outlets);
 std::vector<Launch> cpp_attention(const code::Features& features, const Target& target, Graph& graph, const Node& node);
 
 }  // namespace webkiln

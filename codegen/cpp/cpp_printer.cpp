@@ -193,8 +193,8 @@ std::string print_cpp(const code::KernelBody& kernel) {
   const int inputs = static_cast<int>(kernel.inputs.size());
   std::string lines;
   for (int i = 0; i < inputs; ++i) {
-    lines += text("const {0}* const {1} = operand<{0}>(meta, {2});\n", element_name(kernel.inputs[i]),
-                  code::buffer_name({i}), i);
+    lines += text("{3}{0}* const {1} = operand<{0}>(meta, {2});\n", element_name(kernel.inputs[i]),
+                  code::buffer_name({i}), i, kernel.written.contains(i) ? "" : "const ");
   }
   lines +=
       text("{0}* const {1} = operand<{0}>(meta, {2});\n", element_name(kernel.output), code::buffer_name({}), inputs);

@@ -17,6 +17,10 @@ bool loads_vector(DType storage, int lanes, bool is_aligned) {
   return bit_width(storage) != 4 || (is_aligned && lanes == cpu::kLanes);
 }
 
+bool has_epilogue_kernel(const Node& node) {
+  return node.as<Gemm>() != nullptr || (node.as<Depthwise>() != nullptr && suits_cpp_depthwise(*node.as<Depthwise>()));
+}
+
 }  // namespace
 
 CppTarget::CppTarget(bool has_wide_registers)
@@ -30,17 +34,27 @@ CppTarget::CppTarget(bool has_wide_registers)
 
 std::vector<Launch> CppTarget::launches(Graph& graph, const Node& node) const {
   if (node.as<Map>() != nullptr) return {cpp_map(features_, graph, node, {node.outputs[0]})};
-  if (node.as<Gemm>() != nullptr) {
-    if (auto launch = cpp_integer_gemm(features_, graph, node)) return {std::move(*launch)};
-    if (auto launch = cpp_block_gemm(features_, graph, node)) return {std::move(*launch)};
-    std::vector<Launch> winograd = cpp_winograd(features_, graph, node);
-    return winograd.empty() ? std::vector{cpp_gemm(features_, graph, node)} : winograd;
-  }
   if (node.as<Attention>() != nullptr) return cpp_attention(features_, *this, graph, node);
-  if (node.as<Depthwise>() != nullptr) {
-    if (auto launch = cpp_depthwise(features_, graph, node)) return {std::move(*launch)};
-  }
-  return decomposed(graph, node);
+  return has_epilogue_kernel(node) ? launches_with(graph, node, {}) : decomposed(graph, node);
+}
+
+bool CppTarget::can_store(const Graph& /*graph*/, const Node& node, const Stores& /*stores*/) const {
+  return has_epilogue_kernel(node);
+}
+
+std::vector<Launch> CppTarget::launches_with(Graph& graph, const Node& original, const Stores& stores) const {
+  const Node node = stores.redirect(original);
+  const Outlets& outlets = stores.outlets;
+  if (node.as<Depthwise>() != nullptr) return {cpp_depthwise(features_, graph, node, outlets)};
+  if (auto launch = cpp_integer_gemm(features_, graph, node, outlets)) return {std::move(*launch)};
+  if (auto launch = cpp_block_gemm(features_, graph, node, outlets)) return {std::move(*launch)};
+  std::vector<Launch> winograd = cpp_winograd(features_, graph, node, outlets);
+  return winograd.empty() ? std::vector{cpp_gemm(features_, graph, node, outlets)} : winograd;
+}
+
+std::optional<Launch> CppTarget::launch_into_both(const Graph& graph, const std::array<Node, 2>& maps,
+                                                  const std::array<Destination, 2>& to) const {
+  return cpp_map_pair(features_, graph, maps, to);
 }
 
 std::optional<Launch> CppTarget::launch_into(const Graph& graph, const Node& map, const Destination& to) const {

@@ -13,6 +13,11 @@ class CppTarget : public Target {
   [[nodiscard]] std::vector<Launch> launches(Graph& graph, const Node& node) const override;
   [[nodiscard]] std::optional<Launch> launch_into(const Graph& graph, const Node& map,
                                                   const Destination& to) const override;
+  [[nodiscard]] std::optional<Launch> launch_into_both(const Graph& graph, const std::array<Node, 2>& maps,
+                                                       const std::array<Destination, 2>& to) const override;
+  [[nodiscard]] bool can_store(const Graph& graph, const Node& node, const Stores& stores) const override;
+  [[nodiscard]] std::vector<Launch> launches_with(Graph& graph, const Node& original,
+                                                  const Stores& stores) const override;
   [[nodiscard]] std::string meta_slot(int slot, int operand_count) const override;
 
  private:

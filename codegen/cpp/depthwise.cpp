@@ -25,15 +25,17 @@ std::int64_t tile_width(const Dim& row, std::int64_t taps) {
 
 }  // namespace
 
-std::optional<Launch> cpp_depthwise(const code::Features& features, const Graph& graph, const Node& node) {
+bool suits_cpp_depthwise(const Depthwise& depthwise) {
+  const Dim& channels = depthwise.patches.channels;
+  const Window& window = depthwise.patches.window;
+  return channels.is_constant() && channels.constant() >= cpu::kLanes && window.size[0] <= cpu::kTallestWindow &&
+         window.size[1] <= kWidestWindow && window.dilation[1] * window.size[1] <= 256 && window.stride[1] <= 16;
+}
+
+Launch cpp_depthwise(const code::Features& features, const Graph& graph, const Node& node, const Outlets& outlets) {
   const auto& [patches, images, body] = *node.as<Depthwise>();
   const Window& window = patches.window;
-  if (!patches.channels.is_constant() || patches.channels.constant() < cpu::kLanes ||
-      window.size[0] > cpu::kTallestWindow || window.size[1] > kWidestWindow ||
-      window.dilation[1] * window.size[1] > 256 || window.stride[1] > 16) {
-    return std::nullopt;
-  }
-  CppKernel kernel(features, graph, node.outputs[0]);
+  CppKernel kernel(features, graph, node.outputs[0], outlets);
   const Dim rows = images * patches.output_size[0];
   const Shape extents = {1, rows * patches.output_size[1], patches.channels};
   const auto [clamp, epilogue] = kernel.epilogue(body, extents, flatten(axes_of(extents), extents));

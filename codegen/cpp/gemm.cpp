@@ -134,9 +134,9 @@ void build_multiply_row(FunctionBuilder& f, const Gemm& gemm, const Factors& par
 
 }  // namespace
 
-Launch cpp_gemm(const code::Features& features, const Graph& graph, const Node& node) {
+Launch cpp_gemm(const code::Features& features, const Graph& graph, const Node& node, const Outlets& outlets) {
   const Gemm& gemm = *node.as<Gemm>();
-  CppKernel kernel(features, graph, node.outputs[0]);
+  CppKernel kernel(features, graph, node.outputs[0], outlets);
   code::Fields fields = product_fields(kernel, node, "GemmOperands", gemm.packed, block_rows(gemm));
   const auto callback = [&](bool is_needed, const char* name, const code::BuildFunction& build) {
     return is_needed ? kernel.callback(name, build) : code::null(code::kCallback);

@@ -34,14 +34,15 @@ std::int64_t block_rows(const Gemm& gemm) {
 
 }  // namespace
 
-std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Graph& graph, const Node& node) {
+std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Graph& graph, const Node& node,
+                                       const Outlets& outlets) {
   const Gemm& gemm = *node.as<Gemm>();
   if (!gemm.input_is_quantized || !gemm.encoding) return std::nullopt;
   const Encoding& encoding = *gemm.encoding;
   if (encoding.bits != 8 || encoding.block != gemm.depth || encoding.block > kDeepest) return std::nullopt;
   const Index at = axes_of({gemm.batches, gemm.depth, gemm.columns});
 
-  CppKernel kernel(features, graph, node.outputs[0]);
+  CppKernel kernel(features, graph, node.outputs[0], outlets);
   const std::int64_t rows = block_rows(gemm);
   code::Fields fields = product_fields(kernel, node, "IntegerGemmOperands", encoding.codes, rows);
   fields.emplace_back("has_unsigned_weights", code::truth(is_unsigned(graph[encoding.codes].dtype)));

@@ -108,7 +108,8 @@ Node transformed_weights(Graph& graph, const Node& node, std::int64_t side) {
 
 }  // namespace
 
-std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, const Node& node) {
+std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, const Node& node,
+                                 const Outlets& outlets) {
   const Gemm& gemm = *node.as<Gemm>();
   const std::int64_t side = is_candidate(graph, gemm) ? best_side(gemm) : 0;
   // The smaller tile saves less than skipping zeros does, and the two cannot be combined.
@@ -125,7 +126,7 @@ std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, c
       std::clamp<std::int64_t>(kBlockFloats / points / channels.constant() / 5 * 5, 25, 40);
   const Dim tile_blocks = ceil_div(tile_count(gemm, side), block_tiles);
 
-  CppKernel kernel(features, graph, node.outputs[0]);
+  CppKernel kernel(features, graph, node.outputs[0], outlets);
   const Shape extents = {1, gemm.rows, gemm.columns};
   const auto [clamp, epilogue] = kernel.epilogue(gemm.epilogue, extents, offset_in(gemm.output, extents));
   const bool has_bias = node.inputs.size() > 1;
@@ -133,11 +134,12 @@ std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, c
       {"input", kernel.operand(node.inputs[0])},
       {"weights", kernel.operand(weights.outputs[0])},
       {"bias", has_bias ? kernel.operand(node.inputs[1]) : code::null(code::read_only(DType::Float32))},
-      {"output", kernel.output()},
+      {"output", offset_by(kernel.output(), kernel.parameter(gemm.output.offset))},
       {"image", kernel.patches("image", *gemm.patches)},
       {"images", kernel.parameter(image_count(gemm))},
       {"columns", kernel.parameter(gemm.columns)},
       {"input_stride", kernel.parameter(gemm.input.row_stride)},
+      {"output_stride", kernel.parameter(gemm.output.row_stride)},
       {"side", kernel.parameter(side)},
       {"tile_blocks", kernel.parameter(tile_blocks)},
       {"clamp", clamp},

@@ -42,9 +42,14 @@ Expr shader_form(const Graph& graph, const Expr& expr) {
 }
 
 LoopNest shader_nest(const Graph& graph, const Node& map) {
-  LoopNest nest = coalesce(legalize(graph, map.as<Map>()->body, IntegerWidth::Only32), graph[map.outputs[0]].shape);
-  nest.body = from_legal(graph, nest.body);
-  return nest;
+  return shader_nests(graph, {map.as<Map>()->body}, graph[map.outputs[0]].shape).front();
+}
+
+std::vector<LoopNest> shader_nests(const Graph& graph, std::vector<Expr> bodies, const Shape& shape) {
+  for (Expr& body : bodies) body = legalize(graph, body, IntegerWidth::Only32);
+  std::vector<LoopNest> nests = coalesce(bodies, shape);
+  for (LoopNest& nest : nests) nest.body = from_legal(graph, nest.body);
+  return nests;
 }
 
 bool shader_has_vector_form(Op op, DType from) { return is_float(from) || (op != Op::Div && op != Op::Rem); }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "codegen/legalize.h"
 
@@ -21,6 +22,8 @@ Expr shader_form(const Graph& graph, const Expr& expr);
 
 /// A Map's body in that form, over the fewest axes.
 LoopNest shader_nest(const Graph& graph, const Node& map);
+/// The same for bodies that run over one shape, and are to share their loops.
+std::vector<LoopNest> shader_nests(const Graph& graph, std::vector<Expr> bodies, const Shape& shape);
 
 /// Both languages have every operation on vectors, but for the division of integers, which needs a guard for each lane.
 bool shader_has_vector_form(Op op, DType from);

@@ -21,7 +21,7 @@ constexpr std::int64_t kBlockRows = 64;
 
 Launch map_launch(const Graph& graph, const Node& node, const Destination& to) {
   CpuKernel kernel(kJsFeatures, graph, to.value);
-  const Dim units = build_map(kernel, node, to.start);
+  const Dim units = build_map(kernel, node, to);
   return kernel.finish(KernelKind::Map, print_js, units, cost_of(graph, node));
 }
 
@@ -84,6 +84,10 @@ class JsTarget final : public Target {
   [[nodiscard]] std::optional<Launch> launch_into(const Graph& graph, const Node& map,
                                                   const Destination& to) const override {
     return map_launch(graph, map, to);
+  }
+
+  [[nodiscard]] bool can_store(const Graph& /*graph*/, const Node& /*node*/, const Stores& stores) const override {
+    return stores.outlets.empty();
   }
 
   [[nodiscard]] std::string meta_slot(int slot, int /*operand_count*/) const override { return text("meta[{}]", slot); }

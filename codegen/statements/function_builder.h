@@ -30,7 +30,8 @@ class FunctionBuilder {
   [[nodiscard]] const Features& features() const { return features_; }
   [[nodiscard]] const Graph& graph() const { return writer_.graph(); }
   Formula parameter(const Dim& dim) { return writer_.parameter(dim); }
-  /// The kernel's output, for stores of `element`s.
+  /// One of the kernel's operands, for loads or stores of `element`s.
+  Formula buffer(Value value, DType element);
   Formula output(DType element) { return buffer(writer_.output(), element); }
 
   /// Gives the function its next argument.
@@ -99,7 +100,6 @@ class FunctionBuilder {
   Dim new_axis(const Dim& extent);
   Variable new_variable(std::string name, char prefix);
   Formula define(Formula value, std::string name, bool is_mutable);
-  Formula buffer(Value value, DType element);
   Block nested(bool is_closed, const Body& body);
   void add_loop(Loop loop, bool is_closed, const Dim& extent, const LoopBody& body);
   const std::set<int>& axes_in(const Expr& expr);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -84,6 +85,8 @@ struct KernelBody {
   /// The types that its buffers are stored in.
   std::vector<DType> inputs;
   DType output = DType::Float32;
+  /// As in the Launch.
+  std::set<int> written;
   int parameter_count = 0;
   std::vector<Function> callbacks;
   /// Does the units from its first argument to its second. In C++ the third is its scratch memory.

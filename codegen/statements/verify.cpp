@@ -112,7 +112,7 @@ bool is_typed(const Formula& formula) {
             [&](const Variable&) { return type != kNothing; },  //
             [&](const Parameter&) { return type == kInt; },
             [&](const Buffer& buffer) {
-              return type.kind == Kind::Pointer && type.is_writable == (buffer.position == Buffer::kOutput);
+              return type.kind == Kind::Pointer && (type.is_writable || buffer.position != Buffer::kOutput);
             },
             [&](const Operation& operation) { return is_typed_operation(formula, operation.op); },
             [&](const Load&) {
@@ -251,6 +251,8 @@ void verify_references(const KernelBody& kernel) {
              "a kernel uses a buffer that it lacks");
       expect(formula.type.element == (position == Buffer::kOutput ? kernel.output : kernel.inputs[position]),
              "a kernel uses a buffer as another type");
+      expect(!formula.type.is_writable || position == Buffer::kOutput || kernel.written.contains(position),
+             "a kernel writes to an input");
     } else if (const auto* callback = formula.as<Callback>()) {
       expect(std::ranges::count(kernel.callbacks, callback->name, &Function::name) == 1,
              "a kernel lends a callback that it lacks");

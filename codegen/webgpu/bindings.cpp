@@ -51,9 +51,18 @@ std::size_t binding_count(const ValueInfo& value) {
 
 }  // namespace
 
-std::size_t input_bindings(const Graph& graph, const Node& node) {
+std::size_t input_bindings(const Graph& graph, const Node& node) { return input_bindings(graph, std::vector{&node}); }
+
+std::size_t input_bindings(const Graph& graph, const std::vector<const Node*>& nodes) {
+  std::set<Value> sources;
+  for (const Node* node : nodes) {
+    for (const Value source : values_read(*node)) sources.insert(source);
+  }
+  for (const Node* node : nodes) {
+    for (const Value output : node->outputs) sources.erase(output);
+  }
   std::size_t count = 0;
-  for (const Value value : values_read(node)) count += binding_count(graph[value]);
+  for (const Value source : sources) count += binding_count(graph[source]);
   return count;
 }
 
@@ -73,8 +82,8 @@ std::string declare_bindings(const KernelWriter& writer, const Access& access, c
   for (int i = 0; i < std::ssize(writer.inputs()); ++i) {
     const ValueInfo& input = writer.graph()[writer.inputs()[i]];
     const std::string name = code::buffer_name({i});
-    const bool is_written = i == 0 && access.writes_first_input;
-    const Unit unit(input, is_written || reads.quads.contains(i));
+    const bool is_written = writer.written().contains(i);
+    const Unit unit(input, is_written ? access.stores_quads : reads.quads.contains(i));
     for (std::size_t piece = 0; piece < binding_count(input); ++piece) {
       lines += text("@group(0) @binding({}) var<storage{}> {}: array<{}>;\n", ++binding,
                     is_written ? ", read_write" : "", piece_name(name, piece), unit.type);

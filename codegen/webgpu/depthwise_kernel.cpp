@@ -46,11 +46,15 @@ void declare_depthwise_as_left(Shader& shader, const Node& node) {
       fill_template("templates/webgpu/depthwise_left.wgsl", {{"taps", add_taps(height, width)}, {"outcome", outcome}}));
 }
 
-std::optional<Launch> depthwise_launch(Graph& graph, const Node& node) {
+bool has_depthwise_kernel(const Depthwise& depthwise) {
+  const auto [height, width] = depthwise.patches.window.size;
+  return exact_div(depthwise.patches.channels, 4) && std::max(height, width) <= kLongestSide;
+}
+
+Launch depthwise_launch(Graph& graph, const Node& node, const Outlets& outlets) {
   const Patches& patches = node.as<Depthwise>()->patches;
   const auto [height, width] = patches.window.size;
-  const Sums sums = Sums::of(graph, node);
-  if (!sums.is_aligned() || std::max(height, width) > kLongestSide) return std::nullopt;
+  const Sums sums = Sums::of(graph, node, outlets);
 
   Shader shader(graph, sums.output, {.stores_quads = true});
   declare_finish(graph, shader, sums);

@@ -3,6 +3,8 @@
 #include <bit>
 #include <limits>
 
+#include <algorithm>
+#include "codegen/copied_parts.h"
 #include "codegen/gpu/shader_form.h"
 
 namespace webkiln {
@@ -12,6 +14,7 @@ using code::Formula;
 using code::FunctionBuilder;
 
 constexpr std::int64_t kAnyPart = 1024;
+constexpr std::int64_t kAnyStart = INT32_MAX;
 
 /// An epilogue of the form min(max(accumulator + residual, low), high).
 struct Clipped {
@@ -21,7 +24,7 @@ struct Clipped {
 };
 
 std::optional<Clipped> as_clipped(const Graph& graph, const Sums& sums) {
-  const bool has_room = sums.input_bindings + (sums.bias ? 1 : 2) <= kMostKernelInputs;
+  const bool has_room = sums.input_bindings + sums.outlets.size() + (sums.bias ? 1 : 2) <= kMostKernelInputs;
   if (!sums.is_aligned() || !has_room || graph[sums.input].constant) return std::nullopt;
   Clipped clipped;
   Expr rest = sums.epilogue;
@@ -39,7 +42,7 @@ std::optional<Clipped> as_clipped(const Graph& graph, const Sums& sums) {
   const Expr& other = rest.operand(1 - own);
   const Index at = axes_of({sums.batches, sums.rows, sums.columns});
   if (rest.operand(own).op() != Op::Accumulator || other.op() != Op::Load || graph[other->source].constant ||
-      !same(graph.offset_of(other), sums.row_offset(at[0], at[1]) + at[2])) {
+      !same(graph.offset_of(other), sums.row_offset(at[0], at[1]) - sums.row_offset(0, 0) + at[2])) {
     return std::nullopt;
   }
   clipped.residual = other->source;
@@ -72,7 +75,7 @@ Expr shared_outcome(Graph& graph, Shader& shader, FunctionBuilder& f, const Sums
     sum = select(is_present & (absent < 0 ? less(sum, bound) : less(bound, sum)), bound, sum);
   };
   add(sums.bias, DType::Float32, bias_offset(graph, sums, at[0]));
-  add(clipped.residual, graph[sums.output].dtype, sums.row_offset(at[0], at[1]));
+  add(clipped.residual, graph[sums.output].dtype, sums.row_offset(at[0], at[1]) - sums.row_offset(0, 0));
   clip(clipped.low, Clipped().low);
   clip(clipped.high, Clipped().high);
   return sum;
@@ -93,31 +96,56 @@ Expr outcome_of(const FunctionBuilder& f, const Sums& sums, const Index& at, con
   return replace(at_indices(shader_form(graph, epilogue), {at[0], at[1], within_row}), accumulator(), sum);
 }
 
-Sums Sums::of(const Graph& graph, const Node& node) {
-  const auto sums = [&](const Shape& extents, const Matrices& place, std::size_t bias, const Expr& epilogue) {
-    return Sums{.batches = extents[0],
-                .rows = extents[1],
-                .columns = extents[2],
-                .place = place,
-                .bias = bias < node.inputs.size() ? std::optional(node.inputs[bias]) : std::nullopt,
-                .epilogue = epilogue,
-                .output = node.outputs[0],
-                .part_size = element_count(graph[node.outputs[0]].shape),
-                .input = node.inputs[0],
-                .input_bindings = webkiln::input_bindings(graph, node)};
-  };
-  if (const auto* gemm = node.as<Gemm>())
-    return sums({gemm->batches, gemm->rows, gemm->columns}, gemm->output, 1, gemm->epilogue);
-  const auto& [patches, images, epilogue] = *node.as<Depthwise>();
-  const Dim pixels = images * patches.output_size[0] * patches.output_size[1];
-  return sums({1, pixels, patches.channels}, {0, patches.channels}, 2, epilogue);
+Sums Sums::of(const Graph& graph, const Node& node, Outlets outlets) {
+  const Shape extents = template_extents(node);
+  const auto* gemm = node.as<Gemm>();
+  const std::size_t bias = gemm != nullptr ? 1 : 2;
+  return {.batches = extents[0],
+          .rows = extents[1],
+          .columns = extents[2],
+          .place = gemm != nullptr ? gemm->output : Matrices{0, extents[2]},
+          .bias = bias < node.inputs.size() ? std::optional(node.inputs[bias]) : std::nullopt,
+          .epilogue = gemm != nullptr ? gemm->epilogue : node.as<Depthwise>()->epilogue,
+          .output = node.outputs[0],
+          .part_size = element_count(extents),
+          .input = node.inputs[0],
+          .input_bindings = webkiln::input_bindings(graph, node),
+          .outlets = std::move(outlets)};
 }
 
 bool Sums::is_aligned() const {
-  return exact_div(columns, 4) && exact_div(place.row_stride, 4) && exact_div(place.offset, 4);
+  const auto has_whole_quads = [](const Outlet& outlet) {
+    return exact_div(outlet.first_column, 4) && exact_div(outlet.end_column, 4) &&
+           exact_div(with_axis(outlet.offset, kColumnAxis, 0)->dim, 4);
+  };
+  return exact_div(columns, 4) && exact_div(place.row_stride, 4) && exact_div(place.offset, 4) &&
+         std::ranges::all_of(outlets, has_whole_quads);
 }
 
 Dim Sums::row_offset(const Dim& batch, const Dim& row) const { return matrix_row(place, batch, row); }
+
+void declare_put(Shader& shader, const Sums& sums) {
+  for (const Outlet& outlet : sums.outlets) shader.writer().add_output(outlet.value);
+  shader.function("put", [&](FunctionBuilder& f) {
+    const Dim batch = f.index_argument("batch", sums.batches);
+    const Formula part = f.argument("part", code::kInt);
+    const Dim row = f.index_argument("row", sums.rows);
+    const Dim quad = f.index_argument("quad", sums.quads());
+    const Formula values = f.argument("values", kQuad);
+    // As a parameter, the start of an output inside a larger value makes no shader of its own.
+    const int unit = sums.is_aligned() ? 4 : 1;
+    const Dim first = sums.row_offset(0, 0);
+    const Dim start = f.index(f.parameter(floor_div(first, unit)), kAnyStart) * unit +
+                      f.index(part, kAnyPart) * sums.part_size + sums.row_offset(batch, row) - first;
+    shader.store_quad(f, values, start, quad, sums.columns);
+    for (const Outlet& outlet : sums.outlets) {
+      const Expr is_inside = less_equal(outlet.first_column, quad * 4) & less(quad * 4, outlet.end_column);
+      f.when(f.scalar(is_inside), [&] {
+        shader.store(f, {outlet.value}, at_indices(outlet.offset, {batch, row, quad * 4}), f.local(values));
+      });
+    }
+  });
+}
 
 void declare_finish(Graph& graph, Shader& shader, const Sums& sums) {
   shader.function("outcome", [&](FunctionBuilder& f) {
@@ -128,14 +156,7 @@ void declare_finish(Graph& graph, Shader& shader, const Sums& sums) {
     f.return_value(
         f.vector(clipped ? shared_outcome(graph, shader, f, sums, *clipped, at, sum) : outcome_of(f, sums, at, sum)));
   });
-  shader.function("put", [&](FunctionBuilder& f) {
-    const Dim batch = f.index_argument("batch", sums.batches);
-    const Formula part = f.argument("part", code::kInt);
-    const Dim row = f.index_argument("row", sums.rows);
-    const Dim quad = f.index_argument("quad", sums.quads());
-    const Dim start = f.index(part, kAnyPart) * sums.part_size + sums.row_offset(batch, row);
-    shader.store_quad(f, f.argument("values", kQuad), start, quad, sums.columns);
-  });
+  declare_put(shader, sums);
 }
 
 }  // namespace webkiln

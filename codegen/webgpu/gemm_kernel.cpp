@@ -261,13 +261,13 @@ Launch product_launch(Graph& graph, const Node& node, const Sums& sums, const Ti
                        gemm.batches * tiling.parts * tiles, cost_of(graph, node));
 }
 
-/// Finishes `sums`, given the value that holds those over each part of the depth.
-Launch adding_launch(Graph& graph, const Sums& sums, Value partial, int parts) {
-  Shader shader(graph, sums.output, {.stores_quads = sums.is_aligned(), .reads_ahead = !sums.is_aligned()});
+/// Finishes `sums`, given those over each part of the depth.
+Launch adding_launch(Graph& graph, const Sums& sums, const Sums& partial, int parts) {
+  Shader shader(graph, sums.output, {.stores_quads = sums.is_aligned(), .reads_ahead = !partial.is_aligned()});
   declare_finish(graph, shader, sums);
   shader.reader("part_at", {parts, sums.batches, sums.rows, sums.quads()}, [&](const Index& at, const Dim& lane) {
-    const Dim offset = at[0] * sums.part_size + sums.row_offset(at[1], at[2]) + at[3] * 4 + lane;
-    return load(partial, DType::Float32, {offset});
+    const Dim offset = at[0] * sums.part_size + partial.row_offset(at[1], at[2]) + at[3] * 4 + lane;
+    return load(partial.output, DType::Float32, {offset});
   });
   return shader.finish_by_unit(KernelKind::Add, sums.batches * sums.rows * sums.quads(), sums.part_size * parts, [&] {
     return fill_template(
@@ -280,23 +280,25 @@ Launch adding_launch(Graph& graph, const Sums& sums, Value partial, int parts) {
   });
 }
 
-std::vector<Launch> launches_with(Graph& graph, const Node& node, const Tiling& tiling, Precision precision) {
-  const Sums sums = Sums::of(graph, node);
+std::vector<Launch> tiled_launches(Graph& graph, const Node& node, const Sums& sums, const Tiling& tiling,
+                                   Precision precision) {
   if (tiling.parts == 1) return {product_launch(graph, node, sums, tiling, precision)};
   Sums partial = sums;
+  partial.place = {output_offset(sums.columns, {sums.batches, sums.rows, sums.columns}), sums.columns};
+  partial.outlets.clear();
   partial.bias.reset();
   partial.epilogue = accumulator();
   partial.output = graph.new_value(DType::Float32, {sums.part_size * tiling.parts * tiling.is_chosen});
-  return {product_launch(graph, node, partial, tiling, precision),
-          adding_launch(graph, sums, partial.output, tiling.parts)};
+  return {product_launch(graph, node, partial, tiling, precision), adding_launch(graph, sums, partial, tiling.parts)};
 }
 
 }  // namespace
 
-std::vector<Launch> gemm_launches(Graph& graph, const Node& node, const TileMenu& menu, Precision precision) {
+std::vector<Launch> gemm_launches(Graph& graph, const Node& node, const Outlets& outlets, const TileMenu& menu,
+                                  Precision precision) {
   std::vector<Launch> all;
   for (const Tiling& tiling : menu.tilings_for(*node.as<Gemm>())) {
-    for (Launch& launch : launches_with(graph, node, tiling, precision)) {
+    for (Launch& launch : tiled_launches(graph, node, Sums::of(graph, node, outlets), tiling, precision)) {
       launch.work = launch.work * tiling.is_chosen;
       launch.cost = launch.cost * tiling.is_chosen;
       all.push_back(std::move(launch));
@@ -305,8 +307,9 @@ std::vector<Launch> gemm_launches(Graph& graph, const Node& node, const TileMenu
   return all;
 }
 
-Launch separable_launch(Graph& graph, const Node& node, const Separable& separable, Precision precision) {
-  Sums sums = Sums::of(graph, node);
+Launch separable_launch(Graph& graph, const Node& node, const Outlets& outlets, const Separable& separable,
+                        Precision precision) {
+  Sums sums = Sums::of(graph, node, outlets);
   sums.input = separable.depthwise.inputs[0];
   sums.input_bindings = separable.input_bindings;
   Launch launch = product_launch(graph, node, sums, {separable.tile}, precision, &separable.depthwise);

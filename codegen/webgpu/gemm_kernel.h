@@ -6,10 +6,12 @@
 
 namespace webkiln {
 
-/// The shaders of a Gemm. Those whose tile does not suit the sizes of a run have no work in it.
-std::vector<Launch> gemm_launches(Graph& graph, const Node& node, const TileMenu& menu, Precision precision);
+/// The tiled shaders of a Gemm. Those whose tile does not suit the sizes of a run have no work in it.
+std::vector<Launch> gemm_launches(Graph& graph, const Node& node, const Outlets& outlets, const TileMenu& menu,
+                                  Precision precision);
 
 /// The one shader of a Gemm and the Depthwise before it.
-Launch separable_launch(Graph& graph, const Node& node, const Separable& separable, Precision precision);
+Launch separable_launch(Graph& graph, const Node& node, const Outlets& outlets, const Separable& separable,
+                        Precision precision);
 
 }  // namespace webkiln

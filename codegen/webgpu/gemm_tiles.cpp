@@ -62,9 +62,7 @@ constexpr std::int64_t kEnoughGroups = 264;
 
 /// Up to this many rows there is nothing to reuse, and all that counts is having many weights in flight.
 constexpr int kFewRows = 4;
-constexpr Tile kVector = {.across = 2, .slices = 64, .unrolled = 4};
-constexpr Tile kWideVector = {.across = 8, .slices = 16, .unrolled = 4};
-constexpr double kWide = 8192;
+constexpr Tile kFewPixels = {.across = 2, .slices = 64, .unrolled = 4};
 
 /// For a product this small the dispatch is the whole cost, so the shader that compiles fastest is the best.
 constexpr double kTinyProduct = 65536;
@@ -121,19 +119,17 @@ Timed fastest(const std::vector<int>& offered, const Sizes& sizes) {
   return best;
 }
 
-Tile vector_tile(const Sizes& sizes) { return sizes.batches * sizes.columns >= kWide ? kWideVector : kVector; }
-
 /// The tile of a product that needs none from the table.
 std::optional<Tile> simple_tile(const Gemm& gemm, const Sizes& sizes) {
   const bool is_tiny = sizes.is_static && sizes.batches * sizes.rows * sizes.columns * sizes.depth < kTinyProduct;
   if (is_tiny && sizes.depth <= kDeepestPlain) return kPlain;
-  if (bounds(gemm.rows).high <= kFewRows) return vector_tile(sizes);
+  if (bounds(gemm.rows).high <= kFewRows) return kFewPixels;
   return is_tiny ? std::optional(kPlainAndDeep) : std::nullopt;
 }
 
 }  // namespace
 
-TileMenu::TileMenu(const Graph& graph) {
+TileMenu::TileMenu(const Graph& graph) : keeps_state_(graph.body.parameters.size() > graph.inputs.size()) {
   std::array<std::vector<Sizes>, 2> products;
   for_each_node(graph.body, [&](const Node& node) {
     const auto* gemm = node.as<Gemm>();
@@ -173,22 +169,28 @@ std::optional<Tile> TileMenu::tile_with_depthwise(const Gemm& gemm) const {
   return time(best) < depthwise + fastest(offered_[0], sizes).time ? std::optional(best.tile) : std::nullopt;
 }
 
+Dim TileMenu::takes_vector_kernel(const Gemm& gemm) const {
+  const Sizes sizes(gemm);
+  // Tokens come one at a time, and the pixels of an image do not.
+  const bool may_be_few = !gemm.patches && (sizes.rows <= kTypicalExtent || keeps_state_);
+  return may_be_few && simple_tile(gemm, sizes) != kPlain ? is_less(gemm.rows, kFewRows + 1) : 0;
+}
+
 std::vector<Tiling> TileMenu::tilings_for(const Gemm& gemm) const {
   const Sizes sizes(gemm);
-  if (const std::optional<Tile> tile = simple_tile(gemm, sizes)) return {{*tile}};
+  Dim is_left = 1 - takes_vector_kernel(gemm);
+  if (is_left == 0) return {};
+  if (const std::optional<Tile> tile = simple_tile(gemm, sizes)) return {{.tile = *tile, .is_chosen = is_left}};
   const Tiling typical = fastest(offered_[gemm.patches ? 1 : 0], sizes).tiling;
   if (sizes.is_static) return {typical};
 
   // Sizes that come with the inputs get a tile for typical ones, and one for each extreme that needs its own.
   std::vector<Tiling> tilings;
-  Dim is_left = 1;
   const auto add = [&](Tiling tiling, const Dim& suits) {
     tiling.is_chosen = is_left * suits;
     if (suits != 0) tilings.push_back(tiling);
     is_left = is_left * (1 - suits);
   };
-  // Tokens come one at a time, and the pixels of an image do not.
-  if (!gemm.patches && sizes.rows <= 128) add({vector_tile(sizes)}, is_less(gemm.rows, kFewRows + 1));
   const Tile& large = kTiles[kForManyRows].tile;
   if ((typical.tile != large || typical.parts > 1) && sizes.columns > large.quads() * 2) {
     const Dim groups = gemm.batches * floor_div(gemm.rows, large.rows()) * ceil_div(gemm.columns, large.quads() * 4);

@@ -38,7 +38,10 @@ class TileMenu {
  public:
   explicit TileMenu(const Graph& graph);
 
-  /// The ways to compile a Gemm. For any sizes, exactly one of them is chosen.
+  /// 1 in the runs where the Gemm has so few rows that it takes no tile, but the shader in vector_kernel.h.
+  [[nodiscard]] Dim takes_vector_kernel(const Gemm& gemm) const;
+
+  /// The ways to compile a Gemm for the other runs. In each of those, exactly one is chosen.
   [[nodiscard]] std::vector<Tiling> tilings_for(const Gemm& gemm) const;
 
   /// The tile in which to compute a Gemm and the 3 x 3 Depthwise before it, if that is faster than two dispatches.
@@ -47,6 +50,7 @@ class TileMenu {
  private:
   /// Rows of the table of tiles: for plain products, and for convolutions, whose shaders differ anyway.
   std::array<std::vector<int>, 2> offered_;
+  bool keeps_state_;
 };
 
 }  // namespace webkiln

@@ -3,8 +3,7 @@
 #include "codegen/gpu/shader_form.h"
 #include "codegen/gpu/split_reductions.h"
 #include "codegen/webgpu/row_kernel.h"
-#include "codegen/webgpu/shader.h"
-#include "transpiler/support/error.h"
+#include "codegen/webgpu/shared_reductions.h"
 
 namespace webkiln {
 namespace {
@@ -40,34 +39,38 @@ bool goes_by_quad(const LoopNest& nest) {
          (nest.shape.size() == 1 && nest.shape[0] != 1 && !contains(nest.body, Op::Reduce));
 }
 
-/// What the threads of a nest run over.
-Shape units_of(const LoopNest& nest) {
-  return goes_by_quad(nest) ? replaced(nest.shape, nest.shape.size() - 1, ceil_div(nest.shape.back(), 4)) : nest.shape;
+/// Whether a shader that follows this nest's plan stores quads.
+bool stores_quads(const LoopNest& nest) {
+  const std::optional<Shape> rows = shared_rows_shape(nest);
+  return rows ? exact_div(rows->back(), 4) && !has_overlong_rows(nest) : goes_by_quad(nest);
 }
 
-Expr element_of_unit(code::FunctionBuilder& f, const LoopNest& nest, const Dim& unit) {
-  const Shape units = units_of(nest);
-  Index at = unflatten(unit, units);
-  for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = f.opaque(at[axis], units[axis]);
-  if (goes_by_quad(nest)) at.back() = at.back() * 4 + f.lane();
-  return at_indices(nest.body, as_exprs(at));
+bool can_store(const Graph& graph, const LoopNest& nest, const Destination& to) {
+  return stores_quads(nest) ? exact_div(to.start, 4).has_value() : graph[to.value].dtype != DType::Float16;
 }
 
-Launch thread_launch(const Graph& graph, const Node& node, const LoopNest& nest, const Destination& to) {
-  const bool by_quad = goes_by_quad(nest);
-  const Dim count = element_count(units_of(nest));
-  Shader shader(graph, to.value, {.stores_quads = by_quad, .reads_ahead = true, .start = to.start});
+/// The last of the Maps decides how threads share them out.
+Launch thread_launch(const Graph& graph, const std::vector<StoredNest>& maps, const Dim& cost) {
+  const bool by_quad = goes_by_quad(maps.back().nest);
+  Shape units = maps.back().nest.shape;
+  if (by_quad) units.back() = ceil_div(units.back(), 4);
+  Shader shader(graph, maps.back().to.value, {.stores_quads = by_quad, .reads_ahead = true});
+  for (const StoredNest& map : maps) shader.writer().add_output(map.to.value);
   const auto build = [&](code::FunctionBuilder& f) {
-    const Dim unit = f.index_argument("unit", count);
-    shader.store(f, unit * (by_quad ? 4 : 1), element_of_unit(f, nest, unit));
+    const Dim unit = f.index_argument("unit", element_count(units));
+    Index at = unflatten(unit, units);
+    for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = f.opaque(at[axis], units[axis]);
+    if (by_quad) at.back() = at.back() * 4 + f.lane();
+    for (const auto& [nest, to] : maps)
+      shader.store(f, to, unit * (by_quad ? 4 : 1), at_indices(nest.body, as_exprs(at)));
   };
-  return shader.finish_by_unit(KernelKind::Map, count, cost_of(graph, node), [&] { return shader.statements(build); });
+  return shader.finish_by_unit(KernelKind::Map, element_count(units), cost, [&] { return shader.statements(build); });
 }
 
-Launch map_launch(const Graph& graph, const Node& node, LoopNest nest, const Destination& to) {
-  if (auto launch = row_launch(graph, node, nest, to)) return std::move(*launch);
-  nest.body = straightened(nest.body);
-  return thread_launch(graph, node, nest, to);
+Launch map_launch(const Graph& graph, std::vector<StoredNest> maps, const Dim& cost) {
+  if (auto launch = row_launch(graph, maps, cost)) return std::move(*launch);
+  for (StoredNest& map : maps) map.nest.body = straightened(map.nest.body);
+  return thread_launch(graph, maps, cost);
 }
 
 }  // namespace
@@ -75,55 +78,43 @@ Launch map_launch(const Graph& graph, const Node& node, LoopNest nest, const Des
 std::vector<Launch> map_launches(Graph& graph, const Node& node) {
   constexpr double kStepsAPart = 32;
   const LoopNest nest = shader_nest(graph, node);
-  if (!has_overlong_rows(nest)) return {map_launch(graph, node, nest, {node.outputs[0]})};
+  if (!has_overlong_rows(nest)) return {map_launch(graph, {{nest, {node.outputs[0]}}}, cost_of(graph, node))};
   std::vector<Launch> launches;
   for (const Node& pass : split_reductions(graph, node, kStepsAPart))
-    launches.push_back(map_launch(graph, pass, shader_nest(graph, pass), {pass.outputs[0]}));
+    launches.push_back(map_launch(graph, {{shader_nest(graph, pass), {pass.outputs[0]}}}, cost_of(graph, pass)));
   return launches;
 }
 
 std::optional<Launch> map_launch_into(const Graph& graph, const Node& node, const Destination& to) {
   const LoopNest nest = shader_nest(graph, node);
-  if (has_overlong_rows(nest) || (map_stores_quads(graph, node) && !exact_div(to.start, 4))) return std::nullopt;
-  return map_launch(graph, node, nest, to);
+  if (has_overlong_rows(nest) || !can_store(graph, nest, to)) return std::nullopt;
+  return map_launch(graph, {{nest, to}}, cost_of(graph, node));
 }
 
 std::optional<Launch> map_launch_into_both(const Graph& graph, const std::array<Node, 2>& maps,
                                            const std::array<Destination, 2>& to) {
-  std::vector<LoopNest> nests;
-  for (std::size_t i = 0; i < maps.size(); ++i) {
-    LoopNest& nest = nests.emplace_back(shader_nest(graph, maps[i]));
-    if (graph[to[i].value].dtype != DType::Float32 || contains(nest.body, Op::Reduce) || !goes_by_quad(nest) ||
-        !exact_div(to[i].start, 4)) {
-      return std::nullopt;
-    }
-    nest.body = straightened(nest.body);
-  }
-  const Dim count = element_count(units_of(nests[0]));
-  // Reading both destinations stands for their bindings.
-  const Expr both = maps[0].as<Map>()->body + maps[1].as<Map>()->body + graph.load_flat(to[0].value, to[0].start) +
-                    graph.load_flat(to[1].value, to[1].start);
-  if (count != element_count(units_of(nests[1])) || input_bindings(graph, {Map{both}}) > kMostKernelInputs + 1)
+  constexpr int kMostRepeatedNodes = 128;
+  const Value between = maps[0].outputs[0];
+  const Shape& shape = graph[between].shape;
+  const Expr& first = maps[0].as<Map>()->body;
+  // A thread cannot count on seeing what another has stored, so the second computes the first again.
+  const bool is_repeated = sources_of(maps[1].as<Map>()->body).contains(between);
+  const Expr second = rewrite(maps[1].as<Map>()->body, [&](const Expr& expr) {
+    return expr->source == between ? std::optional(at_indices(first, expr->operands)) : std::nullopt;
+  });
+  const std::vector<LoopNest> nests = shader_nests(graph, {first, second}, shape);
+  const bool is_cheap = node_count(first) <= kMostRepeatedNodes &&
+                        has_only_shared_reductions(nests[0].body, static_cast<int>(nests[0].shape.size()) - 1);
+  if ((is_repeated ? !is_cheap : contains(first, Op::Reduce)) || has_overlong_rows(nests[1]) ||
+      !can_store(graph, nests[1], to[0]) || !can_store(graph, nests[1], to[1])) {
     return std::nullopt;
-
-  Shader shader(graph, to[1].value,
-                {.stores_quads = true, .reads_ahead = true, .start = to[1].start, .writes_first_input = true});
-  const code::Formula first = shader.writer().operand(to[0].value);
-  shader.declare(text("fn store_first(at: i32, quad: vec4f) {{ {}[at >> 2] = quad; }}\n", WgslPrinter().print(first)));
-  const auto build = [&](code::FunctionBuilder& f) {
-    const Dim unit = f.index_argument("unit", count);
-    const code::Formula quad = f.vector(element_of_unit(f, nests[0], unit));
-    shader.store(f, unit * 4, element_of_unit(f, nests[1], unit));
-    f.add({code::Invoke{code::call("store_first", code::kNothing, {f.scalar(to[0].start + unit * 4), quad})}});
-  };
-  return shader.finish_by_unit(KernelKind::Map, count, cost_of(graph, maps[0]) + cost_of(graph, maps[1]),
-                               [&] { return shader.statements(build); });
+  }
+  // Reading both destinations stands for their bindings.
+  const Node all{Map{first + second + graph.load_flat(to[0].value, 0) + graph.load_flat(to[1].value, 0)}};
+  if (input_bindings(graph, all) > kMostKernelInputs + 1) return std::nullopt;
+  return map_launch(graph, {{nests[0], to[0]}, {nests[1], to[1]}}, cost_of(graph, maps[0]) + cost_of(graph, maps[1]));
 }
 
-bool map_stores_quads(const Graph& graph, const Node& node) {
-  const LoopNest nest = shader_nest(graph, node);
-  const std::optional<Shape> rows = shared_rows_shape(nest);
-  return rows ? exact_div(rows->back(), 4) && !has_overlong_rows(nest) : goes_by_quad(nest);
-}
+bool map_stores_quads(const Graph& graph, const Node& node) { return stores_quads(shader_nest(graph, node)); }
 
 }  // namespace webkiln

@@ -1,6 +1,7 @@
 #include "codegen/webgpu/separable.h"
 
 #include "codegen/gpu/refusal.h"
+#include "codegen/graph_queries.h"
 #include "codegen/webgpu/bindings.h"
 #include "transpiler/ir/expr_walk.h"
 
@@ -24,14 +25,10 @@ bool is_pair(const Node& depthwise, const Node& product) {
 }  // namespace
 
 std::map<Value, Separable> find_separables(const Graph& graph, const TileMenu& menu) {
-  std::vector<const Region*> regions = {&graph.body};
-  for_each_node(graph.body, [&](const Node& node) {
-    for (const Region* region : regions_of(node)) regions.push_back(region);
-  });
   const std::vector<int> readers = count_readers(graph);
 
   std::map<Value, Separable> found;
-  for (const Region* region : regions) {
+  for (const Region* region : all_regions(graph)) {
     for (std::size_t at = 1; at < region->nodes.size(); ++at) {
       const Node& depthwise = region->nodes[at - 1];
       const Node& product = region->nodes[at];

@@ -39,9 +39,13 @@ void Shader::reader(const std::string& name, const Shape& extents,
 }
 
 void Shader::store(FunctionBuilder& f, const Expr& offset, const Expr& value) const {
-  const Expr word = cast(word_type(graph()[writer_.output()]), value);
+  store(f, {writer_.output()}, offset, value);
+}
+
+void Shader::store(FunctionBuilder& f, const Destination& to, const Expr& offset, const Expr& value) const {
+  const Expr word = cast(word_type(graph()[to.value]), value);
   const Formula stored = access_.stores_quads ? f.vector(word) : f.scalar(word);
-  f.store(f.output(word.type()), f.scalar(offset + access_.start), stored);
+  f.store(f.buffer(to.value, word.type()), f.scalar(offset + to.start), stored);
 }
 
 void Shader::store_quad(FunctionBuilder& f, const Formula& values, const Dim& row_offset, const Dim& quad,

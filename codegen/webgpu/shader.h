@@ -3,7 +3,6 @@
 #include <functional>
 #include <map>
 #include <string>
-#include <utility>
 
 #include "codegen/statements/function_builder.h"
 #include "codegen/webgpu/bindings.h"
@@ -17,7 +16,7 @@ inline constexpr code::Type kQuad = {DType::Float32, 4};
 /// `thread`, a u32.
 class Shader {
  public:
-  Shader(const Graph& graph, Value output, Access access) : access_(std::move(access)), writer_(graph, output) {}
+  Shader(const Graph& graph, Value output, Access access) : access_(access), writer_(graph, output) {}
 
   [[nodiscard]] const Graph& graph() const { return writer_.graph(); }
   [[nodiscard]] KernelWriter& writer() { return writer_; }
@@ -36,6 +35,8 @@ class Shader {
 
   /// Stores `value`: all its lanes, from `offset` on, if the shader stores quads.
   void store(code::FunctionBuilder& f, const Expr& offset, const Expr& value) const;
+  /// The same in any of the shader's outputs.
+  void store(code::FunctionBuilder& f, const Destination& to, const Expr& offset, const Expr& value) const;
   /// Stores `values` as quad number `quad` of a row of `columns`.
   void store_quad(code::FunctionBuilder& f, const code::Formula& values, const Dim& row_offset, const Dim& quad,
                   const Dim& columns) const;

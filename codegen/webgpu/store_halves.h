@@ -8,4 +8,7 @@ namespace webkiln {
 /// multiplies. Sums of squares, masks and whatever else passes between Maps keep their range.
 void store_halves(Graph& graph, const Placement& placement);
 
+/// Gives it to the keys and values that attention keeps as state, if shaders alone write and read them.
+void store_half_caches(Graph& graph, const Placement& placement);
+
 }  // namespace webkiln

@@ -6,6 +6,6 @@
 
 namespace webkiln {
 
-std::unique_ptr<Target> make_webgpu_target(const Graph& graph, Precision precision);
+std::unique_ptr<Target> make_webgpu_target(const Graph& graph, const TargetOptions& options);
 
 }  // namespace webkiln

@@ -59,6 +59,7 @@ export type KernelKind =
   | "attention"
   | "conv"
   | "separable"
+  | "vector"
   | "add"
   | "reduce"
   | "custom";
@@ -89,8 +90,8 @@ export interface Dispatch {
   kernel: number;
   /** Inputs, then the output. */
   operands: TensorId[];
-  /** The first operand is written too, as a second output. Only webgpu has such kernels. */
-  writesFirst?: true;
+  /** The positions of the inputs that are further outputs. */
+  written?: number[];
   meta: Dim[];
   work: Dim;
   /** Bytes of 64-aligned memory that each thread needs to itself during the call. */

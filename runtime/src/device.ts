@@ -19,6 +19,8 @@ export interface Call {
   cost: number;
   /** False if the numbers above, and the storage of every operand, are as they were at this step's last launch. */
   changed: boolean;
+  /** False if at least that storage is. */
+  moved: boolean;
 }
 
 /**
@@ -61,6 +63,8 @@ export interface Device {
   /** On WebGPU: as `write` and `read`, from the caller's buffer and to a new one. `count` may be zero. */
   writeBuffer?(tensor: Tensor, buffer: GPUBuffer, count: number): void;
   readBuffer?(tensor: Tensor, count: number): GPUBuffer;
+  /** On WebGPU: the `Extension` of webgpu/index.ts. */
+  readonly extension?: unknown;
 
   /** Called before `init` and before each run. */
   begin?(): void;

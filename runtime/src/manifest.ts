@@ -27,6 +27,8 @@ export interface BackendFiles {
   control?: ModuleFile;
   /** The `routines` piece, if the descriptor calls one. */
   routines?: ModuleFile;
+  /** The `sampler` piece, for webgpu in a bundle of --task generate. */
+  sampler?: ModuleFile;
   /** The generated JavaScript kernels. */
   kernels?: ModuleFile;
   /** The `pool` and `thread` pieces, for wasm and native. */

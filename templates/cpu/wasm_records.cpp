@@ -55,7 +55,7 @@ FIELD(BlockGemm, zero_point) FIELD(BlockGemm, write_zero_points) FIELD(BlockGemm
 
 RECORD(Winograd) OPERANDS(Winograd)
 FIELD(Winograd, image) FIELD(Winograd, images) FIELD(Winograd, columns) FIELD(Winograd, input_stride)
-FIELD(Winograd, side) FIELD(Winograd, tile_blocks) FIELD(Winograd, clamp) FIELD(Winograd, epilogue)
+FIELD(Winograd, output_stride) FIELD(Winograd, side) FIELD(Winograd, tile_blocks) FIELD(Winograd, clamp) FIELD(Winograd, epilogue)
 
 RECORD(Depthwise)
 FIELD(Depthwise, input) FIELD(Depthwise, filter) FIELD(Depthwise, bias) FIELD(Depthwise, output)

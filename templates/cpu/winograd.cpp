@@ -111,8 +111,8 @@ __attribute__((noinline)) void transform_output(const Winograd& layer, Tile tile
   const int height = min(Side, image.output_height - tile.y);
   const int width = min(Side, image.output_width - tile.x);
   const int first_row = (tile.image * image.output_height + tile.y) * image.output_width + tile.x;
-  const int columns = layer.columns;
-  const int line_stride = image.output_width * columns;
+  const int stride = layer.output_stride;
+  const int line_stride = image.output_width * stride;
   const Wide lowest = splat_as<Lanes>(layer.clamp.low);
   const Wide highest = splat_as<Lanes>(layer.clamp.high);
   for (int column = left; column < right; column += Lanes, products += Lanes) {
@@ -124,7 +124,7 @@ __attribute__((noinline)) void transform_output(const Winograd& layer, Tile tile
       collect(line, halfway[j]);
     }
     const Wide bias = layer.bias != nullptr ? load_as<Lanes>(layer.bias + column) : Wide{};
-    float* output = layer.output + first_row * columns + column;
+    float* output = layer.output + first_row * stride + column;
     for (int i = 0; i < height; ++i, output += line_stride) {
       Wide done[Side];
 #pragma unroll
@@ -132,7 +132,7 @@ __attribute__((noinline)) void transform_output(const Winograd& layer, Tile tile
       collect(line, done);
 #pragma unroll
       for (int j = 0; j < Side; ++j) {
-        if (j == 0 || j < width) store(output + j * columns, min(max(done[j] + bias, lowest), highest));
+        if (j == 0 || j < width) store(output + j * stride, min(max(done[j] + bias, lowest), highest));
       }
     }
   }

@@ -12,7 +12,7 @@ struct Winograd {
   const float* bias;
   float* output;
   Patches image;
-  int images, columns, input_stride;
+  int images, columns, input_stride, output_stride;
   /// 2 or 4.
   int side;
   int tile_blocks;

@@ -16,6 +16,8 @@ let low = start + (group - row * parts) * share;
 let high = min(low + share, stop);
 
 if (thread < DEPTH_QUADS) { asked[thread] = read_query(batch, query, i32(thread)); }
+let cached = @cached@;
+@new_keys@
 // Starting from the lowest finite peak keeps masked keys from subtracting infinity from infinity.
 var peak = -0x1.fffffep127f;
 var total = 0.0;
@@ -25,8 +27,10 @@ for (var first_key = low; first_key < high; first_key += 256) {
   workgroupBarrier();
   let key = first_key + i32(thread);
   var product = vec4f();
-  if (key < high) {
+  if (key < min(high, cached)) {
     for (var k = 0; k < DEPTH_QUADS; k++) { product = fma(asked[k], read_key(batch, key, k), product); }
+  } else if (key < high) {
+    for (var k = 0; k < DEPTH_QUADS; k++) { product = fma(asked[k], asked[(key - cached + 1) * DEPTH_QUADS + k], product); }
   }
   products[thread] = dot(product, vec4f(1));
   workgroupBarrier();

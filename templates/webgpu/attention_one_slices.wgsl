@@ -1,5 +1,6 @@
 const DEPTH_QUADS = @depth_quads@;
-var<workgroup> asked: array<vec4f, DEPTH_QUADS>;
+// The query, and then any keys that are not in the cache yet.
+var<workgroup> asked: array<vec4f, DEPTH_QUADS * (1 + @new_rows@)>;
 var<workgroup> products: array<f32, 256>;
 // Each slice's peak and total, and one quad of sums from each thread.
 var<workgroup> tallies: array<vec2f, 16>;

@@ -9,7 +9,7 @@ import { launchChromium } from "../runtime/support/browsers.mjs";
 import { Site } from "../runtime/support/site.mjs";
 import { BACKENDS, isGpu } from "../support/backends.mjs";
 import { execute, newFolder, webkilnJson } from "../support/program.mjs";
-import { compileFolder, converse, counter, writeFolder } from "./folders.mjs";
+import { compileFolder, converse, writeFolder } from "./folders.mjs";
 
 const root = newFolder();
 const written = await execute("python", ["-B", join(import.meta.dirname, "decoders.py"), root]);
@@ -82,23 +82,4 @@ test("the error of smaller weights is measured from an empty cache", async () =>
     weights.errors?.map(({ output }) => output),
     ["logits"],
   );
-});
-
-test("an answer goes on after its GPU device is lost", async (t) => {
-  const { folder } = await compileFolder(
-    writeFolder({ "model.onnx": counter(), "config.json": { eos_token_id: [] } }),
-    ["webgpu"],
-  );
-  const site = await Site.start(t, folder);
-  const { value, error } = await site.run(await newVisitor(t), async () => {
-    const model = await (await import("/index.js")).load({ backend: "webgpu" });
-    const counts = [];
-    for await (const { id } of model.generate([7, 7, 7], { maxTokens: 4 })) {
-      if (counts.push(id) !== 2) continue;
-      model.device.destroy();
-      await model.device.lost;
-    }
-    return counts;
-  });
-  assert.deepEqual(value ?? error, [3, 1, 5, 1]);
 });

@@ -93,12 +93,12 @@ testGraph(
         .filter((output) => output?.endsWith("batch, 1, 8]"));
       assert.notDeepEqual(caches, []);
       for (const output of caches) assert.match(output, /kept/);
-      // On webgpu one dispatch writes both caches, and no copy comes between the shaders to end their pass.
+      // On webgpu no launch is spent on the caches, and no copy comes between the shaders to end their pass.
       for (const file of readdirSync(folder).filter((name) => /^webgpu\..*json$/.test(name))) {
         const { steps, kernels } = JSON.parse(readFileSync(join(folder, file), "utf8"));
         const pass = steps.slice(steps.findIndex(({ op, kernel }) => op === "dispatch" && !kernels[kernel].host));
         assert.equal(pass.filter(({ op }) => op === "copy").length, 0);
-        assert.equal(pass.filter(({ writesFirst }) => writesFirst).length, 1);
+        assert.equal(pass.filter(({ writesFirst }) => writesFirst).length, 0);
       }
     },
     runs: [

@@ -249,7 +249,8 @@ testModel(
     async inspect({ folder }) {
       const [{ steps }] = (await webkilnJson(["inspect", folder])).backends;
       const maps = steps.filter(({ kind }) => kind === "Map").map(({ output }) => output);
-      assert.deepEqual(maps, ["float32[1, 2, 2, 32]", "float32[1, 2, 2, 32]"]);
+      // The pooling is the only Map.
+      assert.deepEqual(maps, ["float32[1, 2, 2, 32]"]);
     },
   },
 );

@@ -25,6 +25,7 @@ std::optional<Fraction> fraction_of_float(double value) {
 }
 
 Dim truncating_div(const Dim& a, const Dim& b) {
+  if (b == 1) return a;
   // Extents are seldom negative even where that cannot be proved, but the result must be right when they are.
   if (bounds(b).low >= 0) return floor_div(max(a, 0), b) - floor_div(max(-a, 0), b);
   return truncating_div(a, max(b, 0)) - truncating_div(a, max(-b, 0));

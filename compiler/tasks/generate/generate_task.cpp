@@ -5,6 +5,7 @@
 
 #include "compiler/state_pairs.h"
 #include "compiler/tasks/generate/generation_config.h"
+#include "compiler/tasks/generate/whole_cache.h"
 #include "compiler/tasks/join_encoder.h"
 #include "compiler/tasks/tokenizer_files.h"
 #include "passes/state/keep_last_position.h"
@@ -129,8 +130,10 @@ TaskModel import_for_generate(const ModelFolder& folder, const ImportOptions& op
   const ImportOptions pinned = for_one_sequence(path, source.model.graph, config, options);
   nlohmann::json settings = generation_settings(folder, has_encoder);
   std::vector<GeneratedFile> files = tokenizer_files(folder);
+  const std::optional<std::string> whole_cache = append_to_whole_caches(source.model.graph, options);
 
   Graph graph = import_onnx(std::move(source), pinned);
+  if (whole_cache) require_whole_mask(graph, *whole_cache);
   std::vector<StatePair> states = cache_pairs(path, graph);
   trim_outputs(path, graph, states);
   for (std::size_t input = 0; input < graph.inputs.size(); ++input) {
@@ -143,7 +146,8 @@ TaskModel import_for_generate(const ModelFolder& folder, const ImportOptions& op
   settings["feeding"] = takes_one ? "singly" : is_merged ? "singlyAfterFirst" : "inPieces";
   return {.graph = std::move(graph),
           .states = std::move(states),
-          .task = Task{.name = "generate", .files = std::move(files), .settings = settings.dump()}};
+          .task = Task{
+              .name = "generate", .files = std::move(files), .settings = settings.dump(), .webgpu_piece = "sampler"}};
 }
 
 }  // namespace webkiln

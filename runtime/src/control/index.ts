@@ -1,5 +1,6 @@
 /** State, and the steps that branch, loop, copy, look at data or call a routine. Only models with those fetch this. */
 
+import type { OpenChooser } from "../choice.ts";
 import type { OpenControl, Opening } from "../core/open.ts";
 import type { OperatorRole } from "../descriptor.ts";
 import type * as GpuOperatorsPiece from "../gpu-operators/index.ts";
@@ -27,12 +28,20 @@ async function openGpuOperators(model: Opening) {
   return (await model.access.import<typeof GpuOperatorsPiece>("gpuOperators"))?.default(model);
 }
 
+async function openChooser({ access, descriptor, device }: Opening) {
+  return (await access.import<{ default: OpenChooser }>("sampler"))?.default(descriptor, device);
+}
+
 const openControl: OpenControl = async (model) => {
-  const [onCpu, onGpu] = await Promise.all([importRoutines(model), openGpuOperators(model)]);
+  const [onCpu, onGpu, chooser] = await Promise.all([
+    importRoutines(model),
+    openGpuOperators(model),
+    openChooser(model),
+  ]);
   return (program) => {
     const { remember } = program.descriptor;
     const state = remember && new RememberedState(program, remember, model.bundle.manifest.cacheLengths);
-    return new ControlSteps(program, { ...onCpu, ...onGpu }, state);
+    return new ControlSteps(program, { ...onCpu, ...onGpu }, state, chooser);
   };
 };
 

@@ -1,4 +1,4 @@
-import type { Program, State } from "../core/program.ts";
+import type { Compute, Program, State } from "../core/program.ts";
 import type { Outputs, RunRequest } from "../core/session.ts";
 import type { Assign } from "../descriptor.ts";
 
@@ -18,7 +18,7 @@ export class RememberedState implements State {
     this.#cacheLengths = cacheLengths;
   }
 
-  async run(request: RunRequest, compute: () => Promise<Outputs>, isHarmless: (error: unknown) => boolean) {
+  async run(request: RunRequest, compute: Compute, isHarmless: (error: unknown) => boolean) {
     const { symbols, values } = this.#remember;
     if (request.reset) {
       const first = (request.seed ?? Math.random() * 2 ** 32) | 0;
@@ -28,12 +28,18 @@ export class RememberedState implements State {
     }
     this.#isIntact = true;
     if (request.truncate) return this.#truncate(request.truncate.length);
+    let hasAdvanced = false;
+    const advance = () => {
+      if (!hasAdvanced) this.#setRemembered(values.map(this.#program.registers.get));
+      hasAdvanced = true;
+      request.submitted?.();
+    };
     try {
-      const outputs = await compute();
-      this.#setRemembered(values.map(this.#program.registers.get));
+      const outputs = await compute(advance);
+      advance();
       return outputs;
     } catch (error) {
-      this.#isIntact = isHarmless(error);
+      this.#isIntact &&= !hasAdvanced && isHarmless(error);
       throw error;
     }
   }

@@ -1,3 +1,4 @@
+import type { Chooser } from "../choice.ts";
 import type { Action, Control, ControlStep, Program, State } from "../core/program.ts";
 import { type Copy, type Guard, NO_FAULT, type RoutineCall, type Tensor } from "../descriptor.ts";
 import { elementCount, type TypedArray } from "../dtypes.ts";
@@ -18,6 +19,7 @@ function repeat(proceed: () => number, body: Action): Action {
 
 export class ControlSteps implements Control {
   readonly state: State | undefined;
+  readonly chooser: Chooser | undefined;
   overwroteState = false;
   /** Each asks the GPU for the word of a guard that this run has passed unchecked. */
   readonly #deferred: (() => Promise<void>)[] = [];
@@ -27,8 +29,9 @@ export class ControlSteps implements Control {
   readonly #slots: Program["slots"];
   readonly #routines: Partial<Routines>;
 
-  constructor(program: Program, routines: Partial<Routines>, state: State | undefined) {
+  constructor(program: Program, routines: Partial<Routines>, state: State | undefined, chooser: Chooser | undefined) {
     this.state = state;
+    this.chooser = chooser;
     this.#program = program;
     this.#descriptor = program.descriptor;
     this.#registers = program.registers;

@@ -1,6 +1,7 @@
 /** The object that `load` returns: a queue of runs in front of a session, which is replaced if its device is lost. */
 
 import type { BackendName, LoadOptions, Model, OutputInfo, PortInfo, StepTime } from "../api.ts";
+import { type RunSettings, takesLastToken } from "../choice.ts";
 import type { Port } from "../descriptor.ts";
 import { copyOf } from "../dtypes.ts";
 import type { Bundle } from "../manifest.ts";
@@ -45,6 +46,8 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
   const { descriptor } = current.session;
   const ports = descriptor.inputs;
   let queue: Promise<unknown> = Promise.resolve();
+  /** Resolves no later than `queue`. A run that takes the last one's token waits only for this. */
+  let submitted: Promise<unknown> = queue;
   let unfinished = 0;
   let disposed = false;
   let reset = true;
@@ -88,18 +91,25 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
 
   const enqueue = async (inputs: unknown, settings?: Omit<RunRequest, "inputs">): Promise<Outputs> => {
     if (disposed) throw new Error("the model has been disposed");
-    const request = { ...settings, reset, seed, inputs: bindInputs(settings?.truncate ? [] : ports, inputs) };
+    const request: RunRequest = {
+      ...settings,
+      reset,
+      seed,
+      inputs: bindInputs(settings?.truncate ? [] : ports, inputs),
+    };
     reset = false;
     const mustWait = unfinished++ > 0;
     if (mustWait || !current || current.lost.aborted) {
       // The caller may refill its arrays before this run's turn.
       request.inputs.data = request.inputs.data.map((data) => (isBuffer(data) ? data : copyOf(data)));
     }
-    const result = mustWait ? queue.then(() => execute(request)) : execute(request);
-    queue = result.then(
-      () => {},
-      () => {},
-    );
+    const turn = takesLastToken(request.choice) ? submitted : queue;
+    const early = new Promise<void>((resolve) => {
+      request.submitted = resolve;
+    });
+    const result = mustWait ? turn.then(() => execute(request)) : execute(request);
+    queue = Promise.allSettled([queue, result]).then(() => {});
+    submitted = Promise.race([early, queue]);
     return result;
   };
 
@@ -110,8 +120,11 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
     },
     inputs: ports.map(describe),
     outputs: descriptor.outputs.map(describeOutput),
-    run: (async (inputs: unknown, settings?: { output?: unknown }) =>
-      enqueue(inputs, { gpu: namesLeftOnGpu(model.outputs, settings?.output) })) as Model["run"],
+    run: (async (inputs: unknown, settings?: RunSettings) =>
+      enqueue(inputs, {
+        gpu: namesLeftOnGpu(model.outputs, settings?.output),
+        choice: settings?.choice,
+      })) as Model["run"],
     async warmup(dims) {
       try {
         const zeros = zeroInputs(descriptor, dims);

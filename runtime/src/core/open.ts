@@ -1,7 +1,7 @@
 /** Brings one backend up: its files, its devices, the weights and the descriptor's `init`. */
 
 import type { BackendName, LoadOptions } from "../api.ts";
-import { type Descriptor, FORMAT, type Step } from "../descriptor.ts";
+import { type Descriptor, FORMAT } from "../descriptor.ts";
 import type { CreateDevice, Device, DeviceContext, Probe } from "../device.ts";
 import type { BackendFiles, Bundle, BundleFile } from "../manifest.ts";
 import { Files } from "./files.ts";
@@ -22,7 +22,8 @@ export interface OpenBackend {
 
 /** The backend that is being opened, as the `control` piece sees it. */
 export interface Opening {
-  steps: Step[];
+  descriptor: Descriptor;
+  device: Device;
   roles: BackendFiles;
   access: Pick<DeviceContext, "import">;
   bundle: Bundle;
@@ -66,7 +67,7 @@ function requestFiles(files: Files, roles: BackendFiles, found: Probe) {
     import: (role) => once(role, async () => (roles[role] ? files.module(fileOf(role)) : undefined)),
   };
   access.fetch("descriptor");
-  for (const role of ["device", "host", "kernels", "control", "routines"] as const) access.import(role);
+  for (const role of ["device", "host", "kernels", "control", "routines", "sampler"] as const) access.import(role);
   if (found.variant) access.fetch(found.variant);
   if ((found.threads ?? 1) > 1) access.import("pool");
   return access;
@@ -101,9 +102,9 @@ export async function openBackend(
   const files = new Files(bundle, closed.signal);
   const access = requestFiles(files, roles, found);
 
-  const openControl = async ({ steps }: Descriptor) => {
+  const openControl = async (descriptor: Descriptor, device: Device) => {
     const piece = await access.import<{ default: OpenControl }>("control");
-    return piece?.default({ steps, roles, access, bundle, options, progress, closed, lost, openBackend });
+    return piece?.default({ descriptor, device, roles, access, bundle, options, progress, closed, lost, openBackend });
   };
 
   const makeDevices = async () => {
@@ -128,7 +129,7 @@ export async function openBackend(
       if (piece) devices.push(await piece.default(context));
     }
     const [device, host = device] = devices;
-    const session = Promise.all([openControl(descriptor), device?.ready, host?.ready]).then(
+    const session = Promise.all([openControl(descriptor, device), device?.ready, host?.ready]).then(
       ([createControl]) => new Session(descriptor, device, host, createControl),
     );
     return { session };

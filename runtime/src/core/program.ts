@@ -1,6 +1,7 @@
 /** The step interpreter. Each step becomes a closure at load, so a run only calls them in order. */
 
 import type { StepTime } from "../api.ts";
+import type { Chooser } from "../choice.ts";
 import type { Allocate, Check, Descriptor, Dispatch, Guard, Step } from "../descriptor.ts";
 import type { Call, Device } from "../device.ts";
 import type { Registers } from "./registers.ts";
@@ -22,11 +23,15 @@ export type ControlStep = Exclude<Step, Dispatch | Allocate | Check>;
 /** What a model remembers from one run to the next. */
 export interface State {
   /** Calls `compute` on the state that the request asks for. `isHarmless` says whether a failure has left it whole. */
-  run(request: RunRequest, compute: () => Promise<Outputs>, isHarmless: (error: unknown) => boolean): Promise<Outputs>;
+  run(request: RunRequest, compute: Compute, isHarmless: (error: unknown) => boolean): Promise<Outputs>;
 }
+
+/** It calls `advance` if the next run may begin before this one has ended. */
+export type Compute = (advance?: () => void) => Promise<Outputs>;
 
 export interface Control {
   readonly state: State | undefined;
+  readonly chooser: Chooser | undefined;
   /** Whether this run has begun to overwrite the model's state. The session clears it before a run. */
   overwroteState: boolean;
   compile(step: ControlStep): Action;
@@ -108,18 +113,18 @@ export class Program {
     const device = kernels[step.kernel].host ? slots.host : slots.device;
     const launch = device.bind(step);
     const used = step.operands.map((id) => tensors[id]).flatMap((tensor) => ("slot" in tensor ? tensor.slot : []));
-    const call: Call = { meta: new Int32Array(step.meta.length), work: 0, scratch: 0, cost: 0, changed: true };
+    const meta = new Int32Array(step.meta.length);
+    const call: Call = { meta, work: 0, scratch: 0, cost: 0, changed: true, moved: true };
     let registersSeen = -1;
     let slotsSeen = -1;
 
-    const evaluate = () => {
-      const work = get(step.work);
+    const evaluate = (work: number) => {
       const scratch = get(step.scratch ?? 0);
       let changed = work !== call.work || scratch !== call.scratch;
-      for (let at = 0; at < step.meta.length; at++) {
+      for (let at = 0; at < meta.length; at++) {
         const value = get(step.meta[at]) | 0;
-        changed ||= value !== call.meta[at];
-        call.meta[at] = value;
+        changed ||= value !== meta[at];
+        meta[at] = value;
       }
       call.changed ||= changed;
       call.work = work;
@@ -129,16 +134,21 @@ export class Program {
     };
     const start = () => {
       const waiting = launch(call);
-      call.changed = false;
+      call.changed = call.moved = false;
       return waiting;
     };
+    const { work: workDim } = step;
     return () => {
-      if (registersSeen !== registers.version) evaluate();
+      const work = get(workDim);
+      // Most of a decoder's steps are for other sizes than this run's.
+      if (work <= 0) return;
+      if (registersSeen !== registers.version) evaluate(work);
       if (slotsSeen !== slots.version) {
-        call.changed ||= used.some((slot) => slots.movedAt[slot] > slotsSeen);
+        call.moved ||= used.some((slot) => slots.movedAt[slot] > slotsSeen);
+        call.changed ||= call.moved;
         slotsSeen = slots.version;
       }
-      if (call.work > 0) return this.times ? this.timed(this.times, step.id, call.cost, device, start) : start();
+      return this.times ? this.timed(this.times, step.id, call.cost, device, start) : start();
     };
   }
 

@@ -1,4 +1,5 @@
 import type { BackendName, GpuTensor, StepTime, StringTensor, Tensor } from "../api.ts";
+import { CHOSEN, type Choice } from "../choice.ts";
 import type { Descriptor, Port } from "../descriptor.ts";
 import type { Device } from "../device.ts";
 import { ARRAY_TYPES, elementCount, type TypedArray } from "../dtypes.ts";
@@ -18,6 +19,10 @@ export interface RunRequest {
   truncate?: { length: number };
   /** For the random operators, from a reset on. Left out, it is drawn. */
   seed?: number | undefined;
+  /** A backend without a Chooser gives the logits as usual. */
+  choice?: Choice | undefined;
+  /** Called once a run that chooses has been submitted. */
+  submitted?: () => void;
 }
 
 export type Outputs = Record<string, Tensor | StringTensor | GpuTensor>;
@@ -67,13 +72,14 @@ export class Session {
     const { control } = this.#program;
     const isHarmless = (error: unknown) =>
       (error instanceof CheckError && !control?.overwroteState) || error === this.#inputError;
-    if (control?.state) return control.state.run(request, () => this.#compute(request), isHarmless);
+    if (control?.state) return control.state.run(request, (advance) => this.#compute(request, advance), isHarmless);
     if (request.truncate) throw new TypeError("truncate: this model keeps no state");
     return this.#compute(request);
   }
 
-  async #compute({ inputs, gpu, times }: RunRequest): Promise<Outputs> {
+  async #compute({ inputs, gpu, times, choice }: RunRequest, advance?: () => void): Promise<Outputs> {
     const { outputs, prepare } = this.descriptor;
+    const chooser = choice && this.#program.control?.chooser;
     this.#program.times = times;
     if (this.#program.control) this.#program.control.overwroteState = false;
     if (this.#setInputSymbols([...inputs.symbols.values()])) {
@@ -88,15 +94,23 @@ export class Session {
           this.#inputError = error;
           throw error;
         }
+        chooser?.begin(choice as Choice);
         return this.#steps();
       },
-      () => outputs.map((port) => this.#readOutput(port, gpu?.includes(port.name))),
+      () =>
+        chooser ? [chooser.choose(choice)] : outputs.map((port) => this.#readOutput(port, gpu?.includes(port.name))),
+      chooser && advance,
     );
+    if (chooser) return { [CHOSEN]: { data: data[0] as Int32Array, shape: [2], dtype: "int32" } };
     return Object.fromEntries(outputs.map((port, at) => [port.name, this.#present(port, data[at])])) as Outputs;
   }
 
   /** Does `work` and then `read` between the device's `begin` and `finish`. */
-  async #transact<Value>(work: Action, read: () => (Value | Promise<Value>)[]): Promise<Value[]> {
+  async #transact<Value>(
+    work: Action,
+    read: () => (Value | Promise<Value>)[],
+    submitted?: () => void,
+  ): Promise<Value[]> {
     const { device } = this;
     const slotsBefore = this.#slots.version;
     const finish = () =>
@@ -116,7 +130,9 @@ export class Session {
     }
     const guarded = this.#program.control?.settleGuards();
     // Of these, each may be the cause of the ones after it.
-    for (const outcome of await Promise.allSettled([finish(), guarded, failure, ...reads])) {
+    const outcomes = Promise.allSettled([finish(), guarded, failure, ...reads]);
+    if (!failure) submitted?.();
+    for (const outcome of await outcomes) {
       if (outcome.status === "fulfilled") continue;
       for (const output of reads) if (isBuffer(output)) output.destroy();
       throw outcome.reason;

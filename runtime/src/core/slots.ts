@@ -4,7 +4,8 @@ import { roundUp } from "../dtypes.ts";
 
 /** A slot that grows once tends to grow again, so it gets spare room, unless it is large enough to near a limit. */
 const SPARE_FACTOR = 1.25;
-const KEEP_FACTOR = 2;
+/** One that keeps its contents is copied each time, so it doubles until that gives it this much. */
+const KEPT_SPARE_BYTES = 64 << 10;
 const MOST_SPARE_BYTES = 16 << 20;
 
 /** Knows which device has each slot and how large it is, and decides when it grows. */
@@ -35,7 +36,8 @@ export class Slots {
     const capacity = this.#capacities[slot];
     if (capacity && bytes <= capacity) return;
     const most = Math.min(bytes + MOST_SPARE_BYTES, this.#owner(slot).mostSlotBytes ?? Infinity);
-    const roomy = Math.min(capacity * (keep ? KEEP_FACTOR : SPARE_FACTOR), most);
+    const least = keep ? capacity + Math.min(capacity, KEPT_SPARE_BYTES) : 0;
+    const roomy = Math.min(Math.max(capacity * SPARE_FACTOR, least), most);
     const size = roundUp(Math.max(bytes, roomy, 1), 16);
     // If the device refuses, the slot counts as empty.
     this.#capacities[slot] = 0;

@@ -1,7 +1,9 @@
-/** Gives the logits that follow a sequence of tokens, and runs the model only on what its cache does not hold. */
+/** Gives the token that follows a sequence of tokens, and runs the model only on what its cache does not hold. */
 
-import type { BackendName, Model, ScalarInput } from "../api.ts";
+import type { BackendName, Model, ScalarInput, Tensor } from "../api.ts";
+import { CHOSEN, type Choice, type RunSettings } from "../choice.ts";
 import { ARRAY_TYPES } from "../dtypes.ts";
+import { requireFinite, sample } from "./sampler.ts";
 import type { Settings } from "./settings.ts";
 
 /** The most tokens in one run. It bounds the activations, and the time for which a CPU holds up its thread. */
@@ -12,6 +14,25 @@ export interface Sequence {
   tokens: number[];
   /** What the encoder takes, if there is one. */
   source?: readonly number[] | undefined;
+}
+
+/** What one call of `generate` wants, for all of its tokens. */
+export interface Wanted {
+  /** The caller adds each token that it is given. */
+  sequence: Sequence;
+  /** No token is wanted after a longer sequence. */
+  longest: number;
+  choiceAfter(length: number): Choice;
+  signal: AbortSignal | undefined;
+}
+
+type Outputs = Record<string, Tensor>;
+
+/** A run that was asked for before its token was known. It counts for as long as the cache is what it left. */
+interface RunAhead {
+  wanted: Wanted;
+  cached: Sequence;
+  outputs: Promise<Outputs>;
 }
 
 const NOTHING: Sequence = { tokens: [] };
@@ -42,6 +63,8 @@ export class Decoder {
   readonly #canTruncate: boolean;
   /** What the cache holds once the runs that were asked for have ended. */
   #cached = NOTHING;
+  #ahead: RunAhead | undefined;
+  #choosesOnGpu = false;
   #breathedAt = -Infinity;
 
   constructor(model: Model, feeding: Settings["feeding"], canTruncate: boolean) {
@@ -58,7 +81,24 @@ export class Decoder {
     }
   }
 
-  async logitsAfter(sequence: Sequence, signal: AbortSignal | undefined): Promise<Float32Array> {
+  async nextToken(wanted: Wanted): Promise<number> {
+    const { tokens } = wanted.sequence;
+    const choice = wanted.choiceAfter(tokens.length);
+    choice.history = choice.repetitionPenalty === 1 ? [] : tokens;
+    const { logits, [CHOSEN]: chosen } = await this.#runToEnd(wanted, choice);
+    if (!chosen) {
+      // After a lost device, the run ahead may have come to a backend that took its placeholder for the token.
+      this.#ahead = undefined;
+      return sample(logits.data as Float32Array, choice);
+    }
+    const { buffer, 0: token } = chosen.data as Int32Array;
+    if (this.#ahead) this.#ahead.cached.tokens[tokens.length] = token;
+    requireFinite(new Float32Array(buffer)[1]);
+    return token;
+  }
+
+  async #runToEnd(wanted: Wanted, choice: Choice): Promise<Outputs> {
+    const { sequence, signal } = wanted;
     const { tokens, source } = sequence;
     for (let hasFailed = false; ; ) {
       if (performance.now() - this.#breathedAt > BUSY_MS) {
@@ -66,11 +106,15 @@ export class Decoder {
         this.#breathedAt = performance.now();
       }
       signal?.throwIfAborted();
-      const start = this.#reusableLength(sequence);
+      const ahead = this.#ahead?.wanted === wanted && this.#ahead.cached === this.#cached ? this.#ahead : undefined;
+      const start = ahead ? tokens.length - 1 : this.#reusableLength(sequence);
       const end = Math.min(tokens.length, start + this.#pieceAfter(start));
       try {
-        const logits = await this.#run({ tokens: tokens.slice(0, end), source }, start);
-        if (end === tokens.length) return logits;
+        const running = ahead?.outputs ?? this.#run({ tokens: tokens.slice(0, end), source }, start, choice);
+        this.#ahead = end === tokens.length ? this.#runAhead(wanted) : undefined;
+        const outputs = await running;
+        this.#choosesOnGpu = CHOSEN in outputs;
+        if (end === tokens.length) return outputs;
       } catch (error) {
         this.#cached = NOTHING;
         // The cache goes with a lost device, and the tokens are enough to fill it again.
@@ -78,6 +122,18 @@ export class Decoder {
         hasFailed = true;
       }
     }
+  }
+
+  /** Queues the run of the token that the GPU is about to choose. If the answer ends there, the cache is cut later. */
+  #runAhead(wanted: Wanted): RunAhead | undefined {
+    const { tokens, source } = wanted.sequence;
+    if (!this.#choosesOnGpu || !this.#canTruncate || tokens.length >= wanted.longest) return undefined;
+    const cached = { tokens: [...tokens, 0], source };
+    const outputs = this.#run(cached, tokens.length, wanted.choiceAfter(tokens.length + 1));
+    outputs.catch(() => {
+      if (this.#cached === cached) this.#cached = NOTHING;
+    });
+    return { wanted, cached, outputs };
   }
 
   #reusableLength({ tokens, source }: Sequence): number {
@@ -95,12 +151,13 @@ export class Decoder {
   }
 
   /** Asks for the cut and the run at once, so that no other call comes between them. */
-  async #run(sequence: Sequence, start: number): Promise<Float32Array> {
-    const { run, reset, truncate } = this.#own;
+  async #run(sequence: Sequence, start: number, choice: Choice): Promise<Outputs> {
+    const { reset, truncate } = this.#own;
+    const run = this.#own.run as (inputs: unknown, settings: RunSettings) => Promise<Outputs>;
     const cut = start ? start < this.#cached.tokens.length && truncate(start) : reset();
     this.#cached = sequence;
-    const [, { logits }] = await Promise.all([cut, run(this.#inputs(sequence, start))]);
-    return logits.data as Float32Array;
+    const [, outputs] = await Promise.all([cut, run(this.#inputs(sequence, start), { choice })]);
+    return outputs;
   }
 
   #inputs({ tokens, source = [] }: Sequence, start: number): Record<string, ScalarInput> {

@@ -4,9 +4,9 @@ import type { OpenTask } from "../task.ts";
 import { openTokenizer } from "../tokenizer.ts";
 import { Answer } from "./answer.ts";
 import type { TaskMethods, Token } from "./api.ts";
-import { Decoder, type Sequence } from "./decoder.ts";
+import { Decoder, type Sequence, type Wanted } from "./decoder.ts";
 import { isConversation, Prompts } from "./prompts.ts";
-import { createSampler } from "./sampler.ts";
+import { keyOf } from "./sampler.ts";
 import { type Options, resolveOptions, type Settings } from "./settings.ts";
 import { Turns } from "./turns.ts";
 
@@ -20,15 +20,21 @@ interface Call extends Options {
 }
 
 async function* continuation(decoder: Decoder, context: number, call: Call): AsyncGenerator<Token> {
-  const { sequence, answer, maxTokens, endTokens, signal } = call;
+  const { sequence, answer, maxTokens, endTokens, signal, seed, temperature, topK, topP, repetitionPenalty } = call;
   const { tokens } = sequence;
-  const sample = createSampler(call);
+  const promptLength = tokens.length;
+  const wanted: Wanted = {
+    sequence,
+    longest: Math.min(promptLength + maxTokens - 1, context),
+    choiceAfter: (length) => ({ temperature, topK, topP, repetitionPenalty, key: keyOf(seed, length - promptLength) }),
+    signal,
+  };
   for (let count = 0; count < maxTokens && !answer.isStopped; count++) {
     if (tokens.length > context) {
       yield* answer.end();
       throw new RangeError(`the prompt and the answer have filled the model's context of ${context} tokens`);
     }
-    const id = sample(await decoder.logitsAfter(sequence, signal), tokens);
+    const id = await decoder.nextToken(wanted);
     if (endTokens.includes(id)) break;
     tokens.push(id);
     yield* answer.add(id);

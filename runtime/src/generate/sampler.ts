@@ -1,24 +1,27 @@
-/** From logits to a token, in transformers' order: the penalty, the temperature, top-k, top-p and a draw. */
+/**
+ * From logits to a token, in transformers' order: the penalty, the temperature, top-k, top-p and a draw.
+ *
+ * The draw adds Gumbel noise to each logit and takes the highest sum, which picks a token with just its probability. A
+ * token's noise follows from its id and the key alone, so sampler/shader.ts makes the same choice on a GPU.
+ */
 
-import type { Sampling } from "./settings.ts";
+import { type Choice, REACH } from "../choice.ts";
 
-/** It may change `logits`. `history` is the prompt and the answer so far. */
-export type Sampler = (logits: Float32Array, history: readonly number[]) => number;
+const GOLDEN_RATIO = 0x9e3779b9;
 
-/** MurmurHash3's finaliser. */
-function scramble(word: number): number {
+/** MurmurHash3's finaliser, of the word that lies `steps` on from `start`. */
+function randomWord(start: number, steps: number): number {
+  const word = (start + Math.imul(steps, GOLDEN_RATIO)) | 0;
   const first = Math.imul(word ^ (word >>> 16), 0x85ebca6b);
   const second = Math.imul(first ^ (first >>> 13), 0xc2b2ae35);
   return (second ^ (second >>> 16)) >>> 0;
 }
 
-/** Numbers from 0 up to 1: a counter that steps by the golden ratio, scrambled. */
-function uniformDraws(seed: number): () => number {
-  let counter = scramble(seed);
-  return () => {
-    counter = (counter + 0x9e3779b9) >>> 0;
-    return scramble(counter) / 2 ** 32;
-  };
+/** For the answer's token at `position`. */
+export const keyOf = (seed: number, position: number): number => randomWord(randomWord(seed, 1), position);
+
+export function requireFinite(highest: number): void {
+  if (!Number.isFinite(highest)) throw new Error(`the model gave the logit ${highest}, so no token can be chosen`);
 }
 
 function likeliest(logits: Float32Array): number {
@@ -30,66 +33,67 @@ function likeliest(logits: Float32Array): number {
     highest = logits[id];
     if (Number.isNaN(highest)) break;
   }
-  if (!Number.isFinite(highest)) throw new Error(`the model gave the logit ${highest}, so no token can be chosen`);
+  requireFinite(highest);
   return best;
 }
 
-/** The sort is stable, so of equal logits the lower id stays first. */
-const bestFirst = (ids: number[], logits: Float32Array) => ids.sort((a, b) => logits[b] - logits[a]);
-
-/** A vocabulary is too long to sort for each token, so this sorts a shortlist whenever that has doubled. */
-function topTokens(logits: Float32Array, count: number): number[] {
+/** The logit in place `count` from the top. A vocabulary is too long to sort, so this sorts a shortlist as it doubles. */
+function logitInPlace(logits: Float32Array, count: number): number {
   const shortlist: number[] = [];
+  const last = () => shortlist.sort((a, b) => b - a)[count - 1] ?? -Infinity;
   let bar = -Infinity;
   for (let id = 0; id < logits.length; id++) {
-    if (logits[id] > bar && shortlist.push(id) === 2 * count) {
-      bestFirst(shortlist, logits).length = count;
-      bar = logits[shortlist[count - 1]];
+    if (logits[id] > bar && shortlist.push(logits[id]) === 2 * count) {
+      bar = last();
+      shortlist.length = count;
     }
   }
-  return bestFirst(shortlist, logits).slice(0, count);
+  return last();
 }
 
-/** `draw` is from 0 up to 1. */
-function sample(logits: Float32Array, highest: number, { temperature, topK, topP }: Sampling, draw: number): number {
-  const weightOf = (id: number) => Math.exp((logits[id] - highest) / temperature);
-  // With no list, every token is a candidate.
-  let ids = topK && topK < logits.length ? topTokens(logits, topK) : undefined;
-  let weights = new Float64Array(ids?.length ?? logits.length);
+function weightAbove(logits: Float32Array, bar: number, highest: number, temperature: number): number {
   let total = 0;
-  for (let at = 0; at < weights.length; at++) {
-    weights[at] = weightOf(ids ? ids[at] : at);
-    total += weights[at];
+  for (let id = 0; id < logits.length; id++) {
+    if (logits[id] > bar) total += Math.exp((logits[id] - highest) / temperature);
   }
-  if (topP < 1) {
-    if (!ids) {
-      // All the tokens below this weigh less together than top-p leaves out.
-      const least = Math.min(((1 - topP) * total) / weights.length, 1);
-      ids = [];
-      for (let id = 0; id < weights.length; id++) if (weights[id] >= least) ids.push(id);
-      weights = Float64Array.from(bestFirst(ids, logits), weightOf);
-    }
-    const enough = topP * total;
-    let count = 0;
-    total = 0;
-    do total += weights[count++];
-    while (total < enough && count < weights.length);
-    weights = weights.subarray(0, count);
-  }
-  const target = draw * total;
-  let at = 0;
-  for (let sum = weights[0]; sum <= target && at + 1 < weights.length; sum += weights[at]) at++;
-  return ids ? ids[at] : at;
+  return total;
 }
 
-export function createSampler(sampling: Sampling): Sampler {
-  const { temperature, repetitionPenalty, seed } = sampling;
-  const nextDraw = uniformDraws(seed);
-  return (logits, history) => {
-    if (repetitionPenalty !== 1) {
-      for (const id of new Set(history)) logits[id] *= logits[id] < 0 ? repetitionPenalty : 1 / repetitionPenalty;
-    }
-    const best = likeliest(logits);
-    return temperature ? sample(logits, logits[best], sampling, nextDraw()) : best;
-  };
+function drawAbove(logits: Float32Array, bar: number, highest: number, { temperature, key }: Choice): number {
+  let drawn = 0;
+  let best = -Infinity;
+  for (let id = 0; id < logits.length; id++) {
+    if (logits[id] <= bar) continue;
+    const exponent = (logits[id] - highest) / temperature;
+    const word = randomWord(key, id);
+    // The word's leading zeros bound its noise, which spares most tokens the logarithms.
+    if (exponent + (Math.clz32(word) + 1) * Math.LN2 < best) continue;
+    const score = exponent - Math.log(-Math.log1p(-(word + 0.5) / 2 ** 32));
+    if (score <= best) continue;
+    drawn = id;
+    best = score;
+  }
+  return drawn;
+}
+
+/** A number so little below `logit` that no other float32 lies between. */
+const justBelow = (logit: number) => logit - Math.abs(logit) * 2 ** -30 - Number.MIN_VALUE;
+
+/** It may change `logits`. */
+export function sample(logits: Float32Array, choice: Choice): number {
+  const { temperature, topK, topP, repetitionPenalty, history } = choice;
+  for (const id of new Set(history)) logits[id] *= logits[id] < 0 ? repetitionPenalty : 1 / repetitionPenalty;
+  const best = likeliest(logits);
+  if (!temperature) return best;
+  const highest = logits[best];
+  const lowest = topK && topK < logits.length ? logitInPlace(logits, topK) : -Infinity;
+  const bar = justBelow(Math.max(lowest, highest - REACH * temperature));
+  let id = drawAbove(logits, bar, highest, choice);
+  if (topP >= 1) return id;
+  // Top-p keeps a token if the likelier ones do not weigh enough. If they do, it keeps only some of those.
+  const enough = topP * weightAbove(logits, bar, highest, temperature);
+  while (logits[id] < highest && weightAbove(logits, logits[id], highest, temperature) >= enough) {
+    id = drawAbove(logits, logits[id], highest, choice);
+  }
+  return id;
 }

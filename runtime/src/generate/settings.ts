@@ -1,5 +1,6 @@
 /** What the compiler has settled about the model, and the options of one call. */
 
+import type { Sampling } from "../choice.ts";
 import { classOf } from "../platform.ts";
 import type { GenerateOptions } from "./api.ts";
 
@@ -15,15 +16,8 @@ export interface Settings {
   feeding: "inPieces" | "singlyAfterFirst" | "singly";
 }
 
-export interface Sampling {
-  temperature: number;
-  topK: number;
-  topP: number;
-  repetitionPenalty: number;
-  seed: number;
-}
-
 export interface Options extends Sampling {
+  seed: number;
   maxTokens: number;
   stop: readonly string[];
   signal: AbortSignal | undefined;

@@ -60,7 +60,7 @@ function asRoutine({ session }: OpenBackend): Routine {
 
 export default async function openGpuOperators(model: Opening): Promise<Record<string, Routine>> {
   const routines: Record<string, Routine> = {};
-  for (const step of everyStep(model.steps)) {
+  for (const step of everyStep(model.descriptor.steps)) {
     if (step.op !== "routine" || !step.routine.startsWith("shader")) continue;
     routines[step.routine] ??= asRoutine(await openOperator(model, step));
   }

@@ -1,6 +1,7 @@
 /** The page's side of `load({ worker: true })`: a model whose methods are messages to `worker/index.ts`. */
 
 import type { LoadOptions } from "../api.ts";
+import type { RunSettings } from "../choice.ts";
 import type { LocalModel, loadHere } from "../core/model.ts";
 import type { Bundle } from "../manifest.ts";
 import { onPageTransition, startWorker } from "../workers.ts";
@@ -42,9 +43,9 @@ async function loadRemote(bundle: Bundle, settings: LoadOptions): Promise<LocalM
     });
   /** If the worker has ended, the next run says why. */
   const tell = (request: Request) => void send(request).catch(() => {});
-  const forward = (method: RemoteMethod) => async (argument: unknown, run?: { output?: string }) => {
+  const forward = (method: RemoteMethod) => async (argument: unknown, run?: RunSettings) => {
     if ((run?.output ?? "cpu") !== "cpu") throw new TypeError("a GPUBuffer cannot leave the model's worker");
-    return send({ method, argument });
+    return send({ method, argument, choice: run?.choice });
   };
   const model = {
     device: undefined,

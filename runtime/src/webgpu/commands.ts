@@ -22,10 +22,13 @@ export function sameCommands(first: Command[], second: Command[]): boolean {
   return first.length === second.length && first.every((command, at) => same(command, second[at]));
 }
 
+/** Cuts the commands of a submit into parts, each of which is submitted by itself. */
+export type Batching = (commands: Command[]) => Command[][];
+
 const FEWEST_SPLIT_COMMANDS = 20;
 
 /** A submit takes the driver over a microsecond a command. So the GPU gets a head to work on during the rest. */
-export function inBatches(commands: Command[]): Command[][] {
+export function headFirst(commands: Command[]): Command[][] {
   const head = Math.ceil(commands.length / 6);
   return commands.length < FEWEST_SPLIT_COMMANDS ? [commands] : [commands.slice(0, head), commands.slice(head)];
 }
@@ -45,7 +48,7 @@ export function encode(encoder: GPUCommandEncoder, commands: Command[], settings
     if (pipeline !== command.pipeline) pass.setPipeline(command.pipeline);
     pipeline = command.pipeline;
     pass.setBindGroup(0, command.bindings());
-    pass.dispatchWorkgroups(...command.grid);
+    pass.dispatchWorkgroups(command.grid[0], command.grid[1]);
   }
   pass?.end();
 }

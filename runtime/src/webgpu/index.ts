@@ -3,6 +3,7 @@
 import type { Tensor } from "../descriptor.ts";
 import type { CreateDevice, Device, DeviceContext } from "../device.ts";
 import { fromWords, toWords, WORD_BYTES } from "../words.ts";
+import { headFirst } from "./commands.ts";
 import { Gpu } from "./gpu.ts";
 import { Kernels } from "./kernels.ts";
 import { Queue } from "./queue.ts";
@@ -10,9 +11,17 @@ import { timeOnGpu } from "./stopwatch.ts";
 import { COPY_SRC } from "./usage.ts";
 import { Weights } from "./weights.ts";
 
+/** With this, another piece can add commands of its own to a run. */
+export interface Extension {
+  gpu: Gpu;
+  queue: Queue;
+  bufferOf(tensor: Tensor): GPUBuffer;
+}
+
 function deviceOn(gpu: Gpu, { descriptor }: DeviceContext): Device {
   const { device } = gpu;
-  const queue = new Queue(gpu);
+  // A decoder's step stays one pass. What keeps its GPU busy is having the next step queued.
+  const queue = new Queue(gpu, descriptor.remember ? (commands) => [commands] : headFirst);
   const slots: GPUBuffer[] = [];
   const weights = new Weights(gpu, descriptor);
   const bindingsOf = (tensor: Tensor) =>
@@ -27,6 +36,15 @@ function deviceOn(gpu: Gpu, { descriptor }: DeviceContext): Device {
   };
   /** The outputs of this run that are to stay on the GPU. */
   const promised: GPUBuffer[] = [];
+  /** The next run may begin before this one's verdict has come. */
+  const flushed = () => {
+    try {
+      queue.flush();
+      return gpu.check();
+    } finally {
+      gpu.forgetErrors();
+    }
+  };
   const { vendor, architecture, description } = device.adapterInfo ?? {};
 
   return {
@@ -58,18 +76,16 @@ function deviceOn(gpu: Gpu, { descriptor }: DeviceContext): Device {
       copy(bufferOf(tensor), buffer, 0, count);
       return buffer;
     },
+    extension: { gpu, queue, bufferOf } satisfies Extension,
     begin: () => queue.numbers(),
     async finish() {
       const outputs = promised.splice(0);
       try {
-        queue.flush();
-        await gpu.check();
+        await flushed();
         for (const buffer of outputs) gpu.disown(buffer);
       } catch (error) {
         for (const buffer of outputs) gpu.destroy(buffer);
         throw error;
-      } finally {
-        gpu.forgetErrors();
       }
     },
     idle() {

@@ -13,9 +13,9 @@ export const halfPrelude = (hasF16: boolean) => (hasF16 ? "enable f16;alias half
 type Operands = (step: Dispatch) => GPUBufferBinding[];
 
 /** The numbers, then the inputs, then the output. */
-function layoutFor(device: GPUDevice, operands: number, writesFirst?: boolean): GPUBindGroupLayout {
+function layoutFor(device: GPUDevice, operands: number, written: number[] = []): GPUBindGroupLayout {
   const types: GPUBufferBindingType[] = ["uniform", ...Array(operands - 1).fill("read-only-storage"), "storage"];
-  if (writesFirst) types[1] = "storage";
+  for (const input of written) types[1 + input] = "storage";
   const entries = types.map((type, binding) => ({ binding, visibility: COMPUTE_STAGE, buffer: { type } }));
   return device.createBindGroupLayout({ entries });
 }
@@ -40,7 +40,7 @@ export class Kernels {
     const uses = new Map(dispatches.map((step) => [step.kernel, step]));
     const compile = async ([kernel, step]: [number, Dispatch]) => {
       const { name, source = "", half } = kernels[kernel];
-      this.#layouts[kernel] = layoutFor(device, operandsOf(step).length, step.writesFirst);
+      this.#layouts[kernel] = layoutFor(device, operandsOf(step).length, step.written);
       const layout = device.createPipelineLayout({ bindGroupLayouts: [this.#layouts[kernel]] });
       const module = device.createShaderModule({ code: (half ? halfPrelude(this.useF16) : "") + source });
       try {
@@ -63,8 +63,7 @@ export class Kernels {
     const pipeline = this.#pipelines[step.kernel];
     const layout = this.#layouts[step.kernel];
     const widest = device.limits.maxComputeWorkgroupsPerDimension;
-    const region = queue.reserveNumbers(step.meta.length);
-    let bound: GPUBufferBinding[] = [];
+    const region = queue.reserveNumbers(step.meta);
     let command: DispatchCommand;
 
     const bindingsFor = (resources: GPUBufferBinding[]) => {
@@ -77,21 +76,18 @@ export class Kernels {
         return group;
       };
     };
-    return ({ meta, work, changed }) => {
+    return ({ meta, work, changed, moved }) => {
+      queue.setNumbers(region, meta);
       if (changed) {
-        const numbers = queue.setNumbers(region, meta);
-        const buffers = this.#operands(step);
-        const moved = buffers.some(({ buffer }, at) => buffer !== bound[at]?.buffer);
-        bound = buffers;
         const rows = Math.ceil(work / widest);
         const columns = Math.ceil(work / rows);
         // From one token to the next mostly just the numbers change. The same command can then be encoded ahead.
         if (moved || columns !== command.grid[0] || rows !== command.grid[1]) {
-          const bindings = moved ? bindingsFor([numbers, ...buffers]) : command.bindings;
+          const bindings = moved ? bindingsFor([queue.bindingOf(region), ...this.#operands(step)]) : command.bindings;
           command = { pipeline, bindings, grid: [columns, rows] };
         }
       }
-      queue.add(command, region);
+      queue.add(command);
     };
   }
 }

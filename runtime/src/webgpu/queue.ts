@@ -1,8 +1,9 @@
 /** Gathers commands, their numbers and read-backs into as few submits as their order allows. */
 
+import type { Dim } from "../descriptor.ts";
 import { roundUp } from "../dtypes.ts";
 import { WORD_BYTES } from "../words.ts";
-import { type Command, encode, inBatches, sameCommands, touches } from "./commands.ts";
+import { type Batching, type Command, encode, sameCommands, touches } from "./commands.ts";
 import type { Gpu } from "./gpu.ts";
 import { BINDING_ALIGNMENT, QUAD_BYTES } from "./layout.ts";
 import { Uploads } from "./uploads.ts";
@@ -10,7 +11,7 @@ import { COPY_DST, MAP_READ, UNIFORM } from "./usage.ts";
 
 const MAP_ALIGNMENT = 8;
 
-/** One dispatch step's part of the uniform buffer. */
+/** The part of the uniform buffer that a dispatch step reads. */
 export interface Region {
   offset: number;
   size: number;
@@ -29,12 +30,15 @@ interface Read {
 export class Queue {
   readonly #gpu: Gpu;
   readonly #uploads: Uploads;
+  readonly #inBatches: Batching;
   #commands: Command[] = [];
   #submits = 0;
   #retired: GPUBuffer[] = [];
   #reads: Read[] = [];
-  #staging: GPUBuffer | undefined;
+  /** Those that no read is waiting for. */
+  readonly #stagings: GPUBuffer[] = [];
 
+  readonly #regions = new Map<string, Region>();
   #numberBytes = 0;
   #numbers: { values: Int32Array<ArrayBuffer>; buffer: GPUBuffer } | undefined;
   #numbersChanged = false;
@@ -43,15 +47,21 @@ export class Queue {
   /** `#lastCommands`, encoded a second time. */
   #encodedAhead: GPUCommandBuffer[] | undefined;
 
-  constructor(gpu: Gpu) {
+  constructor(gpu: Gpu, inBatches: Batching) {
     this.#gpu = gpu;
+    this.#inBatches = inBatches;
     this.#uploads = new Uploads(gpu);
   }
 
-  /** Every region is reserved before any is used. */
-  reserveNumbers(count: number): Region {
-    const region = { offset: this.#numberBytes, size: roundUp((count + 1) * WORD_BYTES, QUAD_BYTES), usedIn: -1 };
-    this.#numberBytes += roundUp(region.size, BINDING_ALIGNMENT);
+  /** Every region is reserved before any is used. Steps with the same numbers, as a decoder's layers have, share one. */
+  reserveNumbers(dims: Dim[]): Region {
+    const key = JSON.stringify(dims);
+    let region = this.#regions.get(key);
+    if (!region) {
+      region = { offset: this.#numberBytes, size: roundUp((dims.length + 1) * WORD_BYTES, QUAD_BYTES), usedIn: -1 };
+      this.#regions.set(key, region);
+      this.#numberBytes += roundUp(region.size, BINDING_ALIGNMENT);
+    }
     return region;
   }
 
@@ -64,17 +74,26 @@ export class Queue {
     return this.#numbers;
   }
 
-  setNumbers(region: Region, values: Int32Array): GPUBufferBinding {
-    // Writes land ahead of a submit, so an earlier pass of a loop must leave with its own numbers.
-    if (region.usedIn === this.#submits) this.submit();
-    this.numbers().values.set(values, region.offset / WORD_BYTES);
-    this.#numbersChanged = true;
-    return { buffer: this.numbers().buffer, offset: region.offset, size: region.size };
+  /** For the command that is added next. */
+  setNumbers(region: Region, values: Int32Array): void {
+    const all = this.numbers().values;
+    const start = region.offset / WORD_BYTES;
+    for (let at = 0; at < values.length; at++) {
+      if (all[start + at] === values[at]) continue;
+      // Writes land ahead of a submit, so an earlier pass of a loop must leave with its own numbers.
+      if (region.usedIn === this.#submits) this.submit();
+      all[start + at] = values[at];
+      this.#numbersChanged = true;
+    }
+    region.usedIn = this.#submits;
   }
 
-  add(command: Command, region?: Region): void {
+  bindingOf({ offset, size }: Region): GPUBufferBinding {
+    return { buffer: this.numbers().buffer, offset, size };
+  }
+
+  add(command: Command): void {
     this.#commands.push(command);
-    if (region) region.usedIn = this.#submits;
   }
 
   write(buffer: GPUBuffer, offset: number, data: ArrayBufferView): void {
@@ -110,7 +129,9 @@ export class Queue {
     if (staging) this.#deliver(staging, last.offset + last.bytes, reads);
     // Encoding can take as long as running. Once runs repeat, the next is encoded while the GPU works on this one.
     if (previous !== this.#lastCommands && sameCommands(previous, this.#lastCommands)) {
-      this.#encodedAhead = this.#gpu.watch("validation", () => inBatches(previous).map((batch) => this.#encode(batch)));
+      this.#encodedAhead = this.#gpu.watch("validation", () =>
+        this.#inBatches(previous).map((batch) => this.#encode(batch)),
+      );
     }
   }
 
@@ -127,7 +148,7 @@ export class Queue {
     this.#gpu.watch("validation", () => {
       if (this.#numbers && this.#numbersChanged) queue.writeBuffer(this.#numbers.buffer, 0, this.#numbers.values);
       this.#numbersChanged = false;
-      for (const [at, batch] of inBatches(commands).entries())
+      for (const [at, batch] of this.#inBatches(commands).entries())
         queue.submit([ahead?.[at] ?? this.#encode(batch, encodeAll)]);
       this.#uploads.remap();
     });
@@ -146,10 +167,10 @@ export class Queue {
   }
 
   #stagingFor(bytes: number): GPUBuffer {
-    if (this.#staging && this.#staging.size >= bytes) return this.#staging;
-    if (this.#staging) this.#gpu.destroy(this.#staging);
-    this.#staging = this.#gpu.createBuffer(bytes, MAP_READ | COPY_DST);
-    return this.#staging;
+    const idle = this.#stagings.pop();
+    if (idle && idle.size >= bytes) return idle;
+    if (idle) this.#gpu.destroy(idle);
+    return this.#gpu.createBuffer(bytes, MAP_READ | COPY_DST);
   }
 
   async #deliver(staging: GPUBuffer, bytes: number, reads: Read[]): Promise<void> {
@@ -162,10 +183,11 @@ export class Queue {
       const mapped = staging.getMappedRange(0, bytes);
       const copies = reads.map((read) => mapped.slice(read.offset, read.offset + read.bytes));
       staging.unmap();
+      this.#stagings.push(staging);
       for (const [at, read] of reads.entries()) read.resolve(copies[at]);
     } catch (error) {
       this.#gpu.destroy(staging);
-      this.#staging = this.#encodedAhead = undefined;
+      this.#encodedAhead = undefined;
       await this.#gpu.noticeLoss();
       for (const read of reads) read.reject(error);
     }

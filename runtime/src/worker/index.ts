@@ -1,6 +1,7 @@
 /** The script that holds a model for `load({ worker: true })`. */
 
 import type { Tensor } from "../api.ts";
+import { type RunSettings, takesLastToken } from "../choice.ts";
 import { type LocalModel, loadHere } from "../core/model.ts";
 import { toPlain } from "../remote/errors.ts";
 import type { Reply, Request, State } from "../remote/messages.ts";
@@ -8,27 +9,32 @@ import { type Channel, listenToParent } from "../workers.ts";
 
 let model: LocalModel;
 let answered: Promise<void> = Promise.resolve();
+let lastBegun: Promise<unknown> = answered;
 
 function stateOf({ backend, variant, threads, fallbacks, memoryBytes, inputs, outputs }: LocalModel): State {
   return { backend, variant, threads, fallbacks, memoryBytes, inputs, outputs };
 }
 
-async function perform(request: Request, parent: Channel<Reply>): Promise<unknown> {
+/** An Error stands for a request that could not be read. */
+async function perform(request: Request | Error, parent: Channel<Reply>): Promise<unknown> {
+  if (request instanceof Error) throw request;
   if (request.method === "dispose") return model.dispose();
   if (request.method === "event") return dispatchEvent(new Event(request.type));
-  if (request.method !== "load") return model[request.method](request.argument as never);
+  if (request.method !== "load") {
+    const method = model[request.method] as (argument: unknown, settings: RunSettings) => unknown;
+    return method(request.argument, { choice: request.choice });
+  }
   model = await loadHere(
     { ...request.bundle, importModule: importDirectly },
     { ...request.options, onProgress: (progress) => parent.postMessage({ progress }) },
   );
 }
 
-/** An Error stands for a request that could not be read. */
-async function answer(request: Request | Error, parent: Channel<Reply>): Promise<void> {
+async function answer(request: Request | Error, work: Promise<unknown>, parent: Channel<Reply>): Promise<void> {
   try {
-    if (request instanceof Error) throw request;
-    const value = await perform(request, parent);
-    const tensors = request.method === "run" ? Object.values(value as Record<string, Tensor>) : [];
+    const value = await work;
+    const isRun = "method" in request && request.method === "run";
+    const tensors = isRun ? Object.values(value as Record<string, Tensor>) : [];
     const buffers = tensors.flatMap(({ data }) => (ArrayBuffer.isView(data) ? data.buffer : []));
     parent.postMessage({ value, state: stateOf(model) }, [...new Set(buffers)]);
   } catch (error) {
@@ -44,5 +50,16 @@ function giveUp(error: unknown): void {
 }
 
 listenToParent<Reply, Request>(importDirectly, (request, parent) => {
-  answered = answered.then(() => answer(request, parent)).catch(giveUp);
+  // A run that takes the last one's token waits only until that one has begun, so that the GPU has it queued.
+  const turn = "choice" in request && takesLastToken(request.choice) ? lastBegun : answered;
+  const begun = turn.then(() => {
+    const work = perform(request, parent);
+    // Its answer tells of a failure, once the earlier answers have gone.
+    work.catch(() => {});
+    return { work };
+  });
+  lastBegun = begun;
+  answered = Promise.all([begun, answered])
+    .then(([{ work }]) => answer(request, work, parent))
+    .catch(giveUp);
 });

@@ -122,8 +122,7 @@ class GroupedAttention {
   }
 
   [[nodiscard]] Expr first_position(const Dim& sequence) const {
-    const Expr before = max(token_count(sequence) - query_count(sequence), 0);
-    return call_.has_input(kQueryLengths) || slides_ ? before : select(equal(total_, length_), 0, before);
+    return max(token_count(sequence) - query_count(sequence), 0);
   }
 
   /// A row of padding stands where the last token does.
