@@ -36,9 +36,9 @@ function requireStart(who: string, found: number[], tokens: number[]): void {
   throw new Error(`${who} gave the tokens ${found}, and not ${tokens}`);
 }
 
-/** A device that asks for nothing has WebGPU's default limits. */
+/** A device that asks for nothing has WebGPU's default limits. Chromium may refuse once while it starts. */
 async function plainDevice(): Promise<GPUDevice> {
-  const adapter = await navigator.gpu.requestAdapter();
+  const adapter = (await navigator.gpu.requestAdapter()) ?? (await navigator.gpu.requestAdapter());
   if (!adapter) throw new Error("there is no GPU adapter");
   return adapter.requestDevice();
 }
