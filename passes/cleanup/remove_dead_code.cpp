@@ -16,13 +16,38 @@ bool has_effect(const Node& node) {
                                std::ranges::any_of(choice->else_region.nodes, has_effect));
 }
 
-void sweep(Region& region, std::vector<bool>& live) {
+/// Drops the outputs of an If that nothing reads. One whose extents the If may define stays, but only as zeros.
+void drop_unread_outputs(Graph& graph, Node& node, std::vector<bool>& live) {
+  auto* choice = node.as<If>();
+  if (choice == nullptr) return;
+  for (auto at = std::ssize(node.outputs); at-- > 0;) {
+    if (live[node.outputs[at].id]) continue;
+    const bool defines = std::ranges::any_of(graph[node.outputs[at]].shape, [&](const Dim& extent) {
+      return std::ranges::count(choice->defined, extent) > 0;
+    });
+    for (Region* branch : regions_of(node)) {
+      Value& result = branch->results[at];
+      if (!defines) {
+        branch->results.erase(branch->results.begin() + at);
+        continue;
+      }
+      const Expr zero = cast(compute_type(graph[result].dtype), 0);
+      result = graph.new_value(zero.type(), graph[result].shape);
+      branch->nodes.push_back({Map{zero}, {}, {result}, node.origins});
+    }
+    if (!defines) node.outputs.erase(node.outputs.begin() + at);
+  }
+  live.resize(graph.value_count());
+}
+
+void sweep(Graph& graph, Region& region, std::vector<bool>& live) {
   for (const Value result : region.results) live[result.id] = true;
   std::vector<Node> kept;
   for (auto node = region.nodes.rbegin(); node != region.nodes.rend(); ++node) {
     if (!has_effect(*node) && std::ranges::none_of(node->outputs, [&](Value value) { return live[value.id]; }))
       continue;
-    for (Region* inner : regions_of(*node)) sweep(*inner, live);
+    drop_unread_outputs(graph, *node, live);
+    for (Region* inner : regions_of(*node)) sweep(graph, *inner, live);
     for (const Value value : values_read(*node)) live[value.id] = true;
     kept.push_back(std::move(*node));
   }
@@ -34,7 +59,7 @@ void sweep(Region& region, std::vector<bool>& live) {
 
 void remove_dead_code(Graph& graph) {
   std::vector<bool> live(graph.value_count());
-  sweep(graph.body, live);
+  sweep(graph, graph.body, live);
   for (int id = 0; id < graph.value_count(); ++id) {
     if (!live[id]) graph[Value{id}].constant.reset();
   }
