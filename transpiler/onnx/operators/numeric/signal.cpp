@@ -1,6 +1,7 @@
 #include <numbers>
 
 #include "transpiler/builder/elementwise.h"
+#include "transpiler/builder/fourier.h"
 #include "transpiler/builder/movement.h"
 #include "transpiler/builder/products.h"
 #include "transpiler/import/arguments.h"
@@ -10,33 +11,6 @@
 
 namespace webkiln {
 namespace {
-
-/// The product of two positions in a transform must fit 32 bits.
-constexpr std::int64_t kLongestTransform = 1 << 16;
-/// The most entries of a transform's matrix that are worth storing to make it a matrix product.
-constexpr std::int64_t kLargestBasis = 1 << 23;
-
-/// A discrete Fourier transform, worked out as the plain sum.
-struct Transform {
-  Dim length;
-  bool inverse = false;
-  /// The spectrum is that of a real signal, and holds only the first half.
-  bool onesided = false;
-
-  [[nodiscard]] bool gives_real() const { return inverse && onesided; }
-  [[nodiscard]] Dim half() const { return floor_div(length, 2) + 1; }
-};
-
-/// [length, 2]: the cosine and the sine of each fraction of a turn. Whole quarter turns come out exact.
-Value unit_circle(Builder& b, const Dim& length, DType type) {
-  return b.map({length, 2}, [&](const Index& index) {
-    // A sine is the cosine of three more quarters.
-    const Dim quarters = floor_div(index[0] * 4, length) + index[1] * 3;
-    const Expr angle = cast(type, mod(index[0] * 4, length)) / cast(type, length) * (std::numbers::pi / 2);
-    const Expr size = select(equal(mod(quarters, 2), 0), cos(angle), sin(angle));
-    return select(less(mod(quarters + 1, 4), 2), size, -size);
-  });
-}
 
 /// `spectra` [rows, bins, 2], with each imaginary part of exactly zero made the least bit positive.
 ///
@@ -52,44 +26,9 @@ Value off_the_real_axis(Builder& b, Value spectra) {
   });
 }
 
-/// Transforms `lines` [rows, samples, 1 or 2] to [rows, outputs, 1 or 2]. Missing samples are zeros.
 Value transform_lines(Builder& b, Value lines, const Transform& transform) {
-  const Shape& shape = b.shape(lines);
-  const DType type = b.type(lines);
-  const Dim& length = transform.length;
-  if (!is_float(type)) refuse("the signal must hold floats");
-  b.require(is_less(0, shape[2]) * is_less(shape[2], 3), "the last extent must be 1 or 2, not {}", {shape[2]});
-  b.require(is_less(0, length) * is_less(length, kLongestTransform + 1),
-            "a transform's length must be from 1 to {}, not {}", {kLongestTransform, length});
-  const Shape from{min(shape[1], transform.gives_real() ? transform.half() : length), shape[2]};
-  const Shape to{transform.onesided && !transform.inverse ? transform.half() : length, transform.gives_real() ? 1 : 2};
-  const Value circle = unit_circle(b, length, type);
-  const auto coefficient = [&](const Index& source, const Index& target) {
-    const Expr step = cast(DType::UInt32, source[0]) * cast(DType::UInt32, target[0]) % cast(DType::UInt32, length);
-    const Expr size = b.load(circle, std::vector<Expr>{cast(DType::Int32, step), mod(source[1] + target[1], 2)});
-    const Expr value = select(transform.inverse ? less(target[1], source[1]) : less(source[1], target[1]), -size, size);
-    // Each bin but the first and the middle one also stands for its missing conjugate.
-    return transform.gives_real() ? select(equal(mod(source[0] * 2, length), 0), value, value * 2.0) : value;
-  };
-
-  const Value used = slice(b, lines, 1, 0, from[0]);
-  const Shape result_shape = inserted(to, 0, shape[0]);
-  const Shape basis_shape{element_count(from), element_count(to)};
-  Value sums;
-  if (bounds(element_count(basis_shape)).high <= kLargestBasis) {
-    const Value basis =
-        b.map(joined({from, to}), [&](const Index& at) { return coefficient(part(at, 0, 2), part(at, 2)); });
-    sums = reshape(b, matmul(b, reshape(b, used, {shape[0], basis_shape[0]}), reshape(b, basis, basis_shape)),
-                   result_shape);
-  } else {
-    sums = b.map(result_shape, [&](const Index& index) {
-      return b.reduce(Op::Add, from, [&](const Index& source) {
-        return b.load(used, inserted(source, 0, index[0])) * coefficient(source, part(index, 1));
-      });
-    });
-  }
-  if (!transform.inverse) return off_the_real_axis(b, sums);
-  return elementwise(b, sums, [&](const Expr& sum) { return sum / cast(type, length); });
+  const Value transformed = fourier_transform(b, lines, transform);
+  return transform.inverse ? transformed : off_the_real_axis(b, transformed);
 }
 
 Results lower_dft(Builder& b, const Call& call) {
