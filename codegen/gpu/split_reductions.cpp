@@ -118,10 +118,12 @@ class Splitter {
 
 }  // namespace
 
-std::vector<Node> split_reductions(Graph& graph, const Node& map, double steps_a_part) {
+std::vector<Node> split_reductions(Graph& graph, const Node& map, double steps_a_part,
+                                   const std::function<bool(const Node&)>& can_bind) {
   Splitter splitter(graph, map, steps_a_part);
   splitter.add_map(map.outputs[0], map.as<Map>()->body);
-  return splitter.take();
+  std::vector<Node> passes = splitter.take();
+  return std::ranges::all_of(passes, can_bind) ? passes : std::vector{map};
 }
 
 }  // namespace webkiln

@@ -54,7 +54,9 @@ class WebGlTarget final : public Target {
     if (node.as<Map>() != nullptr) {
       constexpr double kStepsAPart = 256;
       std::vector<Launch> passes;
-      for (const Node& pass : split_reductions(graph, node, kStepsAPart)) passes.push_back(map_fragment(graph, pass));
+      const auto can_bind = [](const Node& pass) { return values_read(pass).size() <= kMostTextures; };
+      for (const Node& pass : split_reductions(graph, node, kStepsAPart, can_bind))
+        passes.push_back(map_fragment(graph, pass));
       return passes;
     }
     const auto* gemm = node.as<Gemm>();

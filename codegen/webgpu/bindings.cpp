@@ -90,6 +90,7 @@ std::string declare_bindings(const KernelWriter& writer, const Access& access, c
     }
     add_accessors(i, input, unit);
   }
+  expect(std::cmp_less_equal(binding, kMostKernelInputs), "a shader binds more buffers than WebGPU promises");
   const ValueInfo& output = writer.graph()[writer.output()];
   const Unit unit(output, access.stores_quads);
   lines += text("@group(0) @binding({}) var<storage, read_write> result: array<{}>;\n", binding + 1, unit.type);

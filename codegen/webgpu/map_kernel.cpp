@@ -80,7 +80,8 @@ std::vector<Launch> map_launches(Graph& graph, const Node& node) {
   const LoopNest nest = shader_nest(graph, node);
   if (!has_overlong_rows(nest)) return {map_launch(graph, {{nest, {node.outputs[0]}}}, cost_of(graph, node))};
   std::vector<Launch> launches;
-  for (const Node& pass : split_reductions(graph, node, kStepsAPart))
+  const auto can_bind = [&](const Node& pass) { return input_bindings(graph, pass) <= kMostKernelInputs; };
+  for (const Node& pass : split_reductions(graph, node, kStepsAPart, can_bind))
     launches.push_back(map_launch(graph, {{shader_nest(graph, pass), {pass.outputs[0]}}}, cost_of(graph, pass)));
   return launches;
 }

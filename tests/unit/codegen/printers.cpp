@@ -33,7 +33,7 @@ struct Printed {
   [[nodiscard]] std::unique_ptr<Target> target() const {
     if (backend == Backend::Js) return make_js_target(backend);
     if (backend == Backend::Wasm) return make_wasm_target();
-    return backend == Backend::WebGl ? make_webgl_target() : make_webgpu_target(graph, Precision::Single);
+    return backend == Backend::WebGl ? make_webgl_target() : make_webgpu_target(graph, {});
   }
 
   Launch launch_of(const std::function<Expr(const Index&)>& element) {
