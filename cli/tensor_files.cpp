@@ -25,15 +25,14 @@ NamedTensor read_tensor_file(const std::string& path) {
   }
 }
 
-/// The tensor in the file of this name, or else the scalar that it spells.
+}  // namespace
+
 Tensor read_tensor(const std::string& word) {
   if (const auto scalar = is_file(word) ? std::nullopt : parse_scalar(word)) return *scalar;
   const NamedTensor tensor = read_tensor_file(os::portable_path(word));
   if (!tensor.strings.empty()) fail(Fault::Usage, "{} holds strings, where numbers are needed", in_quotes(tensor.name));
   return tensor.data;
 }
-
-}  // namespace
 
 std::map<std::string, Tensor> read_tensors(std::string_view option, const std::vector<std::string>& words) {
   std::map<std::string, Tensor> tensors;

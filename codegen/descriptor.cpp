@@ -124,6 +124,8 @@ class DescriptorWriter {
                       {"labels", labels},
                       {"tensor", buffer}});
       if (!port.strings.empty()) list.back()["strings"] = port.strings;
+      for (const Label& label : port.columns)
+        std::visit([&](const auto& key) { list.back()["columns"].push_back(key); }, label);
     }
     return list;
   }

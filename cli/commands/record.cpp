@@ -28,20 +28,35 @@ std::string describe_made_up(const Json& input) {
   return text("{}, {}, as {}", in_quotes(port.name), describe_type(port), input.at("values").get<std::string>());
 }
 
-/// Noise is a fair sample of a float. An integer is more often a setting, which the model may not take at any value.
+/// Noise is a fair sample of a float, as the model's categories are of a string. An integer is more often a setting,
+/// which the model may not take at any value.
+bool is_fair(const PortReport& port) { return is_float(port.dtype) || !port.strings.empty(); }
+
 void warn_of_made_up_integers(const Json& reply) {
   for (const Json& input : reply.at("madeUp")) {
     const auto port = input.get<PortReport>();
-    if (is_float(port.dtype)) continue;
+    if (is_fair(port)) continue;
     print_warning(text("made up the input {}\n  give its real value with --input {}={}", describe_made_up(input),
                        port.name, port.shape.empty() ? "NUMBER" : "FILE"));
+  }
+}
+
+/// `Given` of request.py. Only the model knows whether the input takes numbers, or strings.
+Json describe_given(const std::string& word, const std::string& copy) {
+  try {
+    const Tensor data = read_tensor(word);
+    write_file(copy, to_npy(converted(data, compute_type(data.dtype()))));
+    return {{"word", word}, {"numbers", copy}, {"problem", ""}};
+  } catch (const Error& error) {
+    if (error.fault() != Fault::Usage) throw;
+    return {{"word", word}, {"numbers", ""}, {"problem", error.what()}};
   }
 }
 
 void print_reply(const Json& reply) {
   print_line("Ran on ONNX Runtime " + reply.at("onnxRuntime").get<std::string>());
   for (const Json& input : reply.at("madeUp")) {
-    if (is_float(input.get<PortReport>().dtype)) print_line("Made up the input " + describe_made_up(input));
+    if (is_fair(input.get<PortReport>())) print_line("Made up the input " + describe_made_up(input));
   }
   if (const Json& state = reply.at("state"); !state.empty()) {
     print_line(text("Carried state between sets: {} to {}{}", in_quotes(state[0].at("output").get<std::string>()),
@@ -65,11 +80,9 @@ void record_command(const RecordArguments& arguments, Format format) {
   if (!python) fail(Fault::Tool, "record needs python3 on PATH, with the packages onnx and onnxruntime");
 
   const TemporaryFolder work;
-  std::map<std::string, std::string> files;
-  for (const auto& [name, data] : read_tensors("--input", arguments.inputs)) {
-    const auto copy = work.path(text("{}.npy", files.size()));
-    write_file(copy, to_npy(converted(data, compute_type(data.dtype()))));
-    files[name] = copy;
+  Json given = Json::object();
+  for (const auto& [name, word] : parse_tensors("--input", arguments.inputs)) {
+    given[name] = describe_given(word, work.path(text("{}.npy", given.size())));
   }
   const auto reply_file = work.path("reply.json");
   const Json request{{"model", arguments.model},
@@ -77,10 +90,10 @@ void record_command(const RecordArguments& arguments, Format format) {
                      {"reply", reply_file},
                      {"sets", arguments.sets ? Json(*arguments.sets) : Json()},
                      {"states", arguments.states},
-                     {"files", files},
+                     {"given", given},
                      {"shapes", parse_shapes(arguments.shapes)},
                      {"dims", parse_dims(arguments.dims)}};
-  for (const char* name : {"__main__", "inputs", "recording", "reference", "request", "state"}) {
+  for (const char* name : {"__main__", "categories", "inputs", "recording", "reference", "request", "state"}) {
     write_file(work.path(text("{}.py", name)), embedded_file(text("templates/tools/record/{}.py", name)));
   }
   const Outcome outcome = run_process({.program = *python, .arguments = {work.path(), inert_json(request)}});

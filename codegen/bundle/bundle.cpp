@@ -139,16 +139,24 @@ std::string index_types(const Report& report, const std::optional<Task>& task) {
     const bool single =
         fixed && std::ranges::all_of(port.shape, [](const auto& extent) { return std::get<0>(extent) == 1; });
     const std::string_view tensor = fixed ? "StaticInput" : "ShapedInput";
-    inputs.push_back(declaration(port, single ? "ScalarInput" : tensor));
+    inputs.push_back(declaration(port, !port.strings.empty() ? "StringInput" : single ? "ScalarInput" : tensor));
   }
   std::vector<std::string> outputs;
   std::set<std::string> declared;
   for (const PortReport& port : report.outputs) {
     if (declared.insert(port.name).second)
-      outputs.push_back(declaration(port, port.strings.empty() ? "Tensor" : "StringTensor"));
+      outputs.push_back(declaration(port, !port.columns.empty()  ? "LabelledTensor"
+                                          : port.strings.empty() ? "Tensor"
+                                                                 : "StringTensor"));
   }
   std::string api(embedded_file("runtime/api.d.ts"));
-  if (task) api += text("\n{}", embedded_file(text("runtime/{}.d.ts", task->name)));
+  if (task) {
+    // All that a task's types import is in the text before them.
+    const std::string own(embedded_file(text("runtime/{}.d.ts", task->name)));
+    const std::size_t import = own.find("\nimport ");
+    api +=
+        "\n" + (import == std::string::npos ? own : own.substr(0, import) + own.substr(own.find('\n', import + 1) + 1));
+  }
   return fill_template("templates/bundle/index.d.ts", {{"inputs", join(inputs, "\n")},
                                                        {"methods", task ? " & TaskMethods" : ""},
                                                        {"outputs", join(outputs, "\n")},

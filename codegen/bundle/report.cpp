@@ -53,19 +53,24 @@ void from_json(const Json& json, Origin& origin) { origin = {.name = json.at("na
 void to_json(Json& json, const PortReport& port) {
   json = {{"name", port.name}, {"dtype", port.type_name()}, {"shape", Json::array()}};
   if (!port.strings.empty()) json["strings"] = port.strings;
+  for (const auto& label : port.columns) std::visit([&](const auto& key) { json["columns"].push_back(key); }, label);
   for (const auto& extent : port.shape) std::visit([&](const auto& label) { json["shape"].push_back(label); }, extent);
 }
 
 void from_json(const Json& json, PortReport& port) {
   port = {.name = json.at("name"), .strings = json.value("strings", std::vector<std::string>())};
   port.dtype = port.strings.empty() ? dtype_named(json.at("dtype").get<std::string>()) : DType::Int64;
-  for (const Json& extent : json.at(json.contains("labels") ? "labels" : "shape")) {
-    if (extent.is_string()) {
-      port.shape.emplace_back(extent.get<std::string>());
-    } else {
-      port.shape.emplace_back(extent.get<std::int64_t>());
+  const auto read_all = [](const Json& list, auto& into) {
+    for (const Json& entry : list) {
+      if (entry.is_string()) {
+        into.emplace_back(entry.get<std::string>());
+      } else {
+        into.emplace_back(entry.get<std::int64_t>());
+      }
     }
-  }
+  };
+  read_all(json.at(json.contains("labels") ? "labels" : "shape"), port.shape);
+  read_all(json.value("columns", Json::array()), port.columns);
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeReport, kind, origins, output, reads)
@@ -78,7 +83,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendArtifacts, backend, sources, steps, tr
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendReport, artifacts, files)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StateReport, input, output)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Provenance, imported, weight_storage, precision, skipped_passes, states,
-                                                float_bits, typical, has_computed_extents)
+                                                float_bits, typical, has_computed_extents, task, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, provenance, inputs, outputs, optimized, weights, weight_bytes, shards,
                                    backends)
 

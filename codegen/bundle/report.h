@@ -26,8 +26,10 @@ struct PortReport {
   DType dtype = DType::Float32;
   /// A dynamic extent is a string.
   std::vector<std::variant<std::int64_t, std::string>> shape;
-  /// For an output of strings, all that it can give. The commands hold its elements as Int64 positions in these.
+  /// For a port of strings, all that the model tells apart. The commands hold its elements as Int64 positions in these.
   std::vector<std::string> strings;
+  /// For scores that the model gives as maps: the key of each column.
+  std::vector<std::variant<std::int64_t, std::string>> columns;
 
   [[nodiscard]] std::string_view type_name() const { return strings.empty() ? name_of(dtype) : "string"; }
 };
@@ -80,6 +82,10 @@ struct Provenance {
   /// What the figures take each dynamic dimension at. A computed extent counts as `kTypicalExtent`.
   std::map<std::string, std::int64_t> typical;
   bool has_computed_extents = false;
+  /// The bundle's method, if it has one.
+  std::string task;
+  /// hf:OWNER/NAME@COMMIT, for a model from the Hub.
+  std::string source;
 };
 
 struct Report {

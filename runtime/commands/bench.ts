@@ -23,7 +23,7 @@ function sizesOf(shapeWords: string[], dimWords: string[], { inputs, provenance 
     const described = inputs.map((port) => `${inQuotes(port.name)} ${describeType(port)}`);
     return usageError(`${option} ${inQuotes(name)} fits no input of the bundle\n  it has ${described.join(", ")}`);
   };
-  const fits = (shape: number[], port: PortInfo) =>
+  const fits = (shape: number[], port: Pick<PortInfo, "shape">) =>
     shape.length === port.shape.length &&
     port.shape.every((label, axis) => shape[axis] < 0 || typeof label === "string" || label === shape[axis]);
   for (const [name, shape] of shapes) {

@@ -59,7 +59,7 @@ const provenance = v.object({
 
 const report = v.object({
   provenance,
-  inputs: v.array(port),
+  inputs: v.array(v.union([port, labels])),
   outputs: v.array(v.union([port, labels])),
   optimized: v.array(node),
   weights: v.array(v.object({ reader: text, type: text, bytes: whole })),

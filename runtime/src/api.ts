@@ -37,6 +37,18 @@ export interface StringTensor<Label extends string = string> {
   dtype: "string";
 }
 
+/** A classifier's scores where the model gives them as maps: a row for each sample, and the class of each column. */
+export interface LabelledTensor<Type extends DType = DType> extends Tensor<Type> {
+  columns: (string | number)[];
+}
+
+/** A column of categories. `Known` are those that the model was fitted on. */
+export interface StringInput<Known extends string = string> {
+  data: readonly (Known | (string & {}))[];
+  shape: readonly (number | bigint)[];
+  dtype?: "string";
+}
+
 /** A tensor in a buffer that the caller destroys. Every element takes one 32-bit word. */
 export interface GpuTensor<Type extends DType = DType> {
   data: Platform<"GPUBuffer">;
@@ -69,10 +81,17 @@ export interface PortInfo {
   dtype: DType;
   /** A dynamic extent is a string. */
   shape: (number | string)[];
+  /** As in a `LabelledTensor`. */
+  columns?: (string | number)[];
 }
 
 /** An output of strings lists all that it can give, in the order of the classifier's scores. */
 export type OutputInfo = PortInfo | (Omit<PortInfo, "dtype"> & { dtype: "string"; strings: string[] });
+
+/** An input of strings lists all that the model tells apart. */
+export type InputInfo<In> = [Extract<In[keyof In], { dtype?: "string"; data: readonly string[] }>] extends [never]
+  ? PortInfo
+  : OutputInfo;
 
 /** Outputs that are left on the GPU. */
 export type OnGpu<Out> = { [Name in keyof Out]: Out[Name] extends StringTensor ? Out[Name] : GpuTensor };
@@ -107,6 +126,8 @@ export interface ImageOptions {
   height?: number;
   /** "fill" stretches (the default), "cover" crops to the centre, and "contain" letterboxes. */
   fit?: "fill" | "cover" | "contain";
+  /** In place of `fit`: resizes to this size, or so that the shorter side is this long, and then crops to the centre. */
+  resize?: number | { width: number; height: number };
   /** Resizes as Pillow's filter of this name does. "bicubic" by default. */
   filter?: "bicubic" | "bilinear";
   /** The letterbox's red, green and blue, from 0 to 255. Black by default. */
@@ -159,7 +180,7 @@ export interface Model<In = Record<string, ScalarInput>, Out = Record<string, Te
   readonly memoryBytes: number;
   /** On webgpu, the device in use. */
   readonly device: Platform<"GPUDevice"> | undefined;
-  readonly inputs: readonly PortInfo[];
+  readonly inputs: readonly InputInfo<In>[];
   readonly outputs: readonly OutputInfo[];
   /** Overlapping runs queue. The outputs belong to the caller. */
   run(inputs: In, options?: { output?: "cpu" }): Promise<Out>;

@@ -43,8 +43,10 @@ export interface Port {
   shape: Dim[];
   /** The shape for people: a dynamic extent is a string. */
   labels: (number | string)[];
-  /** For an output of strings: those that its tensor holds positions in. */
+  /** For a port of strings: those that its tensor holds positions in. An input holds -1 for any other. */
   strings?: string[];
+  /** For scores that the model gives as maps: the key of each column. */
+  columns?: (string | number)[];
   tensor: TensorId;
 }
 

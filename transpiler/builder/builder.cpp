@@ -109,6 +109,8 @@ Builder::Builder(Graph& graph) : graph_(graph), nodes_(&graph.body.nodes) {}
 Value Builder::input(const Port& port, Shape shape) {
   const Value value = graph_.new_value(compute_type(port.dtype), std::move(shape));
   graph_[value].name = port.name;
+  graph_[value].strings = port.strings;
+  graph_[value].has_other_strings = !port.strings.empty();
   graph_.body.parameters.push_back(value);
   graph_.inputs.push_back(port);
   return value;

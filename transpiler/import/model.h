@@ -21,7 +21,7 @@ struct AttributeReference {
   std::string name;
 };
 
-/// Something that webkiln cannot represent, such as a tensor of strings. It is an error only if it is needed.
+/// Something that webkiln cannot represent, such as a tensor of complex numbers. It is an error only if it is needed.
 struct Unusable {
   std::string reason;
 };
@@ -57,6 +57,8 @@ struct Declaration {
   /// Nothing where it is not given.
   std::variant<std::monostate, DType, Unusable> type;
   std::optional<std::vector<DeclaredExtent>> shape;
+  /// For a tensor of strings. An input lists those that the model tells apart.
+  std::optional<std::vector<std::string>> strings;
 };
 
 /// The nodes may be in any order. A weight is a node too, with its Tensor as an attribute.

@@ -185,7 +185,8 @@ DType declared_type(const Declaration& port) {
 Operand declare_input(Builder& b, const Declaration& input, InputShapes& shapes, const ImportOptions& options) {
   if (!input.is_tensor) refuse("it is a sequence, a map or an optional, but a bundle takes only tensors");
   if (std::holds_alternative<std::monostate>(input.type)) refuse("its element type is not declared");
-  const DType type = declared_type(input);
+  if (input.strings && input.strings->empty()) refuse("it holds strings, which only an encoder of ai.onnx.ml can read");
+  const DType type = input.strings ? DType::Int64 : declared_type(input);
   const Shape shape = shapes.shape_for(input);
   check_tensor_limits(shape);
   const auto is_tuned = [&](const DynamicAxis& axis) { return entry_for(axis, options.typical) != nullptr; };
@@ -194,7 +195,12 @@ Operand declare_input(Builder& b, const Declaration& input, InputShapes& shapes,
     fail(Fault::Usage, "--typical: input \"{}\" would be past the limit of 2^31 - 1 elements", input.name);
   }
   const auto data = options.constants.find(input.name);
-  if (data == options.constants.end()) return {b.input({.name = input.name, .dtype = port_type(type)}, shape), type};
+  if (data == options.constants.end()) {
+    const Port port{
+        .name = input.name, .dtype = port_type(type), .strings = input.strings.value_or(std::vector<std::string>())};
+    return {b.input(port, shape), type};
+  }
+  if (input.strings) fail(Fault::Usage, "--const: input \"{}\" holds strings, and not numbers", input.name);
   require_fit("--const", input.name, data->second, type);
   return {convert(b, b.constant(data->second), compute_type(type)), type};
 }
@@ -253,6 +259,10 @@ void declare_output(Builder& b, const Declaration& output, const Operand& operan
         output.name);
   }
   Value value = operand.value;
+  if (b.graph()[value].has_other_strings) {
+    refuse("output \"{}\" repeats strings of an input, but a bundle knows only those that the model names",
+           output.name);
+  }
   // No DType stands for strings.
   const bool is_declared = std::holds_alternative<DType>(output.type) ||
                            (std::holds_alternative<Unusable>(output.type) && !holds_strings(b, operand));

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <variant>
 #include "transpiler/ir/operations.h"
 #include "transpiler/ir/tensor.h"
 
@@ -25,15 +26,22 @@ struct ValueInfo {
   std::optional<Tensor> constant;
   /// For a tensor of strings, such as a classifier's labels: the strings that its elements are positions in.
   std::vector<std::string> strings;
+  /// Whether it may also hold -1, for any other string, as an input does.
+  bool has_other_strings = false;
 };
+
+/// A class of a classifier.
+using Label = std::variant<std::int64_t, std::string>;
 
 /// A model's input or output, as its caller sees it.
 struct Port {
   std::string name;
   /// Float16 where the model says so, though the value itself is Float32.
   DType dtype = DType::Float32;
-  /// For an output of strings: as in its value.
+  /// For a tensor of strings: as in its value.
   std::vector<std::string> strings;
+  /// For scores that the model gives as maps: the key of each column.
+  std::vector<Label> columns;
 };
 
 /// A whole model. `inputs` and `outputs` describe the parameters and the results of `body`.

@@ -6,6 +6,7 @@
 #include "transpiler/import/import_model.h"
 #include "transpiler/import/ports.h"
 #include "transpiler/import/schedule.h"
+#include "transpiler/onnx/labels.h"
 #include "transpiler/onnx/model.h"
 #include "transpiler/onnx/operators/table.h"
 
@@ -82,11 +83,15 @@ Graph import_onnx(OnnxModel source, const ImportOptions& options) {
   }
   override_defaults(source, options);
   separate_branch_dimensions(source.model.graph);
+  list_input_strings(source.model);
+  auto labels = zipped_labels(source.model.graph);
   OperatorSet operators = onnx_operators();
   operators.standard_functions = {has_standard_function, [&](const Builder& b, const Call& call) {
                                     return standard_function(b, call, source.opsets);
                                   }};
-  return import_model(std::move(source.model), std::move(operators), with_short_domains(options));
+  Graph graph = import_model(std::move(source.model), std::move(operators), with_short_domains(options));
+  for (Port& output : graph.outputs) output.columns = labels[output.name];
+  return graph;
 }
 
 }  // namespace webkiln

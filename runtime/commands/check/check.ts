@@ -17,6 +17,7 @@ import { BUDGET_OPTIONS, checkBudgets, hasBudgets } from "./budgets.ts";
 import { type Finding, failureCount, printFindings, toJunit } from "./findings.ts";
 import { locate } from "./locate.ts";
 import { findRestarts } from "./restarts.ts";
+import { withTiesSettled } from "./ties.ts";
 import { type ChosenTolerance, toleranceFor } from "./tolerance.ts";
 
 const options = {
@@ -58,7 +59,7 @@ function judge(run: Run, set: DataSet, chosen: ChosenTolerance, report: Report):
   const details: string[] = [];
   let largestError = 0;
   for (const [i, expected] of set.outputs.entries()) {
-    const [actual, port] = [run.outputs[i], report.outputs[i]];
+    const [actual, port] = [withTiesSettled(run.outputs[i], expected, set.outputs, report), report.outputs[i]];
     const comparison = compare(actual, expected, toleranceFor(expected, chosen, report.provenance.float_bits));
     largestError = Math.max(largestError, comparison.largestError);
     if (!comparison.mismatch) continue;

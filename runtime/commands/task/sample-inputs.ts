@@ -1,6 +1,6 @@
 /** Made-up inputs, for timing a model or comparing two when the user has given no data. */
 
-import type { Model, PortInfo } from "../../src/api.ts";
+import type { Model, OutputInfo, PortInfo } from "../../src/api.ts";
 import { elementCount } from "../../src/dtypes.ts";
 import { messageOf } from "../../src/platform.ts";
 import { arrayOf } from "../tensors/tensor.ts";
@@ -28,7 +28,10 @@ const GUESSES: Guess[] = [
   () => 1,
 ];
 
-function sampleValues({ name, dtype }: PortInfo, count: number, zeros: boolean) {
+function sampleValues(port: OutputInfo, count: number, zeros: boolean) {
+  if (port.dtype === "string")
+    return Array.from({ length: count }, (_, at) => port.strings[zeros ? 0 : at % port.strings.length]);
+  const { name, dtype } = port;
   const values = new (arrayOf(dtype))(count);
   let state = 1;
   for (let i = 0; i < count; i++) {
@@ -97,7 +100,7 @@ export async function completeFeeds(
         const shape = port.shape.map((label) => (typeof label === "number" ? label : (extents.get(label) as number)));
         return [port.name, { shape, data: sampleValues(port, elementCount(shape), zeros) }] as const;
       });
-      const feeds = { ...Object.fromEntries(madeUp), ...given };
+      const feeds = { ...Object.fromEntries(madeUp), ...given } as Feeds;
       try {
         await model.run(feeds);
         // A decoder's inputs suit only the state that they were tried on.

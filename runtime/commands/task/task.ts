@@ -1,6 +1,6 @@
 /** What the commands do with a bundle. The same code runs in Node and in a page. */
 
-import type { BackendName, Model, PortInfo, StepTime, StringTensor, Tensor } from "../../src/api.ts";
+import type { BackendName, Model, OutputInfo, PortInfo, StepTime, StringTensor, Tensor } from "../../src/api.ts";
 import { messageOf } from "../../src/platform.ts";
 import { arrayOf, type NamedTensor } from "../tensors/tensor.ts";
 import { type Feeds, loadBundle } from "./bundle.ts";
@@ -56,6 +56,13 @@ function asPositions({ shape, data }: Tensor | StringTensor, strings: unknown[])
   return { dtype: "int64", shape, data: BigInt64Array.from([...data], (label) => BigInt(strings.indexOf(label))) };
 }
 
+function feedOf(model: Model, { name, shape, data }: NamedTensor) {
+  const port = (model.inputs as OutputInfo[]).find((input) => input.name === name);
+  if (port?.dtype !== "string") return [name, { shape, data }];
+  const unknown = `${port.strings.join("")}?`;
+  return [name, { shape, data: [...data].map((at) => port.strings[Number(at)] ?? unknown) }];
+}
+
 async function outputsOf(model: Model, feeds: Feeds): Promise<NamedTensor[]> {
   const results = await model.run(feeds);
   return model.outputs.map((port) => {
@@ -70,7 +77,7 @@ async function outputsOf(model: Model, feeds: Feeds): Promise<NamedTensor[]> {
 
 async function runOnce(model: Model, inputs: NamedTensor[], { sizes, bench }: Task): Promise<Run> {
   const start = performance.now();
-  const given: Feeds = Object.fromEntries(inputs.map(({ name, shape, data }) => [name, { shape, data }]));
+  const given: Feeds = Object.fromEntries(inputs.map((input) => feedOf(model, input)));
   const { feeds, assumptions } = sizes ? await completeFeeds(model, given, sizes) : { feeds: given, assumptions: "" };
   if (!bench) return { outputs: await outputsOf(model, feeds), assumptions };
 

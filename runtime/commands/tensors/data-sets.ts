@@ -7,7 +7,7 @@ import { about, usageError } from "../errors.ts";
 import { isFolder, onPath } from "../files.ts";
 import type { Report } from "../report.ts";
 import { counted, inQuotes, namesOf } from "../wording.ts";
-import { asInput, numbersOf, readTensorFile } from "./inputs.ts";
+import { asInput, numbersOf, positionsOf, readTensorFile } from "./inputs.ts";
 import type { NamedTensor } from "./tensor.ts";
 import type { StoredTensor } from "./tensor-proto.ts";
 
@@ -23,15 +23,7 @@ export interface DataSet {
 
 function asOutput(given: StoredTensor, port: OutputInfo): StoredTensor {
   if (port.dtype !== "string") return numbersOf(given);
-  const { strings = [] } = given;
-  if (strings.length !== given.data.length) {
-    throw usageError(`output ${inQuotes(port.name)} gives strings, but its data holds numbers`);
-  }
-  return {
-    ...given,
-    dtype: "int64",
-    data: BigInt64Array.from(strings, (label) => BigInt(port.strings.indexOf(label))),
-  };
+  return { ...given, ...positionsOf(given, port.strings, `output ${inQuotes(port.name)} gives`) };
 }
 
 /** Reads PREFIX_0, PREFIX_1 and so on, for as long as there are any. */
@@ -66,7 +58,7 @@ function readDataSet(folder: string, report: Report): DataSet {
   const matchedOutputs = outputs.length === 0 ? [] : match(outputs, report.outputs, "output");
   return {
     name: basename(realpathSync(folder)),
-    inputs: matchedInputs.map((tensor, i) => asInput(numbersOf(tensor), report.inputs[i])),
+    inputs: matchedInputs.map((tensor, i) => asInput(tensor, report.inputs[i])),
     outputs: matchedOutputs.map((tensor, i) => asOutput(tensor, report.outputs[i])),
     otherInputs: unmatched(inputs, report.inputs),
     otherOutputs: unmatched(outputs, report.outputs),

@@ -1,13 +1,13 @@
 /** Reads the user's tensors and fits them to a bundle's inputs. Whatever does not fit is a usage error. */
 
 import { existsSync } from "node:fs";
-import type { DType, PortInfo } from "../../src/api.ts";
+import type { DType, OutputInfo } from "../../src/api.ts";
 import { addOnce, parseReal } from "../arguments/values.ts";
 import { about, usageError } from "../errors.ts";
 import { isFile, readFile } from "../files.ts";
 import { describeShape, describeType, inQuotes, namesOf } from "../wording.ts";
 import { isNpy, parseNpy } from "./npy.ts";
-import { arrayOf, computeType, isFloat, type NamedTensor, type Tensor } from "./tensor.ts";
+import { arrayOf, computeType, isFloat, type NamedTensor, stringsTensor, type Tensor } from "./tensor.ts";
 import { parseTensorProto, type StoredTensor } from "./tensor-proto.ts";
 
 /** Reads .npy or a TensorProto, whichever the file holds. */
@@ -51,7 +51,15 @@ function converted(tensor: Tensor, dtype: DType): Tensor {
   return { dtype, shape: tensor.shape, data };
 }
 
-export function asInput(given: Tensor, port: PortInfo): NamedTensor {
+/** A tensor of strings as their positions in the port's list, with -1 for any other. */
+export function positionsOf(given: Omit<StoredTensor, "name">, known: string[], subject: string): Tensor {
+  const { strings = [], shape, data } = given;
+  if (strings.length !== data.length) throw usageError(`${subject} strings, but its data holds numbers`);
+  const positions = new Map(known.map((string, at) => [string, at]));
+  return { dtype: "int64", shape, data: BigInt64Array.from(strings, (string) => BigInt(positions.get(string) ?? -1)) };
+}
+
+export function asInput(given: Omit<StoredTensor, "name">, port: OutputInfo): NamedTensor {
   // A scalar also stands for a tensor of one element.
   const shape = given.shape.length === 0 ? port.shape.map(() => 1) : given.shape;
   const fits = (extent: number | string, axis: number) => typeof extent === "string" || extent === shape[axis];
@@ -59,6 +67,9 @@ export function asInput(given: Tensor, port: PortInfo): NamedTensor {
   if (shape.length !== port.shape.length || !port.shape.every(fits)) {
     throw usageError(`${subject} is ${describeType(port)}, but its data has the shape ${describeShape(given.shape)}`);
   }
+  if (port.dtype === "string")
+    return { ...positionsOf(given, port.strings, `${subject} takes`), name: port.name, shape };
+  numbersOf({ name: port.name, ...given });
   return { ...about(subject, () => converted(given, computeType(port.dtype))), name: port.name, shape };
 }
 
@@ -74,13 +85,15 @@ function splitInput(word: string): [name: string, value: string] {
 }
 
 /** The values of --input, each as its port takes it. Where there is one input, FILE will do for NAME=FILE. */
-export function readInputs(words: string[], ports: PortInfo[]): NamedTensor[] {
+export function readInputs(words: string[], ports: OutputInfo[]): NamedTensor[] {
   const isBare = words.length === 1 && ports.length === 1 && !words[0].includes("=");
   const values = new Map<string, string>(isBare ? [[ports[0].name, words[0]]] : []);
   if (!isBare) for (const word of words) addOnce(values, "--input", ...splitInput(word));
   return [...values].map(([name, value]) => {
     const port = ports.find((candidate) => candidate.name === name);
     if (!port) throw usageError(`the model has no input ${inQuotes(name)}\n  its inputs are: ${namesOf(ports)}`);
-    return asInput((isFile(value) ? undefined : parseScalar(value)) ?? numbersOf(readTensorFile(value)), port);
+    const word =
+      port.dtype === "string" && !/\.(npy|pb)$/.test(value) ? stringsTensor([value], []) : parseScalar(value);
+    return asInput((isFile(value) ? undefined : word) ?? readTensorFile(value), port);
   });
 }

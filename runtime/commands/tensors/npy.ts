@@ -3,7 +3,7 @@
 import { elementCount } from "../../src/dtypes.ts";
 import { usageError } from "../errors.ts";
 import { bitWidth, decodeElements, encodeElements } from "./elements.ts";
-import { type ElementType, MOST_AXES, type Tensor } from "./tensor.ts";
+import { type ElementType, MOST_AXES, stringsTensor, type Tensor } from "./tensor.ts";
 
 const MAGIC = "\x93NUMPY";
 
@@ -69,16 +69,37 @@ function columnMajorPosition(position: number, shape: number[]): number {
   return mirrored;
 }
 
-export function parseNpy(contents: Buffer): Tensor {
+/** Each is padded with zeros to `width` bytes: of UTF-8, or of UTF-32 in `order`. */
+function decodeStrings(bytes: Uint8Array, width: number, order: string | undefined): string[] {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const character = (at: number) => {
+    const point = view.getUint32(at, order !== ">");
+    if (point > 0x10ffff) throw refusal("its strings are not Unicode");
+    return String.fromCodePoint(point);
+  };
+  const decode = (start: number) =>
+    order === undefined
+      ? new TextDecoder().decode(bytes.subarray(start, start + width))
+      : Array.from({ length: width / 4 }, (_, at) => character(start + 4 * at)).join("");
+  return Array.from({ length: bytes.length / width }, (_, at) => decode(at * width).replace(/(?<!\0)\0+$/, ""));
+}
+
+export function parseNpy(contents: Buffer): Tensor & { strings?: string[] } {
   const [header, body] = split(contents);
   const [, order, code] = /^([<>|=]*)([^'"]*)/.exec(valueIn(header, "descr")) as RegExpExecArray;
   const dtype = TYPES.get(code);
-  if (!dtype) throw refusal(`its elements (${code.slice(0, 200)}) are not plain integers, floats or booleans`);
-  const [bigEndian, fortranOrder] = [order.startsWith(">"), valueIn(header, "fortran_order").startsWith("True")];
+  const [, text, length] = /^([SU])([1-9]\d*)$/.exec(code) ?? [];
+  if (!dtype && !text)
+    throw refusal(`its elements (${code.slice(0, 200)}) are not plain integers, floats, booleans or strings`);
+  const [bigEndian, fortranOrder] = [
+    order.startsWith(">") && !text,
+    valueIn(header, "fortran_order").startsWith("True"),
+  ];
   const shape = parseShape(valueIn(header, "shape"));
 
   // Checked before anything is allocated, since a tiny file may declare a huge array.
-  const [width, count] = [bitWidth(dtype) / 8, elementCount(shape)];
+  const width = dtype ? bitWidth(dtype) / 8 : Number(length) * (text === "U" ? 4 : 1);
+  const count = elementCount(shape);
   if (width * elementCount(shape.filter(Boolean)) > 2 ** 53) throw refusal("its shape is too large for any machine");
   if (width * count > body.length) {
     throw refusal(`it is truncated: its shape needs ${width * count} bytes of data, and it has ${body.length}`);
@@ -91,6 +112,7 @@ export function parseNpy(contents: Buffer): Tensor {
       for (let at = 0; at < width; at++) bytes[width * i + at] = body[source + (bigEndian ? width - 1 - at : at)];
     }
   }
+  if (!dtype) return stringsTensor(decodeStrings(bytes, width, text === "U" ? order : undefined), shape);
   return { dtype, shape, data: decodeElements(dtype, bytes, count) };
 }
 

@@ -17,6 +17,11 @@ export interface NamedTensor extends Tensor {
   name: string;
 }
 
+/** As a file's reader gives it, with zeros as its data. */
+export function stringsTensor(strings: string[], shape: number[]): Tensor & { strings: string[] } {
+  return { dtype: "int64", shape, data: new BigInt64Array(strings.length), strings };
+}
+
 export const MOST_AXES = 32;
 
 const HELD_AS = { float16: "float32", bfloat16: "float32", int4: "int8", uint4: "uint8" } as const;

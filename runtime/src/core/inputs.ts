@@ -1,6 +1,6 @@
 /** Checks what a caller passes to `run`, before any of it touches a device. */
 
-import type { DType, ShapedInput } from "../api.ts";
+import type { DType, ShapedInput, StringInput } from "../api.ts";
 import type { Descriptor, Port } from "../descriptor.ts";
 import { ARRAY_TYPES, type ArrayType, elementCount, type TypedArray } from "../dtypes.ts";
 import { classOf } from "../platform.ts";
@@ -25,7 +25,7 @@ const quote = (name: string) => JSON.stringify(name);
 const list = (shape: ArrayLike<unknown>) => `[${Array.from(shape, String).join(", ")}]`;
 /** Shapes that were computed from int64 tensors hold bigints. */
 const toExtent = <Given>(extent: Given | bigint) => (typeof extent === "bigint" ? Number(extent) : extent);
-const carrierOf = (dtype: DType) => (dtype === "float16" ? "float32" : dtype);
+const carrierOf = <Type extends string>(dtype: Type) => (dtype === "float16" ? "float32" : dtype);
 const arrayTypeOf = (port: Port): ArrayType => ARRAY_TYPES[carrierOf(port.dtype)];
 
 function toBigInts(port: Port, values: ArrayLike<unknown>): TypedArray {
@@ -50,6 +50,18 @@ function fromScalar(port: Port, value: number | bigint | boolean): TypedArray {
     if (isFloat || array[0] === Number(value)) return array;
   }
   throw new RangeError(`input ${quote(port.name)}: expected a value that fits ${port.dtype}, got ${value}`);
+}
+
+const typeOf = (port: Port) => (port.strings ? "string" : port.dtype);
+const positionsByPort = new WeakMap<Port, Map<unknown, number>>();
+
+function toPositions(port: Port, data: unknown): number[] {
+  if (!Array.isArray(data) || [...data].some((element) => typeof element !== "string")) {
+    throw new TypeError(`input ${quote(port.name)}: expected an array of strings, and nothing else in it`);
+  }
+  const positions = positionsByPort.get(port) ?? new Map(port.strings?.map((string, at) => [string, at]));
+  positionsByPort.set(port, positions);
+  return data.map((string) => positions.get(string) ?? -1);
 }
 
 function checkData(port: Port, data: unknown, shape: readonly number[]): TypedArray | GPUBuffer {
@@ -79,7 +91,7 @@ function checkData(port: Port, data: unknown, shape: readonly number[]): TypedAr
 export const isBuffer = (data: unknown): data is GPUBuffer => typeof (data as GPUBuffer)?.mapAsync === "function";
 
 export function bindInputs(ports: Port[], inputs: unknown): BoundInputs {
-  const expected = () => ports.map((port) => `${quote(port.name)} (${port.dtype} ${list(port.labels)})`).join(", ");
+  const expected = () => ports.map((port) => `${quote(port.name)} (${typeOf(port)} ${list(port.labels)})`).join(", ");
   const given = (inputs ?? {}) as Record<string, unknown>;
   if (classOf(given) !== "Object") {
     throw new TypeError(`expected an object with the inputs ${expected()}, got ${classOf(given)}`);
@@ -95,11 +107,11 @@ export function bindInputs(ports: Port[], inputs: unknown): BoundInputs {
     const {
       data,
       shape: extents = port.labels as number[],
-      dtype = port.dtype,
+      dtype = typeOf(port),
     } = (wrapped ? input : { data: input }) as Partial<ShapedInput>;
     const refusal = (detail: string) =>
-      `input ${quote(port.name)}: expected ${port.dtype} of shape ${list(port.labels)}${detail}`;
-    if (carrierOf(dtype) !== carrierOf(port.dtype)) throw new TypeError(refusal(`, got ${dtype}`));
+      `input ${quote(port.name)}: expected ${typeOf(port)} of shape ${list(port.labels)}${detail}`;
+    if (carrierOf(dtype) !== carrierOf(typeOf(port))) throw new TypeError(refusal(`, got ${dtype}`));
     if (extents === port.labels && !extents.every(Number.isInteger)) {
       throw new TypeError(refusal("; that is dynamic, so pass { data, shape }"));
     }
@@ -123,7 +135,7 @@ export function bindInputs(ports: Port[], inputs: unknown): BoundInputs {
       }
       bound.symbols.set(dim[0], earlier);
     });
-    bound.data.push(checkData(port, data, shape));
+    bound.data.push(checkData(port, port.strings ? toPositions(port, data) : data, shape));
     bound.counts.push(elementCount(shape));
   }
   return bound;
@@ -133,7 +145,7 @@ export function bindInputs(ports: Port[], inputs: unknown): BoundInputs {
 export function zeroInputs(
   { inputs, typical }: Descriptor,
   dims: Readonly<Record<string, number | bigint>> = {},
-): Record<string, ShapedInput> {
+): Record<string, ShapedInput | StringInput> {
   const extents = new Map(typical);
   for (const [name, extent] of Object.entries(dims)) {
     if (!extents.has(name)) throw new TypeError(`no input has a dimension ${quote(name)}`);
@@ -142,7 +154,11 @@ export function zeroInputs(
   return Object.fromEntries(
     inputs.map((port) => {
       const shape = port.labels.map((label) => (typeof label === "number" ? label : (extents.get(label) as number)));
-      return [port.name, { data: new (arrayTypeOf(port))(elementCount(shape)), shape }];
+      const count = elementCount(shape);
+      return [
+        port.name,
+        { data: port.strings ? Array(count).fill(port.strings[0]) : new (arrayTypeOf(port))(count), shape },
+      ];
     }),
   );
 }

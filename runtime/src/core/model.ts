@@ -15,10 +15,14 @@ import type { Outputs, RunRequest } from "./session.ts";
 /** `image` is added where the pictures are, which may be another thread. */
 export type LocalModel = Omit<Model, "image">;
 
-const describe = ({ name, dtype, labels }: Port): PortInfo => ({ name, dtype, shape: [...labels] });
-
-const describeOutput = (port: Port): OutputInfo =>
-  port.strings ? { ...describe(port), dtype: "string", strings: [...port.strings] } : describe(port);
+const describe = ({ name, dtype, labels, strings, columns }: Port): OutputInfo =>
+  ({
+    name,
+    dtype,
+    shape: [...labels],
+    ...(strings && { dtype: "string", strings: [...strings] }),
+    ...(columns && { columns: [...columns] }),
+  }) as OutputInfo;
 
 const summarize = ({ session, fallbacks }: Selection) => ({
   backend: session.backend,
@@ -118,8 +122,8 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
     get memoryBytes() {
       return current?.session.memoryBytes() ?? 0;
     },
-    inputs: ports.map(describe),
-    outputs: descriptor.outputs.map(describeOutput),
+    inputs: ports.map(describe) as PortInfo[],
+    outputs: descriptor.outputs.map(describe),
     run: (async (inputs: unknown, settings?: RunSettings) =>
       enqueue(inputs, {
         gpu: namesLeftOnGpu(model.outputs, settings?.output),

@@ -141,9 +141,9 @@ export class Session {
   }
 
   #present(port: Port, data: TypedArray | GPUBuffer) {
-    const { dtype, strings } = port;
+    const { dtype, strings, columns } = port;
     const shape = this.#shapeOf(port);
-    if (!strings) return { data, shape, dtype };
+    if (!strings) return { data, shape, dtype, ...(columns && { columns: [...columns] }) };
     return { data: Array.from(data as BigInt64Array, (at) => strings[Number(at)]), shape, dtype: "string" };
   }
 

@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 
 import onnx
-from inputs import ONES, filling
+from inputs import CATEGORIES, ONES, filling
 from onnxruntime import NodeArg
-from reference import VERSION, Tensors, open_session
+from reference import VERSION, Array, Tensors, open_session
 from request import USAGE, Request, fail
 from state import Step, Stepper
 
@@ -29,9 +29,16 @@ def load(folder: Path, side: str) -> Tensors:
 def require_known_names(ports: list[NodeArg], request: Request) -> None:
     names = [port.name for port in ports]
     labels = [extent for port in ports for extent in port.shape if isinstance(extent, str)]
-    for given, known, kind in ([*request.files, *request.shapes], names, "input"), (request.dims, labels, "dimension"):
+    for given, known, kind in ([*request.given, *request.shapes], names, "input"), (request.dims, labels, "dimension"):
         for name in sorted(set(given) - set(known)):
             fail(USAGE, f'the model has no {kind} "{name}"\n  it has: {", ".join(known) or "none"}')
+
+
+def describe(port: NodeArg, values: Array) -> dict[str, object]:
+    about = {"name": port.name, "shape": values.shape}
+    if filling(port) == CATEGORIES:
+        return {**about, "dtype": "string", "strings": sorted(set(values.flat)) or [""], "values": CATEGORIES}
+    return {**about, "dtype": values.dtype.name, "values": filling(port) if values.any() else "zeros"}
 
 
 def record(request: Request) -> None:
@@ -51,7 +58,7 @@ def record(request: Request) -> None:
         save(target, "output", step.outputs)
         save(target, "input", {port.name: step.inputs[port.name] for port in ports})
         sets.append(target.name)
-        invented = [port for port in stepper.ports(of_state=False) if port.name not in request.files]
+        invented = [port for port in stepper.ports(of_state=False) if port.name not in request.given]
         varies = any(filling(port) != ONES for port in invented)
         if len(sets) >= (request.sets or (SETS_WITH_STATE if stepper.pairs and varies else 1)):
             break
@@ -59,15 +66,7 @@ def record(request: Request) -> None:
     reply = {
         "sets": sets,
         "onnxRuntime": VERSION,
-        "madeUp": [
-            {
-                "name": port.name,
-                "dtype": step.inputs[port.name].dtype.name,
-                "shape": step.inputs[port.name].shape,
-                "values": filling(port) if step.inputs[port.name].any() else "zeros",
-            }
-            for port in invented
-        ],
+        "madeUp": [describe(port, step.inputs[port.name]) for port in invented],
         "state": [{"input": before, "output": after} for before, after in stepper.pairs.items()],
     }
     Path(request.reply).write_text(json.dumps(reply))

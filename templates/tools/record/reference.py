@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnx.parser
 import onnxruntime
+from categories import TEXT_SUFFIXES, keys_of, outline
 from request import MODEL, TOOL, fail
 
 Array = np.ndarray[Any, Any]
@@ -43,26 +43,28 @@ def open_session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     try:
-        if path.suffix in (".onnxtxt", ".onnxtext", ".txt"):
-            model = onnx.parser.parse_model(path.read_text())
-            require_right_version(model)
-            return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
-        require_right_version(onnx.load(path, format="protobuf", load_external_data=False))
-        return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        model = outline(str(path))
+        require_right_version(model)
+        source = model.SerializeToString() if path.suffix in TEXT_SUFFIXES else str(path)
+        return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         fail(MODEL, f"ONNX Runtime cannot load {path}: {error}")
 
 
 def dtype_of(port: onnxruntime.NodeArg) -> np.dtype[Any]:
     name = re.fullmatch(r"tensor\((\w+)\)", port.type)
-    if name is None or name[1] == "string":
-        fail(MODEL, f'input "{port.name}" is a {port.type}, not a numeric tensor')
+    if name is None:
+        fail(MODEL, f'input "{port.name}" is a {port.type}, not a tensor')
     return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.DataType.Value(name[1].upper())))
 
 
-def run(session: onnxruntime.InferenceSession, inputs: Tensors) -> Tensors:
+def run(session: onnxruntime.InferenceSession, inputs: Tensors, path: str) -> Tensors:
     outputs = {port.name: values for port, values in zip(session.get_outputs(), session.run(None, inputs), strict=True)}
     for name, values in outputs.items():
-        if not isinstance(values, np.ndarray):
+        if isinstance(values, np.ndarray):
+            continue
+        keys = keys_of(path, name)
+        if not keys:
             fail(MODEL, f'output "{name}" is not a tensor')
+        outputs[name] = np.array([[row[key] for key in keys] for row in values], np.float32).reshape(-1, len(keys))
     return outputs

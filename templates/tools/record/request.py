@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import NoReturn, TypedDict
 
 USAGE, MODEL, TOOL = 2, 3, 4
 
@@ -12,13 +12,21 @@ def fail(code: int, message: str) -> NoReturn:
     sys.exit(code)
 
 
+class Given(TypedDict):
+    """An --input as it was typed, with a .npy file of its numbers or else the reason why there is none."""
+
+    word: str
+    numbers: str
+    problem: str
+
+
 @dataclass(frozen=True)
 class Request:
     model: str
     folder: str
     reply: str
     sets: int | None
-    files: dict[str, str]
+    given: dict[str, Given]
     shapes: dict[str, list[int]]
     dims: dict[str, int]
     states: list[str]

@@ -68,7 +68,7 @@ class Stepper:
         self.session, self.request = session, request
         inputs, outputs = session.get_inputs(), session.get_outputs()
         self.pairs = named_pairs(inputs, outputs, request.states) if request.states else guessed_pairs(inputs, outputs)
-        for name in sorted(self.pairs.keys() & request.files.keys()):
+        for name in sorted(self.pairs.keys() & request.given.keys()):
             if request.states:
                 fail(USAGE, f'"{name}" is state, which starts fresh, so --input cannot give it')
             self.pairs = {}
@@ -84,11 +84,11 @@ class Stepper:
                 return step
             self.pairs = {}
         inputs = make_inputs(self.session.get_inputs(), self.request, seed)
-        return Step(inputs, run(self.session, inputs))
+        return Step(inputs, run(self.session, inputs, self.request.model))
 
     def run_with(self, state: Tensors, seed: str) -> Step:
         inputs = make_inputs(self.ports(of_state=False), self.request, seed, self.cached_length(state)) | state
-        return Step(inputs, run(self.session, inputs))
+        return Step(inputs, run(self.session, inputs, self.request.model))
 
     def cached_length(self, state: Tensors) -> int:
         shared = {label for port in self.ports(of_state=False) for label in port.shape if isinstance(label, str)}

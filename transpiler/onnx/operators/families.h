@@ -18,6 +18,7 @@ Operators cast_operators();
 Operators control_flow_operators();
 Operators convolution_operators();
 Operators cumulative_operators();
+Operators encoder_operators();
 Operators feature_operators();
 Operators flex_attention_operators();
 Operators fused_attention_operators();
@@ -44,6 +45,7 @@ Operators shape_operators();
 Operators signal_operators();
 Operators slicing_operators();
 Operators stateful_operators();
+Operators support_vector_operators();
 Operators transcendental_operators();
 Operators tree_operators();
 

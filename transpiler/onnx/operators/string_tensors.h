@@ -4,7 +4,7 @@
 
 namespace webkiln {
 
-/// Lets input 0 be a tensor of strings, if the row's operator only measures that input or moves its elements.
+/// Lets the row's operator take tensors of strings, if it only measures them or moves their elements.
 void allow_strings(Operator& row);
 
 }  // namespace webkiln

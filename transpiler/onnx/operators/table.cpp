@@ -18,6 +18,7 @@ OperatorSet all_families() {
            control_flow_operators,
            convolution_operators,
            cumulative_operators,
+           encoder_operators,
            feature_operators,
            flex_attention_operators,
            fused_attention_operators,
@@ -44,6 +45,7 @@ OperatorSet all_families() {
            signal_operators,
            slicing_operators,
            stateful_operators,
+           support_vector_operators,
            transcendental_operators,
            tree_operators,
        }) {

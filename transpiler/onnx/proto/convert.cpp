@@ -100,6 +100,11 @@ Tensor convert_sparse_tensor(onnx::SparseTensorProto& proto, const MessageSource
 
 /// A tensor of an unsupported type is an error only where it is needed.
 ModelAttribute tensor_attribute(onnx::TensorProto& tensor, const MessageSource& source) {
+  if (tensor.data_type() == onnx::TensorProto::STRING) {
+    const std::vector<std::string> strings(tensor.string_data().begin(), tensor.string_data().end());
+    if (tensor.dims_size() == 0 && strings.size() == 1) return Attribute(strings[0]);
+    if (tensor.dims_size() == 1 && tensor.dims(0) == std::ssize(strings)) return Attribute(strings);
+  }
   if (const auto type = element_type(tensor.data_type()); std::holds_alternative<Unusable>(type))
     return std::get<Unusable>(type);
   return Attribute(convert_tensor(tensor, source));
@@ -111,6 +116,7 @@ Declaration convert_declaration(const onnx::ValueInfoProto& info) {
   declaration.is_tensor = type.has_tensor_type() || type.value_case() == onnx::TypeProto::VALUE_NOT_SET;
   if (const int code = type.tensor_type().elem_type(); code != onnx::TensorProto::UNDEFINED) {
     std::visit([&](const auto& known) { declaration.type = known; }, element_type(code));
+    if (code == onnx::TensorProto::STRING) declaration.strings.emplace();
   }
   if (!type.tensor_type().has_shape()) return declaration;
   declaration.shape.emplace();

@@ -40,8 +40,11 @@ Integers class_labels(const Call& call, std::string_view integer_attribute) {
   return labels;
 }
 
-Results classification(Builder& b, const Call& call, Value scores, const Integers& labels) {
-  const Value best = reshape(b, position_of_extreme(b, Op::Max, scores, 1, false), {b.shape(scores)[0]});
+Results classification(Builder& b, const Call& call, Value scores, const Integers& labels, double rounding) {
+  const auto levelled = [&](const Expr& score, const Expr& highest) { return min(score, highest - rounding); };
+  const Value ranked =
+      rounding > 0 ? elementwise(b, scores, reduce_axes(b, Op::Max, scores, {1}, true), levelled) : scores;
+  const Value best = reshape(b, position_of_extreme(b, Op::Max, ranked, 1, false), {b.shape(scores)[0]});
   const Value label = take(b, b.constant(Tensor::of_integers(DType::Int64, {std::ssize(labels)}, labels)), best, 0);
   b.graph()[label].strings = call.strings("classlabels_strings");
   return {label, convert(b, transformed_scores(b, scores, call.string("post_transform", "NONE")), DType::Float32)};

@@ -24,6 +24,7 @@ Value transformed_scores(Builder& b, Value scores, std::string_view transform);
 /// A classifier's labels: those of `integer_attribute`, or the positions of those that are strings.
 Integers class_labels(const Call& call, std::string_view integer_attribute);
 /// A classifier's outputs: the label of each row's first highest score, and the transformed scores in Float32.
-Results classification(Builder& b, const Call& call, Value scores, const Integers& labels);
+/// A score that is within `rounding` of the highest counts as high as it.
+Results classification(Builder& b, const Call& call, Value scores, const Integers& labels, double rounding = 0);
 
 }  // namespace webkiln

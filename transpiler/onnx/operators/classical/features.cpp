@@ -40,9 +40,36 @@ Results lower_normalizer(Builder& b, const Call& call) {
   });
 }
 
+Value imputed_integers(Builder& b, const Call& call, Value x) {
+  call.ignore({"replaced_value_float", "imputed_value_floats"});
+  const Integers values = call.integers("imputed_value_int64s");
+  if (values.size() != 1)
+    unify(b, std::ssize(values), b.shape(x).back(), "the entries of imputed_value_int64s and the columns");
+  const Value imputed =
+      convert(b, b.constant(Tensor::of_integers(DType::Int64, {std::ssize(values)}, values)), b.type(x));
+  return elementwise(b, x, imputed, [&](const Expr& entry, const Expr& substitute) {
+    return select(equal(entry, integer_constant(entry.type(), call.integer("replaced_value_int64", 0))), substitute,
+                  entry);
+  });
+}
+
+Results lower_feature_vectorizer(Builder& b, const Call& call) {
+  const Integers widths = call.integers("inputdimensions");
+  std::vector<Value> parts = call.all_inputs();
+  if (widths.size() != parts.size())
+    refuse("inputdimensions must have an entry for each of the {} inputs", parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const Shape shape = b.shape(ranked_input(b, call, i, 1, kMaxRank));
+    if (widths[i] < 0 || widths[i] > INT32_MAX) refuse("inputdimensions cannot hold {}", widths[i]);
+    const Shape rows = shape.size() == 1 ? Shape{1, shape[0]} : Shape{shape[0], element_count(part(shape, 1))};
+    parts[i] = pad(b, reshape(b, convert(b, parts[i], DType::Float32), rows), {0, 0}, {0, widths[i] - rows[1]});
+  }
+  return concat(b, parts, 1);
+}
+
 Results lower_imputer(Builder& b, const Call& call) {
   const Value x = ranked_input(b, call, 0, 1, 2);
-  if (!is_float(b.type(x))) refuse("only floats can be imputed, not {}; cast them first", name_of(b.type(x)));
+  if (!is_float(b.type(x))) return imputed_integers(b, call, x);
   call.ignore({"replaced_value_int64", "imputed_value_int64s"});
   const double missing = call.real("replaced_value_float", 0);
   const Value imputed = column_values(b, x, call.reals("imputed_value_floats"), "imputed_value_floats");
@@ -127,6 +154,7 @@ Operators feature_operators() {
   return {
       {"ArrayFeatureExtractor", lower_array_feature_extractor, kClassicalDomain},
       {"Binarizer", lower_binarizer, kClassicalDomain},
+      {"FeatureVectorizer", lower_feature_vectorizer, kClassicalDomain},
       {"Imputer", lower_imputer, kClassicalDomain},
       {"Normalizer", lower_normalizer, kClassicalDomain},
       {"Scaler", lower_scaler, kClassicalDomain},

@@ -174,15 +174,19 @@ Results lower_tree_regressor(Builder& b, const Call& call) {
   return convert(b, transformed_scores(b, scores, call.string("post_transform", "NONE")), DType::Float32);
 }
 
-/// Both scores of two classes from trees that vote for the second alone, whichever they name. The vote is a
-/// probability if no weight is negative and no transform follows, and otherwise a margin.
+/// The votes are probabilities if no weight is negative and no transform follows, and otherwise margins.
+bool gives_probabilities(const Call& call, const Forest& forest) {
+  const auto has_negative = [](const std::vector<Vote>& leaf) {
+    return std::ranges::any_of(leaf, [](const Vote& vote) { return vote.weight < 0; });
+  };
+  return call.string("post_transform", "NONE") == "NONE" && std::ranges::none_of(forest.leaves, has_negative);
+}
+
+/// Both scores of two classes from trees that vote for the second alone, whichever they name.
 Value binary_scores(Builder& b, const Call& call, Forest forest) {
-  bool is_probability = call.string("post_transform", "NONE") == "NONE";
+  const bool is_probability = gives_probabilities(call, forest);
   for (std::vector<Vote>& leaf : forest.leaves) {
-    for (Vote& vote : leaf) {
-      vote.target = 0;
-      is_probability &= vote.weight >= 0;
-    }
+    for (Vote& vote : leaf) vote.target = 0;
   }
   const Value second = scores_with_base(b, call, forest, 1, Aggregate::Sum);
   return b.map({b.shape(second)[0], 2}, [&](const Index& index) {
@@ -198,7 +202,10 @@ Results lower_tree_classifier(Builder& b, const Call& call) {
   const bool is_binary = labels.size() == 2 && std::ranges::adjacent_find(voted, std::not_equal_to()) == voted.end();
   const Value scores = is_binary ? binary_scores(b, call, forest)
                                  : scores_with_base(b, call, forest, std::ssize(labels), Aggregate::Sum);
-  return classification(b, call, scores, labels);
+  // A forest's votes often tie, and scikit-learn then takes the first class. Each sum here may round by half a last
+  // bit.
+  const double rounding = gives_probabilities(call, forest) ? 0x1p-24 * static_cast<double>(forest.roots.size()) : 0;
+  return classification(b, call, scores, labels, rounding);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include "transpiler/builder/movement.h"
 #include "transpiler/import/arguments.h"
 #include "transpiler/import/common_lowerings.h"
+#include "transpiler/import/strings.h"
 #include "transpiler/onnx/operators/attributes.h"
 #include "transpiler/onnx/operators/families.h"
 
@@ -20,11 +21,16 @@ Tensor constant_data(const Call& call) {
     const Integers values = call.integers("value_ints");
     return Tensor::of_integers(DType::Int64, {std::ssize(values)}, values);
   }
-  if (call.has("value_string") || call.has("value_strings")) refuse("tensors of strings are not supported");
   return call.tensor("value");
 }
 
 Results lower_constant(Builder& b, const Call& call) {
+  for (const char* name : {"value", "value_string", "value_strings"}) {
+    const Attribute* value = call.find(name);
+    if (const auto* one = std::get_if<std::string>(value)) return string_constant(b, {*one}, {});
+    if (const auto* list = std::get_if<std::vector<std::string>>(value))
+      return string_constant(b, *list, {std::ssize(*list)});
+  }
   const Tensor data = constant_data(call);
   return Operand(b.constant(data), data.dtype());
 }
