@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "cli/model_source.h"
 #include "cli/node.h"
 #include "cli/option_values.h"
 #include "cli/output.h"
 #include "cli/tensor_files.h"
 #include "compiler/tasks/tasks.h"
-#include "host/disk_reader.h"
 #include "host/files.h"
 #include "host/kernel_compiler.h"
 #include "host/operator_compiler.h"
@@ -120,13 +120,14 @@ ModelOptions model_options(const ModelArguments& arguments) {
 }
 
 Report build_bundle(const BuildArguments& arguments, BundleDestination& destination) {
-  const ModelOptions model = model_options(arguments.model);
+  ModelOptions model = model_options(arguments.model);
+  const std::unique_ptr<Reader> reader = open_source(model);
   BundleOptions options = bundle_options(arguments);
   // They wait for the bundle, whose folder they may be meant for.
   std::map<std::string, std::string> sources;
   const Sink write_source = options.emit_source;
   if (write_source) options.emit_source = [&](const std::string& name, std::string_view text) { sources[name] = text; };
-  Report report = compile(DiskReader(), model, options, machine_tools(), destination.sink());
+  Report report = compile(*reader, model, options, machine_tools(), destination.sink());
   destination.install();
   for (const auto& [name, contents] : sources) write_source(name, contents);
   return report;

@@ -63,7 +63,8 @@ void add_build(CLI::App& command, BuildArguments& build) {
       ->delimiter(',');
   add_model(command, build.model);
   add(command, "--state", "auto|INPUT=OUTPUT", build.states, "Keep a cache or other state between runs (repeatable)");
-  add(command, "--task", "generate", build.model.task, "Give the bundle that method, from a Hugging Face folder")
+  add(command, "--task", "TASK", build.model.task,
+      "embed, classify, generate, transcribe or none; default: as a folder's config shows")
       ->excludes("--state", "--output", "--first-nodes");
   add(command, "--variant", "SUFFIX", build.model.variant, "Of a folder's ONNX files, take model_SUFFIX.onnx");
   add(command, "--weights", "f32|f16|int8|int4", build.weights, "How weights are stored; default: as in the model");
@@ -80,8 +81,9 @@ void add_build(CLI::App& command, BuildArguments& build) {
 CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command = add_command(app, "compile", "Compile a model to a bundle",
                                   {"webkiln compile resnet.onnx -o resnet --shape x=1x3x224x224"});
-  add_operand(command, "MODEL", arguments.build.model.path,
-              "An .onnx file, ONNX text, a Hugging Face folder, or a TensorFlow.js model.json");
+  add_operand(
+      command, "MODEL", arguments.build.model.path,
+      "An .onnx file, ONNX text, a Hugging Face folder, hf:OWNER/NAME[@REVISION], or a TensorFlow.js model.json");
   add_path(command, "-o", "DIR", arguments.folder, "The bundle's folder: new, empty or an earlier bundle")->required();
   add_build(command, arguments.build);
   add_path(command, "--data", "FOLDER", arguments.data, "Inputs on which to measure the error that --weights causes")
@@ -173,6 +175,7 @@ void run_command_line(const Words& words, Format format) {
   add_in_node("serve", "Serve a folder on this machine, with the headers that threads need");
   add_record(app, record).callback([&] { record_command(record, format); });
   add_interpret(app, interpret).callback([&] { interpret_command(interpret, format); });
+  add_in_node("download", "Fetch a repository's settings, or some of its files, to Hugging Face's cache");
   add_in_node("validate", "Find the mistakes in JavaScript kernels and in shaders, without running them");
   add_command(app, "operators", "List the ONNX operators that are built in", {"webkiln operators"}).callback([&] {
     operators_command(format);

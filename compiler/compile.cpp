@@ -42,9 +42,18 @@ void emit_sources(const Artifacts& artifacts, const Sink& sink) {
   }
 }
 
+bool is_model_folder(const Reader& reader, const ModelOptions& model) {
+  const auto has = [&](const char* name) { return reader.is_file(path_in(model.path, name)); };
+  return !reader.is_file(model.path) && (has("config.json") || has("genai_config.json") || !model.repository.empty());
+}
+
+ModelFolder model_folder(const Reader& reader, const ModelOptions& model) {
+  return {reader, model.path, model.variant, model.repository};
+}
+
 Graph import_without_task(const Reader& reader, const ModelOptions& model, const ImportOptions& options) {
-  if (!model.variant.empty() || (!reader.is_file(model.path) && reader.is_file(path_in(model.path, "config.json")))) {
-    return import_onnx(reader, ModelFolder(reader, model.path, model.variant).onnx_file({"model"}), options);
+  if (!model.variant.empty() || is_model_folder(reader, model)) {
+    return import_onnx(reader, model_folder(reader, model).onnx_file({"model"}), options);
   }
   return is_tfjs_model(reader, model.path) ? import_tfjs(reader, model.path, options)
                                            : import_onnx(reader, model.path, options);
@@ -53,10 +62,25 @@ Graph import_without_task(const Reader& reader, const ModelOptions& model, const
 TaskModel load_with_task(const Reader& reader, const ModelOptions& model) {
   ImportOptions options = model.import;
   if (!model.custom_operators.empty()) options.custom_operators = read_custom_operators(reader, model.custom_operators);
-  if (!model.task.empty()) return import_for_task(model.task, ModelFolder(reader, model.path, model.variant), options);
+  if (!model.task.empty() && model.task != kNoTask)
+    return import_for_task(model.task, model_folder(reader, model), options);
   Graph graph = import_without_task(reader, model, options);
   if (model.first_nodes) keep_first_nodes(graph, *model.first_nodes);
   return {.graph = std::move(graph)};
+}
+
+/// Options that no task takes show that the user wants the bare model.
+TaskModel load_with_evident_task(const Reader& reader, ModelOptions model, const BundleOptions& options) {
+  const bool is_bare = !options.states.empty() || !model.import.outputs.empty() || model.first_nodes;
+  if (!model.task.empty() || is_bare || !is_model_folder(reader, model)) return load_with_task(reader, model);
+  model.task = evident_task(model_folder(reader, model));
+  try {
+    return load_with_task(reader, model);
+  } catch (const Error& error) {
+    if (model.task.empty() || error.fault() != Fault::Model) throw;
+    fail(Fault::Model, "{}\n  the folder's config chose --task {}; --task none gives the bare model", error.what(),
+         model.task);
+  }
 }
 
 }  // namespace
@@ -66,9 +90,11 @@ Graph load_model(const Reader& reader, const ModelOptions& model) { return load_
 Report compile(const Reader& reader, const ModelOptions& model, const BundleOptions& options, const Tools& tools,
                const Sink& sink) {
   options.on_stage("importing");
-  auto [graph, states, task] = load_with_task(reader, model);
+  auto [graph, states, task] = load_with_evident_task(reader, model, options);
   if (!task) states = state_pairs(graph, options.states);
-  const Provenance provenance = provenance_of(graph, options, states);
+  Provenance provenance = provenance_of(graph, options, states);
+  if (task) provenance.task = task->name;
+  if (!model.repository.empty()) provenance.source = text("hf:{}@{}", model.repository, model.commit);
   const bool has_half_state = std::ranges::all_of(states, [&inputs = graph.inputs](const StatePair& pair) {
     const auto input = std::ranges::find(inputs, pair.input, &Port::name);
     return input != inputs.end() && input->dtype == DType::Float16;

@@ -19,7 +19,11 @@ namespace webkiln {
 struct ModelOptions {
   /// An ONNX model or a folder in Hugging Face's layout, or a TensorFlow.js model or its folder.
   std::string path;
-  /// The method that the bundle is to have, such as "generate", or nothing.
+  /// If that folder is a copy of a repository on the Hub: its OWNER/NAME, and the commit.
+  std::string repository;
+  std::string commit;
+  /// The method that the bundle is to have, such as "generate", or "none". Given nothing, `compile` lets a folder
+  /// decide.
   std::string task;
   /// The suffix of the ONNX file to take from the folder, or nothing.
   std::string variant;

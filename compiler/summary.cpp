@@ -53,12 +53,15 @@ Json summary_json(const Reader& reader, ZlibSize zlib_size, const std::string& f
   Json backends = Json::array();
   for (const BackendReport& backend : report.backends)
     backends.push_back(backend_json(reader, zlib_size, folder, backend));
-  return {{"inputs", report.inputs},
-          {"outputs", report.outputs},
-          {"typical", report.provenance.typical},
-          {"assumptions", describe_assumptions(report.provenance)},
-          {"weights", {{"bytes", report.weight_bytes}, {"fileCount", report.shards}}},
-          {"backends", backends}};
+  Json summary{{"inputs", report.inputs},
+               {"outputs", report.outputs},
+               {"typical", report.provenance.typical},
+               {"assumptions", describe_assumptions(report.provenance)},
+               {"weights", {{"bytes", report.weight_bytes}, {"fileCount", report.shards}}},
+               {"backends", backends}};
+  if (!report.provenance.task.empty()) summary["task"] = report.provenance.task;
+  if (!report.provenance.source.empty()) summary["source"] = report.provenance.source;
+  return summary;
 }
 
 }  // namespace webkiln

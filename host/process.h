@@ -10,6 +10,9 @@ namespace webkiln {
 /// Looks beside the native program, where a package puts its tools, and then on PATH.
 std::optional<std::string> find_program(std::string_view name);
 
+/// Each program that is run finds this one's stderr here, for showing its progress.
+inline constexpr int kTerminalDescriptor = 3;
+
 /// A program and its arguments. No shell reads them.
 struct Command {
   std::string program;

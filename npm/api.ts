@@ -1,26 +1,35 @@
 // The types of `import { compile } from "webkiln"`.
 
 import type { BackendName, LoadOptions, Model, OutputInfo, Platform, PortInfo } from "../runtime/src/api.ts";
+import type { TaskMethods as Classifying } from "../runtime/src/classify/api.ts";
+import type { TaskMethods as Embedding } from "../runtime/src/embed/api.ts";
 import type { TaskMethods as Generating } from "../runtime/src/generate/api.ts";
+import type { TaskMethods as Transcribing } from "../runtime/src/transcribe/api.ts";
 
 export type { Capabilities, LoadOptions, Model } from "../runtime/src/api.ts";
+export type { Classifiable, ClassifyOptions, Score } from "../runtime/src/classify/api.ts";
+export type { EmbedOptions } from "../runtime/src/embed/api.ts";
 export type { GenerateOptions, Message, Prompt, Token } from "../runtime/src/generate/api.ts";
+export type { Segment, Sound, TranscribeOptions, Transcript } from "../runtime/src/transcribe/api.ts";
 
 /** What each task adds to a model. */
 export interface Tasks {
+  embed: Embedding;
+  classify: Classifying;
   generate: Generating;
+  transcribe: Transcribing;
 }
 
 export type Bytes = ArrayBuffer | ArrayBufferView | Platform<"Blob">;
 
-/** A string is a URL. In Node it is a path, unless it starts with `http://`, `https://` or `file://`. */
+/** A string is a URL. In Node it is a path, unless it starts with `hf:`, `http://`, `https://` or `file://`. */
 export type Source = Bytes | Platform<"URL"> | string;
 
 /** The flags of `webkiln compile`, in camelCase. */
 export interface CompilerFlags {
   backend?: BackendName | readonly BackendName[];
   /** The source is then a folder in Hugging Face's layout, or an ONNX file in one. */
-  task?: keyof Tasks;
+  task?: keyof Tasks | "none";
   /** Of a folder's ONNX files, take model_SUFFIX.onnx. */
   variant?: string;
   /** By input: `[1, 3, 224, 224]` or `"1x3x224x224"`. -1 or "?" leaves an axis open. */
@@ -93,6 +102,10 @@ export interface Summary {
   assumptions: string;
   weights: { bytes: number; fileCount: number; errors?: WeightError[] };
   backends: BackendSummary[];
+  /** The bundle's method, if it has one. */
+  task?: keyof Tasks;
+  /** hf:OWNER/NAME@COMMIT, for a model from the Hub. */
+  source?: string;
 }
 
 export interface Bundle<Methods = unknown> {

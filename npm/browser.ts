@@ -27,6 +27,9 @@ export async function compile(source: Source, options: CompileOptions = {}): Pro
   for (const name of ["data", "emitSource", "dumpIr"] as const) {
     if (options[name] !== undefined) throw usageError(`the option ${name} names a folder, and a page has none`);
   }
+  if (typeof source === "string" && source.startsWith("hf:")) {
+    throw usageError("an hf: source takes Node; in a page, give the URL of the model's file");
+  }
   const flags = wordsFor({ ...withFilesLocated(options, (name) => INPUT + name), noMeasure: true });
   signal?.throwIfAborted();
   onProgress?.({ stage: "starting", writtenBytes: 0 });

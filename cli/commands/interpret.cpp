@@ -4,18 +4,19 @@
 
 #include "cli/build.h"
 #include "cli/commands/commands.h"
+#include "cli/model_source.h"
 #include "cli/npy.h"
 #include "cli/output.h"
 #include "cli/tensor_files.h"
-#include "host/disk_reader.h"
 #include "host/files.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
 
 void interpret_command(const InterpretArguments& arguments, Format format) {
-  const Interpretation result =
-      interpret_model(DiskReader(), model_options(arguments.model), read_tensors("--input", arguments.inputs));
+  ModelOptions model = model_options(arguments.model);
+  const std::unique_ptr<Reader> reader = open_source(model);
+  const Interpretation result = interpret_model(*reader, model, read_tensors("--input", arguments.inputs));
   make_folder(arguments.folder);
   Json outputs = Json::array();
   std::vector<std::vector<std::string>> rows;

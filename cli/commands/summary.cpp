@@ -30,6 +30,9 @@ void print_summary(const std::string& folder, const Report& report) {
   for (const PortReport& port : report.inputs) ports.push_back({"input", port.name, describe_type(port)});
   for (const PortReport& port : report.outputs) ports.push_back({"output", port.name, describe_type(port)});
   print_table(ports, "lll");
+  const Provenance& provenance = report.provenance;
+  if (!provenance.task.empty()) print_line(text("  with the method {}()", provenance.task));
+  if (!provenance.source.empty()) print_line("  from " + provenance.source);
   print_line();
 
   std::vector<std::vector<std::string>> rows{{"backend", "code, gzipped", "steps", "kernels", "activations"}};

@@ -15,21 +15,6 @@ bool has_input(const ModelGraph& graph, std::string_view name) {
   return std::ranges::count(graph.inputs, name, &Declaration::name) > 0;
 }
 
-OnnxModel read_encoder(const Reader& reader, const std::string& decoder_path, const ModelGraph& decoder) {
-  const std::string name = replace_all(file_name(decoder_path), "decoder_model_merged", "encoder_model");
-  if (name == file_name(decoder_path) || !has_input(decoder, "use_cache_branch")) {
-    fail(Fault::Model,
-         "{} is the decoder of an encoder-decoder, but not the merged one\n"
-         "  take decoder_model_merged.onnx, which Optimum writes for a task that ends in -with-past",
-         decoder_path);
-  }
-  const std::string path = path_in(folder_of(decoder_path), name);
-  if (!reader.is_file(path)) fail(Fault::Usage, "{} needs its encoder, but there is no {}", decoder_path, path);
-  OnnxModel encoder = read_model(reader, path);
-  if (encoder.model.graph.outputs.empty()) fail(Fault::Model, "{} has no outputs", path);
-  return encoder;
-}
-
 /// What stands for the encoder's output once the cache holds all that the decoder needs of it, but for its shape.
 /// That is taken from the encoder, whose other work nothing then reads.
 ModelGraph zeros_like(const ModelNode& encode, DType type, std::int64_t opset) {
@@ -46,9 +31,23 @@ ModelGraph zeros_like(const ModelNode& encode, DType type, std::int64_t opset) {
 
 bool reads_encoder(const Model& decoder) { return has_input(decoder.graph, kStates); }
 
-void join_encoder(const Reader& reader, const std::string& decoder_path, OnnxModel& decoder) {
+OnnxModel read_encoder(const Reader& reader, const std::string& decoder_path, const Model& decoder) {
+  const std::string name = replace_all(file_name(decoder_path), "decoder_model_merged", "encoder_model");
+  if (name == file_name(decoder_path) || !has_input(decoder.graph, "use_cache_branch")) {
+    fail(Fault::Model,
+         "{} is the decoder of an encoder-decoder, but not the merged one\n"
+         "  take decoder_model_merged.onnx, which Optimum writes for a task that ends in -with-past",
+         decoder_path);
+  }
+  const std::string path = path_in(folder_of(decoder_path), name);
+  if (!reader.is_file(path)) fail(Fault::Usage, "{} needs its encoder, but there is no {}", decoder_path, path);
+  OnnxModel encoder = read_model(reader, path);
+  if (encoder.model.graph.outputs.empty()) fail(Fault::Model, "{} has no outputs", path);
+  return encoder;
+}
+
+void join_encoder(OnnxModel encoder, OnnxModel& decoder) {
   ModelGraph& graph = decoder.model.graph;
-  OnnxModel encoder = read_encoder(reader, decoder_path, graph);
   const auto states = std::ranges::find(graph.inputs, kStates, &Declaration::name);
   const DType type = std::holds_alternative<DType>(states->type) ? std::get<DType>(states->type) : DType::Float32;
   graph.inputs.erase(states);

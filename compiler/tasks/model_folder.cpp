@@ -15,8 +15,8 @@ std::string onnx_name(const std::string& stem, const std::string& variant) {
 
 }  // namespace
 
-ModelFolder::ModelFolder(const Reader& reader, const std::string& source, std::string variant)
-    : reader_(reader), path_(source), variant_(std::move(variant)) {
+ModelFolder::ModelFolder(const Reader& reader, const std::string& source, std::string variant, std::string repository)
+    : reader_(reader), path_(source), variant_(std::move(variant)), repository_(std::move(repository)) {
   if (!reader.is_file(source)) {
     if (!reader.real_path(source)) fail(Fault::Usage, "cannot read {}: there is no such file or folder", source);
     return;
@@ -35,16 +35,20 @@ std::optional<std::string> ModelFolder::read_text(const std::string& name) const
   return read_source(*reader_.open(path_in(path_, name)));
 }
 
-nlohmann::json ModelFolder::read_json(const std::string& name) const {
+nlohmann::json ModelFolder::read_json(const std::string& name) const { return parse(name, nlohmann::json::object()); }
+
+nlohmann::json ModelFolder::read_list(const std::string& name) const { return parse(name, nlohmann::json::array()); }
+
+nlohmann::json ModelFolder::parse(const std::string& name, const nlohmann::json& empty) const {
   const std::string path = path_in(path_, name);
-  const std::string source = read_text(name).value_or("{}");
+  const std::string source = read_text(name).value_or(empty.dump());
   if (source.starts_with("version https://git-lfs")) {
     fail(Fault::Model, "{} is only a Git LFS pointer\n  fetch the file with git lfs pull", path);
   }
   check_bracket_depth(path, source);
   try {
     nlohmann::json json = nlohmann::json::parse(source);
-    if (!json.is_object()) fail(Fault::Model, "{} must hold a JSON object", path);
+    if (json.type() != empty.type()) fail(Fault::Model, "{} must hold a JSON {}", path, empty.type_name());
     return json;
   } catch (const nlohmann::json::exception& error) {
     const std::string_view reason = error.what();
@@ -83,9 +87,16 @@ std::string ModelFolder::onnx_file(const std::vector<std::string>& stems) const 
   std::vector<std::string> choices;
   for (const std::string& variant : variants_of(stems)) choices.push_back("--variant " + variant);
   if (find_variant(stems, "")) choices.emplace_back("no --variant");
-  fail(Fault::Usage, "{} has no {}, nor has its folder onnx\n  {}", path_, join(names, " or "),
-       choices.empty() ? "export the model to ONNX first, as with optimum-cli export onnx"
-                       : "give " + join(choices, ", or "));
+  fail(Fault::Usage, "{} has no {}, nor has its folder onnx\n  {}", name(), join(names, " or "),
+       choices.empty() ? export_advice() : "give " + join(choices, ", or "));
+}
+
+std::string ModelFolder::export_advice() const {
+  if (repository_.empty()) return "export the model to ONNX first, as with optimum-cli export onnx";
+  // Without that, the export would lose the pooling.
+  const char* library = has("modules.json") ? " --library-name sentence_transformers" : "";
+  return text("export it, and compile the folder that this writes: optimum-cli export onnx --model {}{} {}-onnx",
+              repository_, library, file_name(repository_));
 }
 
 }  // namespace webkiln

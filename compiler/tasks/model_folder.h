@@ -13,7 +13,8 @@ namespace webkiln {
 class ModelFolder {
  public:
   /// `source` is the folder, or one of its ONNX files. `variant` is the suffix of the ONNX files to take, or nothing.
-  ModelFolder(const Reader& reader, const std::string& source, std::string variant);
+  /// `repository` is the folder's OWNER/NAME, if it came from the Hub.
+  ModelFolder(const Reader& reader, const std::string& source, std::string variant, std::string repository = "");
 
   [[nodiscard]] const Reader& reader() const { return reader_; }
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -22,6 +23,10 @@ class ModelFolder {
   [[nodiscard]] std::optional<std::string> read_text(const std::string& name) const;
   /// The object in a JSON file, which is empty if there is no such file.
   [[nodiscard]] nlohmann::json read_json(const std::string& name) const;
+  /// Likewise for a file that holds an array.
+  [[nodiscard]] nlohmann::json read_list(const std::string& name) const;
+  /// What messages call it.
+  [[nodiscard]] std::string name() const { return repository_.empty() ? path_ : "hf:" + repository_; }
 
   /// The path of the ONNX file that was the source, or else of the first of `stems`, such as "model", that the folder
   /// has in the variant. If none was asked for and the folder has only one, that serves.
@@ -30,6 +35,8 @@ class ModelFolder {
   [[nodiscard]] std::string onnx_file(const std::vector<std::string>& stems) const;
 
  private:
+  [[nodiscard]] nlohmann::json parse(const std::string& name, const nlohmann::json& empty) const;
+  [[nodiscard]] std::string export_advice() const;
   [[nodiscard]] std::optional<std::string> find_variant(const std::vector<std::string>& stems,
                                                         const std::string& variant) const;
   [[nodiscard]] std::vector<std::string> variants_of(const std::vector<std::string>& stems) const;
@@ -37,6 +44,7 @@ class ModelFolder {
   const Reader& reader_;
   std::string path_;
   std::string variant_;
+  std::string repository_;
   std::optional<std::string> given_file_;
 };
 

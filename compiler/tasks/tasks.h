@@ -20,8 +20,14 @@ struct TaskModel {
   std::optional<Task> task;
 };
 
+/// As a task's name, it keeps a folder from deciding on one.
+inline constexpr std::string_view kNoTask = "none";
+
 /// Throws a usage Error unless there is such a task.
 void require_task(const std::string& name);
+
+/// The task that the folder's config.json shows the model to be for, or nothing.
+std::string evident_task(const ModelFolder& folder);
 
 TaskModel import_for_task(const std::string& name, const ModelFolder& folder, const ImportOptions& options);
 

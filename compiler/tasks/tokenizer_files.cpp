@@ -38,18 +38,19 @@ std::string compact(const json& value) { return value.dump(-1, ' ', false, json:
 
 }  // namespace
 
-std::vector<GeneratedFile> tokenizer_files(const ModelFolder& folder) {
+std::vector<GeneratedFile> tokenizer_files(const ModelFolder& folder, bool only_decodes) {
   if (!folder.has("tokenizer.json")) {
     fail(Fault::Usage,
          "{} has no tokenizer.json\n  copy it from the model's repository, or write it with save_pretrained of a "
          "fast tokenizer in transformers",
-         folder.path());
+         folder.name());
   }
-  const json tokenizer = folder.read_json("tokenizer.json");
+  json tokenizer = folder.read_json("tokenizer.json");
   for (const char* part : {"model", "added_tokens", "normalizer", "pre_tokenizer", "post_processor", "decoder"}) {
     if (tokenizer.contains(part)) continue;
     fail(Fault::Model, "{} is no tokenizer, since it has no \"{}\"", path_in(folder.path(), "tokenizer.json"), part);
   }
+  if (only_decodes && tokenizer["model"].contains("merges")) tokenizer["model"]["merges"] = json::array();
   return {{.role = "tokenizer", .name = "tokenizer.json", .contents = compact(tokenizer)},
           {.role = "tokenizerConfig", .name = "tokenizer-config.json", .contents = compact(tokenizer_config(folder))}};
 }

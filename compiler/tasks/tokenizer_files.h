@@ -8,6 +8,7 @@
 namespace webkiln {
 
 /// The folder's tokenizer, and its settings with the chat template, as runtime/src/tokenizer.ts reads them.
-std::vector<GeneratedFile> tokenizer_files(const ModelFolder& folder);
+/// One that `only_decodes` is left without its merges.
+std::vector<GeneratedFile> tokenizer_files(const ModelFolder& folder, bool only_decodes = false);
 
 }  // namespace webkiln

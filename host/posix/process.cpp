@@ -65,6 +65,9 @@ std::string errors_beside(const std::string& output) { return output + ".errors"
 pid_t start(const Command& command, const std::string& output) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
+  if (::fcntl(STDERR_FILENO, F_GETFD) >= 0) {
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, kTerminalDescriptor);
+  }
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
   const std::string errors = errors_beside(output);

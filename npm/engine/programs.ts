@@ -31,7 +31,8 @@ export const runProgramAt: System["run"] = (program, words) => {
   const { error, status, signal, stdout, stderr } = spawnSync(program, words, {
     env,
     encoding: "utf8",
-    stdio: ["ignore", "pipe", "pipe"],
+    // The last is `kTerminalDescriptor` of host/process.h.
+    stdio: ["ignore", "pipe", "pipe", 2],
     maxBuffer: Number.POSITIVE_INFINITY,
     windowsHide: true,
   });

@@ -9,12 +9,13 @@ import { type Command, type Installation, Verdict } from "./command.ts";
 import { compare } from "./compare.ts";
 import { CommandError, Fault, toolError, usageError } from "./errors.ts";
 import { Host } from "./host/host.ts";
+import { download } from "./hub/download.ts";
 import { flush, printError, printJson, printLine, printWarning, reserveTerminal } from "./output.ts";
 import { run } from "./run.ts";
 import { serve } from "./serve/serve.ts";
 import { validate } from "./validate.ts";
 
-const COMMANDS = new Map<string, Command>(Object.entries({ run, check, compare, bench, serve, validate }));
+const COMMANDS = new Map<string, Command>(Object.entries({ run, check, compare, bench, serve, validate, download }));
 
 export const isCommand = (name: string): boolean => COMMANDS.has(name);
 

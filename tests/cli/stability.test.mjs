@@ -27,6 +27,7 @@ const OPTIONS = {
   compare: `--data ${RUNNING}`,
   interpret: "-o --input --shape --dim --typical --const --ops --output --first-nodes",
   validate: "",
+  download: "--file --progress-fd",
   serve: "--port",
   operators: "",
 };

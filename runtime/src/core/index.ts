@@ -25,10 +25,16 @@ export async function load(unlocated: Bundle, options: LoadOptions = {}): Promis
   const { manifest } = bundle;
   const { remote, image, task } = manifest;
   const files = new Files(bundle, signal);
-  const addTask =
-    task && (await (await files.module<{ default: OpenTask }>(task.piece)).default({ task, manifest, files }));
+  // A tokenizer is read while the weights arrive.
+  const opening =
+    task && files.module<{ default: OpenTask }>(task.piece).then((piece) => piece.default({ task, manifest, files }));
+  opening?.catch(() => {});
   const loader = worker ? (await files.module<{ default: typeof loadHere }>(remote)).default : loadHere;
   const model = await loader(bundle, options);
+  const addTask = await opening?.catch((error) => {
+    model.dispose();
+    throw error;
+  });
   let piece: { default: ImageToInput } | undefined;
   const helper: Pick<Model, "image"> = {
     async image(source, settings = {}) {

@@ -2,13 +2,13 @@
 
 import type { BackendName, Model, ScalarInput, Tensor } from "../api.ts";
 import { CHOSEN, type Choice, type RunSettings } from "../choice.ts";
-import { ARRAY_TYPES } from "../dtypes.ts";
+import { Pacer } from "../pacing.ts";
+import { wholeNumbers } from "../whole-numbers.ts";
 import { requireFinite, sample } from "./sampler.ts";
 import type { Settings } from "./settings.ts";
 
 /** The most tokens in one run. It bounds the activations, and the time for which a CPU holds up its thread. */
 const PIECE: Record<BackendName, number> = { webgpu: 512, native: 128, webgl: 64, wasm: 64, js: 16 };
-const BUSY_MS = 4;
 
 export interface Sequence {
   tokens: number[];
@@ -37,18 +37,6 @@ interface RunAhead {
 
 const NOTHING: Sequence = { tokens: [] };
 
-/** Lets the event loop turn. A timer would be slowed to 4 ms, and to a second in a hidden tab. */
-function breathe(): Promise<void> {
-  return new Promise((resolve) => {
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => {
-      port1.close();
-      resolve();
-    };
-    port2.postMessage(undefined);
-  });
-}
-
 function sharedLength(first: readonly number[], second: readonly number[]): number {
   let length = 0;
   while (length < first.length && first[length] === second[length]) length++;
@@ -61,11 +49,11 @@ export class Decoder {
   readonly #own: Pick<Model, "run" | "reset" | "truncate">;
   readonly #feeding: Settings["feeding"];
   readonly #canTruncate: boolean;
+  readonly #pacer = new Pacer();
   /** What the cache holds once the runs that were asked for have ended. */
   #cached = NOTHING;
   #ahead: RunAhead | undefined;
   #choosesOnGpu = false;
-  #breathedAt = -Infinity;
 
   constructor(model: Model, feeding: Settings["feeding"], canTruncate: boolean) {
     this.#model = model;
@@ -101,11 +89,7 @@ export class Decoder {
     const { sequence, signal } = wanted;
     const { tokens, source } = sequence;
     for (let hasFailed = false; ; ) {
-      if (performance.now() - this.#breathedAt > BUSY_MS) {
-        await breathe();
-        this.#breathedAt = performance.now();
-      }
-      signal?.throwIfAborted();
+      await this.#pacer.pause(signal);
       const ahead = this.#ahead?.wanted === wanted && this.#ahead.cached === this.#cached ? this.#ahead : undefined;
       const start = ahead ? tokens.length - 1 : this.#reusableLength(sequence);
       const end = Math.min(tokens.length, start + this.#pieceAfter(start));
@@ -164,12 +148,9 @@ export class Decoder {
     const entries = this.#model.inputs.map(({ name, dtype, shape }) => {
       if (name === "use_cache_branch") return [name, start > 0];
       const [ids, from] = name.startsWith("encoder") ? [source, 0] : [tokens, start];
-      const convert = (value: number) => (dtype === "int64" ? BigInt(value) : value) as never;
       const isMask = name.endsWith("attention_mask");
-      const data = new ARRAY_TYPES[dtype === "float16" ? "float32" : dtype](ids.length - (isMask ? 0 : from));
-      if (isMask) data.fill(convert(1));
-      else
-        for (let at = from; at < ids.length; at++) data[at - from] = convert(name.endsWith("input_ids") ? ids[at] : at);
+      const values = isMask ? ids.map(() => 1) : ids.slice(from);
+      const data = wholeNumbers(dtype, name.includes("position") ? values.map((_, at) => from + at) : values);
       return [name, { data, shape: shape.length === 1 ? [data.length] : [1, data.length] }];
     });
     return Object.fromEntries(entries);

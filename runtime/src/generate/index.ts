@@ -2,13 +2,13 @@
 
 import type { OpenTask } from "../task.ts";
 import { openTokenizer } from "../tokenizer.ts";
+import { Turns } from "../turns.ts";
 import { Answer } from "./answer.ts";
 import type { TaskMethods, Token } from "./api.ts";
 import { Decoder, type Sequence, type Wanted } from "./decoder.ts";
 import { isConversation, Prompts } from "./prompts.ts";
 import { keyOf } from "./sampler.ts";
 import { type Options, resolveOptions, type Settings } from "./settings.ts";
-import { Turns } from "./turns.ts";
 
 /** Enough of a prompt's end to hold a whole character. */
 const LEAD_TOKENS = 8;
@@ -54,7 +54,7 @@ const openGenerate: OpenTask<Settings> = async (opening) => {
     const turns = new Turns();
     const methods: TaskMethods = {
       generate(given, chosen) {
-        const options = resolveOptions(chosen ?? {}, settings.defaults);
+        const options = resolveOptions(chosen, settings.defaults);
         const prompt = prompts.encode(given, vocabulary);
         if (!prompt.length) throw new RangeError("prompt: it is empty, and the model needs a token to start from");
         if (prompt.length > context) {

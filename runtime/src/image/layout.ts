@@ -1,6 +1,8 @@
 import type { ImageInput, ImageOptions, PortInfo } from "../api.ts";
 import { FILTERS, type Taps, tapsFor } from "./taps.ts";
 
+type Size = { width: number; height: number };
+
 /** 0 runs across, and 1 down. */
 export type Axis = 0 | 1;
 
@@ -49,7 +51,7 @@ function mixesFor(port: PortInfo, channels: number, options: ImageOptions): numb
   );
 }
 
-function boxFor(fit: string, picture: { width: number; height: number }, width: number, height: number): Layout["box"] {
+function boxFor(fit: string, picture: Size, width: number, height: number): Layout["box"] {
   if (fit === "fill") return { x: 0, y: 0, width, height };
   if (fit !== "cover" && fit !== "contain") throw new TypeError(`fit: expected fill, cover or contain, got ${fit}`);
   const zoom = (fit === "cover" ? Math.max : Math.min)(width / picture.width, height / picture.height);
@@ -57,7 +59,23 @@ function boxFor(fit: string, picture: { width: number; height: number }, width: 
   return { x: Math.floor((width - size.width) / 2), y: Math.floor((height - size.height) / 2), ...size };
 }
 
-export function layOut(port: PortInfo, picture: { width: number; height: number }, options: ImageOptions): Layout {
+/** It rounds down, as transformers and torchvision do. */
+function resized(picture: Size, resize: number | Size): Size {
+  const shorter = Math.min(picture.width, picture.height);
+  const side = (name: keyof Size) =>
+    typeof resize === "number" ? Math.floor((resize * picture[name]) / shorter) : resize[name];
+  const size = { width: side("width"), height: side("height") };
+  if (Object.values(size).every((extent) => Number.isInteger(extent) && extent > 0)) return size;
+  throw new RangeError(`resize: expected a number of pixels or { width, height }, got ${JSON.stringify(resize)}`);
+}
+
+const centred = (size: Size, width: number, height: number): Layout["box"] => ({
+  x: ((width - size.width) / 2) | 0,
+  y: ((height - size.height) / 2) | 0,
+  ...size,
+});
+
+export function layOut(port: PortInfo, picture: Size, options: ImageOptions): Layout {
   const refuse = (why: string) =>
     new TypeError(`input ${JSON.stringify(port.name)} of shape [${port.shape.join(", ")}] ${why}`);
   const leading = port.shape.slice(0, -3);
@@ -70,8 +88,10 @@ export function layOut(port: PortInfo, picture: { width: number; height: number 
   const [depth, rows, columns] = planar ? extents : [extents[2], extents[0], extents[1]];
   const channels = typeof depth === "number" ? depth : 3;
   if (!isChannels(channels)) throw refuse("has neither one channel nor three");
+  const size = options.resize === undefined ? undefined : resized(picture, options.resize);
+  if (size && options.fit) throw new TypeError("resize cannot be combined with fit");
   const extentFor = (name: "width" | "height", fixed: number | string) => {
-    const extent = options[name] ?? (typeof fixed === "number" ? fixed : picture[name]);
+    const extent = options[name] ?? (typeof fixed === "number" ? fixed : (size ?? picture)[name]);
     if (typeof fixed === "number" ? extent === fixed : Number.isInteger(extent) && extent > 0) return extent;
     throw refuse(`cannot have a ${name} of ${extent}`);
   };
@@ -80,7 +100,7 @@ export function layOut(port: PortInfo, picture: { width: number; height: number 
   const { fit = "fill", filter = "bicubic", background = [0, 0, 0] } = options;
   if (!Object.hasOwn(FILTERS, filter)) throw new TypeError(`filter: expected bicubic or bilinear, got ${filter}`);
   if (background.length !== 3) throw new RangeError(`background: expected red, green and blue, got ${background}`);
-  const box = boxFor(fit, picture, width, height);
+  const box = size ? centred(size, width, height) : boxFor(fit, picture, width, height);
   const across = {
     ...tapsFor(FILTERS[filter], picture.width, box.width, box.x, width),
     axis: 0 as Axis,

@@ -1,4 +1,4 @@
-#include "compiler/tasks/generate/whole_cache.h"
+#include "compiler/tasks/whole_cache.h"
 
 #include <algorithm>
 #include <set>

@@ -13,6 +13,18 @@ interface Turn {
 export class Turns {
   #allEnded: Promise<unknown> = Promise.resolve();
 
+  /** Does all of `work` in one turn. */
+  async alone<Result>(work: () => Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+    signal?.throwIfAborted();
+    const turn = this.#take(signal);
+    try {
+      await turn.begun;
+      return await work();
+    } finally {
+      turn.end();
+    }
+  }
+
   /** Gives the items of `source`, which works only while this call has the turn. */
   async *inTurn<Item>(source: AsyncIterator<Item>, signal: AbortSignal | undefined): AsyncGenerator<Item, void> {
     let turn: Turn | undefined;
