@@ -1,6 +1,7 @@
 /** `node npm/build.ts FOLDER` makes dist/ and the tarball, given the folder of the wasm build. `scripts/package npm` runs it. */
 
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { type BuildOptions, build } from "esbuild";
@@ -21,14 +22,26 @@ async function bundle(options: BuildOptions): Promise<string[]> {
 }
 
 function bundleScripts(): Promise<string[][]> {
-  const external = Object.keys(manifest.dependencies);
+  // npm/ort/backend.ts says why one of them goes inside.
+  const external = Object.keys(manifest.dependencies).filter((name) => name !== "onnxruntime-common");
+  const buildId = createHash("sha256")
+    .update(readFileSync(join(wasmBuild, "webkiln.wasm")))
+    .digest("hex")
+    .slice(0, 20);
   const plugins = Object.fromEntries([...BUNDLERS, "loader"].map((name) => [name, `npm/plugin/${name}.ts`]));
   return Promise.all([
     bundle({ entryPoints: { browser: "npm/browser.ts" }, minify: false }),
+    bundle({
+      entryPoints: { "ort-browser": "npm/ort/browser.ts" },
+      minify: false,
+      splitting: true,
+      chunkNames: "ort-[hash]",
+      define: { BUILD_ID: JSON.stringify(buildId) },
+    }),
     bundle({ entryPoints: { "page-worker": "npm/engine/page-worker.ts" } }),
     bundle({ entryPoints: { "node-worker": "npm/engine/node-worker.ts" }, platform: "node" }),
     bundle({
-      entryPoints: { node: "npm/node.ts", ...plugins },
+      entryPoints: { node: "npm/node.ts", "ort-node": "npm/ort/node.ts", ...plugins },
       platform: "node",
       minify: false,
       splitting: true,
@@ -61,7 +74,10 @@ function copyFiles(): void {
 function writeTypes(): void {
   const names = {
     "runtime/src/api.ts": "model",
+    "runtime/src/embed/api.ts": "embed",
+    "runtime/src/classify/api.ts": "classify",
     "runtime/src/generate/api.ts": "generate",
+    "runtime/src/transcribe/api.ts": "transcribe",
     "npm/api.ts": "index",
     "npm/plugin/api.ts": "plugin",
   };
@@ -73,6 +89,10 @@ function writeTypes(): void {
     });
     writeFileSync(join(dist, `${name}.d.ts`), text);
   }
+  writeFileSync(
+    join(dist, "ort.d.ts"),
+    'export * from "onnxruntime-common";\nexport * as default from "onnxruntime-common";\n',
+  );
 }
 
 function writePluginTypes(): void {

@@ -7,6 +7,7 @@ import type { Options } from "./api.ts";
 import { cacheFolder, compileCached } from "./compiling.ts";
 import { writeDeclarations } from "./declarations.ts";
 import { flagsFor, parseQuery } from "./options.ts";
+import { registration } from "./registration.ts";
 import type { ModelImport } from "./specifiers.ts";
 
 export interface Build {
@@ -54,13 +55,12 @@ export const nameForNode = (name: string): string => name.replace(/\.js$/, ".mjs
 export async function modelCode({ file, query }: ModelImport, build: Build, linking: Linking) {
   const { root, options, watch, warn } = build;
   watch(file);
-  const { flags, forServiceWorker } = parseQuery(query);
-  const entry = await compileCached(file, flagsFor(file, flags, options, root), cacheFolder(options, root)).catch(
-    (error: Partial<CompileError>) => {
-      for (const path of error.sources ?? []) watch(path);
-      throw error;
-    },
-  );
+  const { flags: queried, forServiceWorker } = parseQuery(query);
+  const flags = flagsFor(file, queried, options, root);
+  const entry = await compileCached(file, flags, cacheFolder(options, root)).catch((error: Partial<CompileError>) => {
+    for (const path of error.sources ?? []) watch(path);
+    throw error;
+  });
   for (const path of entry.sources) watch(path);
   for (const warning of entry.warnings) warn(warning);
 
@@ -73,5 +73,6 @@ export async function modelCode({ file, query }: ModelImport, build: Build, link
       warn(`cannot write the types of ${file} (${(error as Error).message}); \`types: false\` stops the attempt`);
     }
   }
-  return link(await read(forServiceWorker ? "index.service-worker.js" : "index.js"), entry.folder, linking);
+  const code = await link(await read(forServiceWorker ? "index.service-worker.js" : "index.js"), entry.folder, linking);
+  return code + (await registration(file, entry.sources, flags, root));
 }

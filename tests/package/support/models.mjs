@@ -29,6 +29,16 @@ const { root } = protobuf.parse(`syntax = "proto2";
   message Opset { optional int64 version = 2; }
   message Model { optional int64 ir_version = 1; optional Graph graph = 7; repeated Opset opset_import = 8; }`);
 
+/** A binary model that negates an input of any rank. */
+export function negateAnyRank() {
+  const port = (name) => ({ name, type: { tensorType: { elemType: 1 } } });
+  const graph = { node: [{ input: ["x"], output: ["y"], opType: "Neg" }], input: [port("x")], output: [port("y")] };
+  return root
+    .lookupType("Model")
+    .encode({ irVersion: 10, graph, opsetImport: [{ version: 21 }] })
+    .finish();
+}
+
 /** A binary model whose two weights are in the file `location`. */
 export function scaleWithExternalData(location) {
   const shape = { dim: [{ value: 1 }, { value: 2 }] };
