@@ -2,28 +2,16 @@ import { load } from "./model/index.js";
 
 const $ = (id) => document.getElementById(id);
 const say = (text) => $("status").replaceChildren(text);
-const IMAGENET = { fit: "cover", mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] };
 
-const labels = await (await fetch("labels.json")).json();
 const model = await load({ onProgress: ({ loaded, total }) => say(`Loading… ${Math.round((100 * loaded) / total)}%`) });
-
-function likeliest(logits, count) {
-  const largest = Math.max(...logits);
-  const weights = Array.from(logits, (logit) => Math.exp(logit - largest));
-  const sum = weights.reduce((a, b) => a + b);
-  return weights
-    .map((weight, index) => ({ label: labels[index], probability: weight / sum }))
-    .sort((a, b) => b.probability - a.probability)
-    .slice(0, count);
-}
 
 async function classify(source) {
   const start = performance.now();
-  const { logits } = await model.run({ x: await model.image(source, IMAGENET) });
+  const answers = await model.classify(source);
   say(`Ran on ${model.backend} in ${Math.round(performance.now() - start)} ms.`);
   $("classes").replaceChildren();
-  for (const { label, probability } of likeliest(logits.data, 5)) {
-    const bar = Object.assign(document.createElement("progress"), { value: probability });
+  for (const { label, score } of answers) {
+    const bar = Object.assign(document.createElement("progress"), { value: score });
     $("classes").appendChild(document.createElement("li")).append(bar, label);
   }
 }

@@ -1,8 +1,9 @@
 import articles from "./articles.json";
-import { embed, model } from "./embed.js";
+import { load } from "./model/index.js";
 
 const [query, results, status] = ["query", "results", "status"].map((id) => document.getElementById(id));
-const vectors = await Promise.all(articles.map(embed));
+const model = await load();
+const vectors = await model.embed(articles);
 
 function show(ranking) {
   results.replaceChildren();
@@ -14,7 +15,7 @@ function show(ranking) {
 
 query.addEventListener("input", async () => {
   const start = performance.now();
-  const wanted = await embed(query.value);
+  const wanted = await model.embed(query.value);
   const ranking = vectors.map((vector, index) => ({
     text: articles[index],
     similarity: vector.reduce((sum, value, i) => sum + value * wanted[i], 0),

@@ -1,18 +1,21 @@
 // What every example page owes its visitor. A tiny model stands in for the real ones, which tests/real has.
 
 import assert from "node:assert/strict";
-import { cpSync, writeFileSync } from "node:fs";
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { serve } from "../cli/fixtures.mjs";
 import { compileFolder, SPEAKER, writeFolder } from "../generate/folders.mjs";
 import { launchChromium } from "../runtime/support/browsers.mjs";
 import { compile } from "../support/program.mjs";
+import { compileTask, looker } from "../tasks/folders.mjs";
 import { newClone } from "./readme.mjs";
 
 const newVisitor = await launchChromium(["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]);
 const { folder: bundle } = await compile(`g (float[1,3,8,8] x) => (float[1,3,1,1] logits)
     <float[3,1,1] w = {1, 2, 3}> { mean = GlobalAveragePool(x) logits = Mul(mean, w) }`);
+
+const { folder: classifier } = await compileTask(looker({ size: 8 }));
 
 const MODELS = {
   classify: ["model"],
@@ -21,15 +24,16 @@ const MODELS = {
   "fit-filter": ["model"],
   generate: ["model"],
   neighbours: ["model"],
+  transcribe: ["model"],
 };
 /** These import packages, so without Vite their scripts never start. */
 const BUNDLED = ["search"];
 
 const bare = join(newClone(), "examples");
 const whole = join(newClone(), "examples");
-writeFileSync(join(whole, "classify/labels.json"), '["red", "green", "blue"]');
 for (const [example, models] of Object.entries(MODELS)) {
-  for (const model of models) cpSync(bundle, join(whole, example, model), { recursive: true });
+  for (const model of models)
+    cpSync(example === "classify" ? classifier : bundle, join(whole, example, model), { recursive: true });
 }
 
 async function assertSays(page, url, pattern) {

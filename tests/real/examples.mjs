@@ -7,20 +7,23 @@ import { test } from "node:test";
 import { photograph } from "../../bench/human/downloads.ts";
 import { commandsUnder, newClone, openExample, startServer } from "../examples/readme.mjs";
 import { launchChromium } from "../runtime/support/browsers.mjs";
-import { folderOf } from "../support/catalogue.mjs";
+import { folderOf, readJson } from "../support/catalogue.mjs";
 import { newFolder } from "../support/program.mjs";
 
-// What the float model says under ONNX Runtime, on the centre square of each photograph.
-const [temple, flower] = ["bell cote, bell cot", "sea anemone, anemone"].map((label, index) => ({
-  label,
-  file: join(folderOf("resnet18"), `photograph_${index}.jpg`),
+// What transformers says of each photograph.
+const resnet = folderOf("classify-resnet50");
+const [temple, flower] = readJson(resnet, "answers.json").map(({ file, scores }) => ({
+  label: scores[0].label,
+  file: join(resnet, file),
 }));
+const speech = join(folderOf("transcribe-tiny"), "short.wav");
 const coffee = { label: "espresso", file: join(dirname(await photograph()), "coffee.png") };
 const film = join(newFolder(), "camera.mjpeg");
 const newVisitor = await launchChromium([
   "--use-fake-ui-for-media-stream",
   "--use-fake-device-for-media-stream",
   `--use-file-for-fake-video-capture=${film}`,
+  `--use-file-for-fake-audio-capture=${speech}`,
 ]);
 
 /** Does `act`, and waits for the status line to report a new result. */
@@ -44,7 +47,7 @@ async function pointCameraAt(picture) {
 
 const firstItem = (page) => page.getByRole("listitem").first().textContent();
 
-test("8-bit ResNet-18 gives photographs the float model's class, from a file and from the camera", async (t) => {
+test("8-bit ResNet-50 gives photographs the float model's class, from a file and from the camera", async (t) => {
   const url = await startServer(t, commandsUnder("Classify a picture"));
   const page = await openExample(t, (await newVisitor(t)).context, url);
   for (const { file, label } of [coffee, flower, temple]) {
@@ -83,6 +86,24 @@ test("search finds articles that share no word with the query, under Vite's dev 
       assert.match(await firstItem(page), article);
     }
   }
+});
+
+test("Whisper writes down a file, and the microphone", async (t) => {
+  const page = await openExample(
+    t,
+    (await newVisitor(t)).context,
+    await startServer(t, commandsUnder("Speech to text")),
+  );
+  const transcript = async () => {
+    await page.getByRole("status").filter({ hasText: "Transcribed on wasm" }).waitFor();
+    return page.locator("#segments").textContent();
+  };
+  await page.locator("#file").setInputFiles(speech);
+  assert.match(await transcript(), /^0:00And Mr. John Dashwood.*young man/);
+  await page.getByRole("button", { name: "Record" }).click();
+  await page.waitForTimeout(8000);
+  await page.getByRole("button", { name: "Stop" }).click();
+  assert.match(await transcript(), /how much there might be/);
 });
 
 test("SmolLM2 answers a question in the chat, and again after an edit", async (t) => {
