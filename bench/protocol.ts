@@ -95,4 +95,22 @@ export interface DecodingFigures {
   passes?: number;
 }
 
+/** One library's part in a whole task, from its import on. */
+export interface MethodTask {
+  library: "webkiln" | "transformers.js";
+  method: "embed" | "transcribe";
+  isQuantized: boolean;
+  texts: string[];
+  runs: number;
+}
+
+export interface MethodFigures {
+  /** From the import to the answer for one sentence, or for the recording. */
+  firstMs: number;
+  runMs: number;
+  answer: string | number[][];
+}
+
+export type AnyTask = Task | DecodingTask | MethodTask;
+
 export type Answer<Result = Measurement> = { measurements: Result[] } | { failure: string };

@@ -17,6 +17,7 @@ a group ({", ".join(GROUPS)}); or any architecture with seeded weights, as timm@
 transformers@roberta. Add @dynamo to an architecture to export it with torch.export in place of TorchScript.
 The name decoders gives tiny language models of several families, in folders for --task generate.
 {" and ".join(SIZES)} are such folders too, with seeded 4-bit weights.
+The group tasks has published models in folders for the other tasks, and pipelines gives some of scikit-learn.
 Human's TensorFlow.js models, as human@blazeface, and their groups take a command of their own."""
 
 
@@ -25,6 +26,14 @@ def prepare(name: str) -> None:
     # PyTorch takes seconds to import, and neither a cached model nor a seeded Llama needs it.
     if name in SIZES:
         build_folder(name, partial(make_llama, SIZES[name]))
+    elif name.startswith(("embed-", "classify-", "transcribe-", "library-")):
+        from .tasks import make_task_model
+
+        build_folder(name, partial(make_task_model, name))
+    elif name == "pipelines":
+        from .tasks import make_pipelines
+
+        build_folder(name, make_pipelines)
     elif name == "decoders":
         from .decoders import make_decoders
 

@@ -4,7 +4,7 @@ import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { launchChromium, launchFirefox, UNATTACHED } from "../../runtime/commands/host/browsers.ts";
-import type { DecodingTask, Measurement, Task } from "../protocol.ts";
+import type { AnyTask, Measurement } from "../protocol.ts";
 import { serveTask } from "./server.ts";
 
 export type BrowserName = "chromium" | "firefox" | "node";
@@ -40,7 +40,7 @@ export function versionOf(browser: BrowserName): string {
 /** `folders` maps the first part of a URL's path to the folder that it serves. `script` is in bench/page. */
 export async function runTask<Result = Measurement>(
   browser: BrowserName,
-  task: Task | DecodingTask,
+  task: AnyTask,
   folders: Record<string, string>,
   script = "main.ts",
 ): Promise<Result[]> {

@@ -18,6 +18,8 @@ export function expandNames(names: string[]): string[] {
   return names.flatMap((list) => list.split(",")).flatMap((name) => groups[name as keyof typeof groups] ?? [name]);
 }
 
+export const PROGRAM = process.env.WEBKILN ?? join(ROOT, "scripts/webkiln");
+
 export function cacheFolder(): string {
   const cache = process.env.WEBKILN_CACHE;
   if (!cache) throw new Error("WEBKILN_CACHE is not set; start this through its command in scripts/");
@@ -64,12 +66,7 @@ export function compile(model: CachedModel, bundle: string, options: string[], p
   compileSource(file, bundle, [...ranks, ...options], program);
 }
 
-export function compileSource(
-  source: string,
-  bundle: string,
-  options: string[],
-  program = process.env.WEBKILN ?? join(ROOT, "scripts/webkiln"),
-): void {
+export function compileSource(source: string, bundle: string, options: string[], program = PROGRAM): void {
   mkdirSync(dirname(bundle), { recursive: true });
   const { status, signal, error } = spawnSync(program, ["compile", source, "-o", bundle, ...options], {
     stdio: ["ignore", "ignore", "inherit"],

@@ -5,7 +5,7 @@ import { stripTypeScriptTypes } from "node:module";
 import { join, posix } from "node:path";
 import { json } from "node:stream/consumers";
 import { ISOLATED, listen, refuse, send } from "../../runtime/commands/host/server.ts";
-import type { Answer, DecodingTask, Task } from "../protocol.ts";
+import type { Answer, AnyTask } from "../protocol.ts";
 
 const pageOf = (script: string) => `<!doctype html>
 <title>webkiln benchmark</title>
@@ -18,7 +18,7 @@ function loadFolders(folders: string[]): Map<string, Buffer> {
   return new Map(files.filter((file) => statSync(file).isFile()).map((file) => [file, readFileSync(file)]));
 }
 
-export async function serveTask<Result>(task: Task | DecodingTask, folders: Record<string, string>, script: string) {
+export async function serveTask<Result>(task: AnyTask, folders: Record<string, string>, script: string) {
   const mounts = new Map(Object.entries(folders));
   const loaded = loadFolders(Object.values(folders));
   mounts.set("page", join(import.meta.dirname, "../page"));

@@ -28,6 +28,8 @@ export class Site {
   requests = [];
   /** Given (path, contents, response), it may answer in the site's place, and then returns true. */
   interfere = () => false;
+  /** How long a scenario may take. */
+  patienceMs = 120_000;
   #events = new EventEmitter();
   #script = "";
 
@@ -44,7 +46,7 @@ export class Site {
   /** Resolves to `{ value | error, warnings, violations, unhandled }`. The scenario may call `denseInput`. */
   async run(browser, scenario, argument) {
     this.#script = `${denseInput}\n(${report})(${scenario}, ${JSON.stringify(argument)});`;
-    const outcome = once(this.#events, "outcome", { signal: AbortSignal.timeout(120_000) });
+    const outcome = once(this.#events, "outcome", { signal: AbortSignal.timeout(this.patienceMs) });
     const leave = await browser.visit(`${this.origin}/scenario.html`);
     try {
       return (await outcome)[0];
