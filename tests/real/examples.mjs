@@ -100,7 +100,7 @@ test("Whisper writes down a file, and the microphone", async (t) => {
   };
   await page.locator("#file").setInputFiles(speech);
   assert.match(await transcript(), /^0:00And Mr. John Dashwood.*young man/);
-  await page.getByRole("button", { name: "Record" }).click();
+  await page.getByRole("button", { name: "Record", exact: true }).click();
   await page.waitForTimeout(8000);
   await page.getByRole("button", { name: "Stop" }).click();
   assert.match(await transcript(), /how much there might be/);
