@@ -32,11 +32,27 @@ export interface Place {
 
 const registered = () => (globalThis as unknown as Record<symbol, Registered[]>)[Symbol.for(REGISTRY)] ?? [];
 
-function registeredAt(address: string): Registered | undefined {
+interface DataFile {
+  /** As the model names it. */
+  path: string;
+  data: string | Blob | Uint8Array | ArrayBufferLike;
+}
+
+/** The compiler read the model's data from beside it, so an address says nothing of data that is elsewhere. */
+function registeredAt(address: string, files: DataFile[]): Registered | undefined {
   if (!globalThis.location) return undefined;
-  const { origin, pathname, search } = new URL(address, globalThis.document?.baseURI ?? location.href);
-  if (origin !== location.origin || search) return undefined;
-  return registered().findLast(({ path }) => path === pathname);
+  const locate = (link: string) => new URL(link, globalThis.document?.baseURI ?? location.href);
+  const url = locate(address);
+  const isBeside = ({ path, data }: DataFile) =>
+    typeof data === "string" && locate(data).href === new URL(path, url).href;
+  if (url.origin !== location.origin || url.search || !files.every(isBeside)) return undefined;
+  return registered().findLast(({ path }) => path === url.pathname);
+}
+
+function dataFileOf(given: unknown): DataFile {
+  const file = typeof given === "string" ? { path: given, data: given } : (given as DataFile);
+  if (typeof file.path === "string") return file;
+  throw new TypeError("externalData: each file needs the path that the model has for it");
 }
 
 async function hashOf(bytes: Bytes): Promise<string> {
@@ -44,7 +60,7 @@ async function hashOf(bytes: Bytes): Promise<string> {
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-async function bytesOf(place: Place, given: string | Blob | Uint8Array | ArrayBufferLike): Promise<Bytes> {
+async function bytesOf(place: Place, given: DataFile["data"]): Promise<Bytes> {
   const read =
     typeof given === "string" ? await place.read(given) : "arrayBuffer" in given ? await given.arrayBuffer() : given;
   const bytes = ArrayBuffer.isView(read) ? read : new Uint8Array(read);
@@ -58,16 +74,11 @@ export async function findModel(
   backend: BackendName[],
   { externalData = [], freeDimensionOverrides: dim = {} }: InferenceSession.SessionOptions,
 ): Promise<Load | Unranked> {
-  const atAddress = typeof source === "string" && registeredAt(source);
+  const files = externalData.map(dataFileOf);
+  const atAddress = typeof source === "string" && registeredAt(source, files);
   if (atAddress) return atAddress.load;
 
-  const named = externalData.map(async (file) => {
-    const { path, data } =
-      typeof file === "string" ? { path: file, data: file } : (file as { path: string; data: Blob });
-    if (typeof path !== "string")
-      throw new TypeError("externalData: each file needs the path that the model has for it");
-    return [path.replace(/^\.\//, ""), await bytesOf(place, data)] as const;
-  });
+  const named = files.map(async ({ path, data }) => [path.replace(/^\.\//, ""), await bytesOf(place, data)] as const);
   const [model, entries] = await Promise.all([bytesOf(place, source), Promise.all(named)]);
   const hashes = crypto.subtle && (await Promise.all([model, ...entries.map(([, bytes]) => bytes)].map(hashOf)));
   // Two fine-tunings of one model may differ only in their external data.

@@ -74,12 +74,13 @@ for (const bundler of Object.keys(ALIASES)) {
     };
     const scale = (...given) => tab.evaluate((words) => globalThis.scale(...words), given);
     assert.deepEqual(await scale("known.onnx"), [2, 30]);
+    assert.deepEqual(await scale("known.onnx", { externalData: ["known.data"] }), [2, 30]);
     assert.ok(!site.requests.includes("/known.onnx"));
     assert.deepEqual(await scale("known.onnx?again", { externalData: ["known.data"] }), [2, 30]);
     assert.equal(compilers, 0);
 
     assert.deepEqual(
-      await scale("known.onnx?again", { externalData: [{ path: "known.data", data: "other.data" }] }),
+      await scale("known.onnx", { externalData: [{ path: "known.data", data: "other.data" }] }),
       [6, 70],
     );
     assert.deepEqual(await scale("unknown.onnx"), [4, 50]);
