@@ -2,6 +2,7 @@
 
 import type { LoadOptions, Model } from "../../runtime/src/api.ts";
 import type { TaskMethods } from "../../runtime/src/generate/api.ts";
+import { requestAdapter } from "../../runtime/src/platform.ts";
 import type {
   Answer,
   Contender,
@@ -36,9 +37,9 @@ function requireStart(who: string, found: number[], tokens: number[]): void {
   throw new Error(`${who} gave the tokens ${found}, and not ${tokens}`);
 }
 
-/** A device that asks for nothing has WebGPU's default limits. Chromium may refuse once while it starts. */
+/** A device that asks for nothing has WebGPU's default limits. */
 async function plainDevice(): Promise<GPUDevice> {
-  const adapter = (await navigator.gpu.requestAdapter()) ?? (await navigator.gpu.requestAdapter());
+  const adapter = await requestAdapter(navigator.gpu);
   if (!adapter) throw new Error("there is no GPU adapter");
   return adapter.requestDevice();
 }

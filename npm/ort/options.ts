@@ -17,13 +17,14 @@ const HONOURED = "executionProviders externalData freeDimensionOverrides intraOp
 const HINTS =
   "enableCpuMemArena enableGraphCapture enableMemPattern executionMode graphOptimizationLevel interOpNumThreads logId " +
   "logSeverityLevel logVerbosityLevel profileFilePrefix tag";
+const KNOWN = new Set(`${HONOURED} ${HINTS}`.split(" "));
 
 export const warn = (message: string): void => console.warn(`webkiln/ort: ${message}`);
 
 export function warnOfUnhonoured(options: object): void {
   for (const [name, value] of Object.entries(options)) {
     const isSet = value && !(typeof value === "object" && !Object.keys(value).length);
-    if (isSet && !`${HONOURED} ${HINTS}`.split(" ").includes(name)) warn(`the option ${name} has no effect here`);
+    if (isSet && !KNOWN.has(name)) warn(`the option ${name} has no effect here`);
   }
 }
 

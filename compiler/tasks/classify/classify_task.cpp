@@ -8,6 +8,7 @@
 #include "compiler/tasks/tokenizer_files.h"
 #include "transpiler/builder/elementwise.h"
 #include "transpiler/builder/reductions.h"
+#include "transpiler/import/operations/formulas.h"
 #include "transpiler/onnx/import.h"
 #include "transpiler/support/error.h"
 
@@ -42,7 +43,7 @@ json labels_of(const ModelFolder& folder, std::int64_t count) {
 Value scores_of(Builder& b, Value logits, const std::string& problem) {
   if (problem == "regression") return logits;
   if (problem != "multi_label_classification" && b.shape(logits)[1] != 1) return softmax(b, logits, 1);
-  return elementwise(b, logits, [](const Expr& x) { return 1.0 / (1.0 + exp(-x)); });
+  return elementwise(b, logits, sigmoid);
 }
 
 }  // namespace
