@@ -11,6 +11,7 @@ dependencies:
   - fmt
   - nlohmann_json>=3.12
   - cli11
+  - flatbuffers
   - zlib
   - libabseil
   # transpiler/support/hash.cpp reads the members of its state, whose names change between releases.

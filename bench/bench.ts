@@ -15,6 +15,7 @@ import {
   expandNames,
   faultOf,
   isTensorFlow,
+  isTflite,
   openModel,
   shapeOptions,
 } from "./host/models.ts";
@@ -26,6 +27,7 @@ const USAGE = `Usage: scripts/bench [MODEL...] [options]
 Times webkiln and ONNX Runtime Web in turns, and prints the best run of each. A ratio above 1 favours webkiln.
 The default models are the group "suite"; scripts/models --help lists the rest. A decoder is timed in tokens a second.
 For TensorFlow.js models, such as the group "human-suite", the peer is TensorFlow.js's wasm backend.
+For TFLite models, such as the group "mediapipe", it is LiteRT.js.
 
   --runs N        timed runs of each (default 10, or 3 for --cold)
   --threads N     for both (default 1)
@@ -69,7 +71,7 @@ const threads = Number(options.threads);
 const runs = Number(options.runs ?? (options.cold ? 3 : 10));
 const shapes = options.shapes.split(",");
 const models = expandNames(positionals.length > 0 ? positionals : ["suite"]);
-const onnxPeer = options.litert ? "LiteRT.js" : `onnxruntime-${inNode ? "node" : "web"}`;
+const onnxPeer = options.litert || models.every(isTflite) ? "LiteRT.js" : `onnxruntime-${inNode ? "node" : "web"}`;
 const usualPeer = models.every(isTensorFlow) ? "TensorFlow.js" : onnxPeer;
 const peer = options.against ? "other build" : usualPeer;
 const labels = [...shapes.map((shape) => `webkiln ${shape}`), ...(options.alone ? [] : [peer])];
@@ -82,9 +84,11 @@ const WORKER_SPIN_MS = 50;
 function preparePeer(model: CachedModel): Contender {
   if (isTensorFlow(model.name)) return { engine: "tfjs", url: "/model/model.json", threads };
   if (inNode) return { engine: "onnxruntime-node", url: join(model.folder, "model.onnx"), threads };
-  if (!options.litert) return { engine: "onnxruntime", url: "/model/model.onnx", threads };
-  convertToLiteRt(model);
-  return { engine: "litert", url: "/model/model.tflite", threads };
+  const isConverted = !isTflite(model.name);
+  if (isConverted && !options.litert) return { engine: "onnxruntime", url: "/model/model.onnx", threads };
+  if (isConverted) convertToLiteRt(model);
+  const accelerator = options.backend === "webgpu" ? "webgpu" : "wasm";
+  return { engine: "litert", url: "/model/model.tflite", threads, accelerator, isConverted };
 }
 
 function prepare(model: CachedModel): { contenders: Contender[]; folders: Record<string, string> } {
@@ -129,7 +133,10 @@ function figureOf(model: CachedModel, measurement: Measurement): { cost: number;
   if (options.cold) return { cost: coldMs, text: `${coldMs.toFixed(0)} ms` };
   const cost = Math.min(...runMs);
   const tokens = model.generation?.tokens.length;
-  return { cost, text: tokens ? `${((1000 * tokens) / cost).toFixed(1)} tokens/s` : `${cost.toFixed(1)} ms` };
+  return {
+    cost,
+    text: tokens ? `${((1000 * tokens) / cost).toFixed(1)} tokens/s` : `${cost.toFixed(cost < 10 ? 2 : 1)} ms`,
+  };
 }
 
 function medianRatio(ours: Measurement, theirs: Measurement): number {

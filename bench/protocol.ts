@@ -35,7 +35,17 @@ export interface ModelInfo {
 
 export type Contender =
   | { engine: "webkiln"; url: string; options: LoadOptions }
-  | { engine: "onnxruntime" | "onnxruntime-node" | "litert" | "tfjs"; url: string; threads: number };
+  | { engine: "onnxruntime" | "onnxruntime-node" | "tfjs"; url: string; threads: number }
+  | LiteRtContender;
+
+export interface LiteRtContender {
+  engine: "litert";
+  url: string;
+  threads: number;
+  accelerator: "wasm" | "webgpu";
+  /** An ONNX classifier has been given channels-last input. */
+  isConverted: boolean;
+}
 
 export interface Task {
   contenders: Contender[];

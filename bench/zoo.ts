@@ -17,6 +17,7 @@ share of the largest output. A decoder also generates tokens, which must be ONNX
 bundle that keeps its cache as state. The default models are the group "zoo" (scripts/models --help lists the rest),
 and the default backends are wasm,webgpu.
 The group "human" is TensorFlow.js models, whose reference is TensorFlow.js's CPU backend.
+The groups "mediapipe" and "keras" are TFLite models, whose reference is LiteRT's interpreter.
 
 WEBKILN names the program to use in place of scripts/webkiln.`;
 

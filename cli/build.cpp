@@ -110,6 +110,7 @@ ModelOptions model_options(const ModelArguments& arguments) {
   return {.path = arguments.path,
           .task = arguments.task,
           .variant = arguments.variant,
+          .tflite = arguments.tflite,
           .custom_operators = arguments.custom_operators,
           .import = {.shapes = parse_shapes(arguments.shapes),
                      .dims = parse_dims(arguments.dims),

@@ -47,11 +47,17 @@ void add_sizes(CLI::App& command, Words& shapes, Words& dims) {
   add(command, "--dim", "NAME=N", dims, "Set a named dimension (repeatable)");
 }
 
+void add_choice(CLI::App& command, TfliteChoice& choice) {
+  add(command, "--member", "NAME", choice.member, "The model to take from a MediaPipe .task archive");
+  add(command, "--signature", "NAME", choice.signature, "The signature to take from a TFLite model");
+}
+
 void add_model(CLI::App& command, ModelArguments& model) {
   add_sizes(command, model.shapes, model.dims);
   add(command, "--typical", "NAME=N", model.typical, "Tune for this value of a dynamic dimension (repeatable)");
   add(command, "--const", "NAME=VALUE", model.constants,
       "Make an input a constant: .npy, .pb or a number (repeatable)");
+  add_choice(command, model.tflite);
   add_path(command, "--ops", "FILE", model.custom_operators, "A manifest of custom operators");
   add(command, "--output", "NAME", model.outputs, "Cut the graph at this value (repeatable)");
   add(command, "--first-nodes", "N", model.first_nodes, "Cut the graph after this many nodes")
@@ -81,9 +87,9 @@ void add_build(CLI::App& command, BuildArguments& build) {
 CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command = add_command(app, "compile", "Compile a model to a bundle",
                                   {"webkiln compile resnet.onnx -o resnet --shape x=1x3x224x224"});
-  add_operand(
-      command, "MODEL", arguments.build.model.path,
-      "An .onnx file, ONNX text, a Hugging Face folder, hf:OWNER/NAME[@REVISION], or a TensorFlow.js model.json");
+  add_operand(command, "MODEL", arguments.build.model.path,
+              "An .onnx, .tflite or .task file, ONNX text, a Hugging Face folder, hf:OWNER/NAME, or a TensorFlow.js "
+              "model.json");
   add_path(command, "-o", "DIR", arguments.folder, "The bundle's folder: new, empty or an earlier bundle")->required();
   add_build(command, arguments.build);
   add_path(command, "--data", "FOLDER", arguments.data, "Inputs on which to measure the error that --weights causes")
@@ -114,14 +120,15 @@ CLI::App& add_interpret(CLI::App& app, InterpretArguments& arguments) {
 }
 
 CLI::App& add_record(CLI::App& app, RecordArguments& arguments) {
-  CLI::App& command = add_command(app, "record", "Save ONNX Runtime's outputs as reference data for check",
+  CLI::App& command = add_command(app, "record", "Save ONNX Runtime's or LiteRT's outputs as reference data for check",
                                   {"webkiln record resnet.onnx -o resnet-data --input x=cat.npy"});
-  add_operand(command, "MODEL", arguments.model, "An .onnx file, or ONNX text");
+  add_operand(command, "MODEL", arguments.model, "An .onnx, .tflite or .task file, or ONNX text");
   add_path(command, "-o", "FOLDER", arguments.folder, "Takes the new test_data_set_N after any that it has")
       ->required();
   add(command, "--input", "NAME=VALUE...", arguments.inputs, "A file or a number; the others are made up")
       ->allow_extra_args();
   add_sizes(command, arguments.shapes, arguments.dims);
+  add_choice(command, arguments.tflite);
   add(command, "--state", "auto|INPUT=OUTPUT", arguments.states,
       "As for compile; default: the pairs that names suggest");
   add(command, "--sets", "N", arguments.sets, "How many sets to make up; default 1, or 3 with state")

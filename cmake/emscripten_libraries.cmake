@@ -6,10 +6,11 @@
 # Links to just these, because that folder also has the headers of a later protobuf.
 set(headers ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${headers})
-foreach(entry CLI eigen3/Eigen eigen3/unsupported fmt nlohmann xsimd xxhash.h)
+foreach(entry CLI eigen3/Eigen eigen3/unsupported flatbuffers fmt nlohmann xsimd xxhash.h)
   cmake_path(GET entry FILENAME name)
   file(CREATE_LINK ${WEBKILN_HEADERS}/${entry} ${headers}/${name} SYMBOLIC)
 endforeach()
+set(FLATBUFFERS_INCLUDE_DIR ${headers})
 set(XXHASH_INCLUDE_DIR ${headers})
 # The one file that calls into fmt holds its code.
 set_property(SOURCE transpiler/support/error.cpp PROPERTY COMPILE_DEFINITIONS FMT_HEADER_ONLY)

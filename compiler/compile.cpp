@@ -55,11 +55,15 @@ Graph import_without_task(const Reader& reader, const ModelOptions& model, const
   if (!model.variant.empty() || is_model_folder(reader, model)) {
     return import_onnx(reader, model_folder(reader, model).onnx_file({"model"}), options);
   }
+  if (is_tflite_model(reader, model.path)) return import_tflite(reader, model.path, options, model.tflite);
   return is_tfjs_model(reader, model.path) ? import_tfjs(reader, model.path, options)
                                            : import_onnx(reader, model.path, options);
 }
 
 TaskModel load_with_task(const Reader& reader, const ModelOptions& model) {
+  if ((!model.tflite.member.empty() || !model.tflite.signature.empty()) && !is_tflite_model(reader, model.path)) {
+    fail(Fault::Usage, "--member and --signature are for TFLite models, which {} is not", model.path);
+  }
   ImportOptions options = model.import;
   if (!model.custom_operators.empty()) options.custom_operators = read_custom_operators(reader, model.custom_operators);
   if (!model.task.empty() && model.task != kNoTask)

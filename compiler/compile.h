@@ -11,13 +11,15 @@
 #include "codegen/tools.h"
 #include "transpiler/onnx/import.h"
 #include "transpiler/support/reader.h"
+#include "transpiler/tflite/import.h"
 
 // The compiler's one entry point. Nothing in it or below it opens a file or starts a process.
 
 namespace webkiln {
 
 struct ModelOptions {
-  /// An ONNX model or a folder in Hugging Face's layout, or a TensorFlow.js model or its folder.
+  /// An ONNX model or a folder in Hugging Face's layout, a TFLite model or an archive of them, or a TensorFlow.js model
+  /// or its folder.
   std::string path;
   /// If that folder is a copy of a repository on the Hub: its OWNER/NAME, and the commit.
   std::string repository;
@@ -27,6 +29,7 @@ struct ModelOptions {
   std::string task;
   /// The suffix of the ONNX file to take from the folder, or nothing.
   std::string variant;
+  TfliteChoice tflite;
   /// The path of a manifest of custom operators, or nothing.
   std::string custom_operators;
   ImportOptions import;

@@ -32,6 +32,10 @@ export interface CompilerFlags {
   task?: keyof Tasks | "none";
   /** Of a folder's ONNX files, take model_SUFFIX.onnx. */
   variant?: string;
+  /** The model to take from a MediaPipe .task archive. */
+  member?: string;
+  /** The signature to take from a TFLite model. */
+  signature?: string;
   /** By input: `[1, 3, 224, 224]` or `"1x3x224x224"`. -1 or "?" leaves an axis open. */
   shape?: Readonly<Record<string, string | readonly (number | "?")[]>>;
   dim?: Readonly<Record<string, number>>;

@@ -8,6 +8,8 @@ const FORMS = {
   backend: "list",
   task: "one",
   variant: "one",
+  member: "one",
+  signature: "one",
   shape: "named",
   dim: "named",
   typical: "named",

@@ -11,13 +11,14 @@ from .seeded_llama import SIZES, make_llama
 from .store import build, build_folder, folder_of
 
 GROUPS: dict[str, list[str]] = json.loads(Path(__file__).with_name("groups.json").read_text())
-ONNX_MODELS = sorted({name for group in GROUPS.values() for name in group if not name.startswith("human@")})
+ONNX_MODELS = sorted({name for group in GROUPS.values() for name in group if "@" not in name})
 NAMES = f"""A model is one of {", ".join(ONNX_MODELS)};
 a group ({", ".join(GROUPS)}); or any architecture with seeded weights, as timm@regnety_008, torchvision@googlenet or
 transformers@roberta. Add @dynamo to an architecture to export it with torch.export in place of TorchScript.
 The name decoders gives tiny language models of several families, in folders for --task generate.
 {" and ".join(SIZES)} are such folders too, with seeded 4-bit weights.
 The group tasks has published models in folders for the other tasks, and pipelines gives some of scikit-learn.
+TFLite models are MediaPipe's, as tflite@face_landmark, or converted from Keras, as tflite@mobilenetv2-int8.
 Human's TensorFlow.js models, as human@blazeface, and their groups take a command of their own."""
 
 
@@ -30,6 +31,10 @@ def prepare(name: str) -> None:
         from .tasks import make_task_model
 
         build_folder(name, partial(make_task_model, name))
+    elif name.startswith("tflite@"):
+        from .litert import make_tflite
+
+        build_folder(name, partial(make_tflite, name.removeprefix("tflite@")))
     elif name == "pipelines":
         from .tasks import make_pipelines
 

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from .recipe import Feed, Samples
+from .recipe import Feed, Generation, Samples
 
 
 def open_session(model: Path, threads: int = 1) -> onnxruntime.InferenceSession:
@@ -46,21 +46,25 @@ def _write_tensors(folder: Path, kind: str, tensors: Feed) -> list[dict[str, Any
     return entries
 
 
-def record(model: Path, samples: Samples, tolerance: float) -> None:
-    """Writes test_data_set_N/ beside the model, and info.json, which indexes them."""
-    session = open_session(model)
-    sets = []
-    for index, sample in enumerate(samples.feeds):
-        feed = {port.name: sample[port.name] for port in session.get_inputs()}
-        outputs = run(session, feed)
+def write_sets(
+    folder: Path, sets: list[tuple[Feed, Feed]], tolerance: float, generation: Generation | None = None
+) -> None:
+    """Writes each pair of inputs and outputs as test_data_set_N/, and info.json, which indexes them."""
+    entries = []
+    for index, (inputs, outputs) in enumerate(sets):
         for name, values in outputs.items():
             if not np.isfinite(values).all():
                 raise ValueError(f'output "{name}" is not finite, so nothing can be checked against it')
-        folder = model.with_name(f"test_data_set_{index}")
-        folder.mkdir()
-        sets.append(
-            {"inputs": _write_tensors(folder, "input", feed), "outputs": _write_tensors(folder, "output", outputs)}
+        data = folder / f"test_data_set_{index}"
+        data.mkdir()
+        entries.append(
+            {"inputs": _write_tensors(data, "input", inputs), "outputs": _write_tensors(data, "output", outputs)}
         )
-    generation = asdict(samples.generation) if samples.generation else None
-    info = {"tolerance": tolerance, "sets": sets, "generation": generation}
-    model.with_name("info.json").write_text(json.dumps(info))
+    info = {"tolerance": tolerance, "sets": entries, "generation": generation and asdict(generation)}
+    (folder / "info.json").write_text(json.dumps(info))
+
+
+def record(model: Path, samples: Samples, tolerance: float) -> None:
+    session = open_session(model)
+    feeds = [{port.name: sample[port.name] for port in session.get_inputs()} for sample in samples.feeds]
+    write_sets(model.parent, [(feed, run(session, feed)) for feed in feeds], tolerance, samples.generation)

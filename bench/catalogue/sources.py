@@ -31,13 +31,26 @@ def from_pypi(requirement: str, file: str, destination: Path) -> None:
     _from_archive([*download, requirement], "zip", file, destination)
 
 
+def _python_in(name: str, requirements: list[str], options: list[str]) -> str:
+    environment = Path(os.environ["WEBKILN_CACHE"], "environments", name)
+    python = str(environment / "bin/python")
+    stamp = environment / "requirements.txt"
+    wanted = "\n".join([f"# {sys.executable}", *requirements])
+    if not stamp.exists() or stamp.read_text() != wanted:
+        subprocess.run([sys.executable, "-m", "venv", *options, environment], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True, stdout=sys.stderr)
+        stamp.write_text(wanted)
+    return python
+
+
 def python_with(name: str, requirements: list[str]) -> str:
     """The Python of an environment on top of this one, for packages that need other versions of what this one has."""
-    environment = Path(os.environ["WEBKILN_CACHE"], "environments", name)
-    subprocess.run([sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", environment], check=True)
-    python = str(environment / "bin/python")
-    subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True, stdout=sys.stderr)
-    return python
+    return _python_in(name, requirements, ["--system-site-packages", "--without-pip"])
+
+
+def python_apart(name: str, requirements: list[str]) -> str:
+    """The Python of an environment that has only these."""
+    return _python_in(name, requirements, [])
 
 
 def export_with_optimum(repository: str, task: str, folder: Path) -> None:

@@ -31,6 +31,8 @@ export function isTensorFlow(name: string): boolean {
   return name.startsWith("human@");
 }
 
+export const isTflite = (name: string): boolean => name.startsWith("tflite@");
+
 /** Fetches or exports the model if the cache lacks it. */
 export function modelFolder(name: string): string {
   const folder = join(cacheFolder(), "models", name);
@@ -61,7 +63,8 @@ export function shapeOptions(model: CachedModel, isPinned: (input: StoredTensor)
 }
 
 export function compile(model: CachedModel, bundle: string, options: string[], program?: string): void {
-  const file = join(model.folder, isTensorFlow(model.name) ? "model.json" : "model.onnx");
+  const extension = isTensorFlow(model.name) ? "json" : isTflite(model.name) ? "tflite" : "onnx";
+  const file = join(model.folder, `model.${extension}`);
   const ranks = options.includes("--shape") ? [] : shapeOptions(model, ({ name }) => !!model.unranked?.includes(name));
   compileSource(file, bundle, [...ranks, ...options], program);
 }

@@ -2,6 +2,7 @@
 
 import type { LoadOptions, Model, Tensor } from "../../runtime/src/api.ts";
 import type { Contender } from "../protocol.ts";
+import { loadLiteRt } from "./litert.ts";
 import type { Tensors } from "./tensors.ts";
 import { loadTensorFlow } from "./tfjs.ts";
 
@@ -52,37 +53,6 @@ async function loadOnnxRuntime(url: string, threads: number, isNative: boolean):
   };
 }
 
-function channelsLast({ data, shape: [batch, channels, height, width] }: Tensor): Tensor<"float32"> {
-  const pixels = height * width;
-  const moved = Float32Array.from({ length: data.length }, (_, i) => {
-    const [pixel, channel] = [Math.floor(i / channels), i % channels];
-    return Number(data[(Math.floor(pixel / pixels) * channels + channel) * pixels + (pixel % pixels)]);
-  });
-  return { data: moved, shape: [batch, height, width, channels], dtype: "float32" };
-}
-
-/** For image classifiers. An image is put in LiteRT's axis order once, so that timed runs do not pay for it. */
-async function loadLiteRt(url: string, threads: number): Promise<Engine> {
-  const library = "/packages/@litertjs/core/dist/index.js";
-  const litert: typeof import("@litertjs/core") = await import(library);
-  await litert.loadLiteRt("/packages/@litertjs/core/wasm/", { threads: threads > 1 });
-  const model = await litert.loadAndCompile(url, { accelerator: "wasm", cpuOptions: { numThreads: threads } });
-  const images = new WeakMap<Tensor, Tensor<"float32">>();
-  return {
-    path: `XNNPACK x${threads}`,
-    async run({ x }) {
-      const image = images.get(x) ?? channelsLast(x);
-      images.set(x, image);
-      const input = new litert.Tensor(image.data as Float32Array<ArrayBuffer>, image.shape);
-      const [output] = await model.run(input);
-      const logits = { data: await output.data(), shape: [...output.type.layout.dimensions], dtype: "float32" };
-      input.delete();
-      output.delete();
-      return { logits: logits as Tensor };
-    },
-  };
-}
-
 export function loadEngine(contender: Contender): Promise<Engine> {
   switch (contender.engine) {
     case "webkiln":
@@ -93,6 +63,6 @@ export function loadEngine(contender: Contender): Promise<Engine> {
     case "tfjs":
       return loadTensorFlow(contender.url, contender.threads);
     case "litert":
-      return loadLiteRt(contender.url, contender.threads);
+      return loadLiteRt(contender);
   }
 }

@@ -7,7 +7,7 @@ import { askHost } from "./host.ts";
 
 export type Tensors = Record<string, Tensor>;
 
-const ARRAYS = { float32: Float32Array, int32: Int32Array, int64: BigInt64Array, bool: Uint8Array };
+const ARRAYS = { float32: Float32Array, int32: Int32Array, int64: BigInt64Array, bool: Uint8Array, uint8: Uint8Array };
 
 type ReadFile = (file: string) => Promise<ArrayBuffer>;
 

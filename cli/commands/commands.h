@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "transpiler/tflite/import.h"
 
 // Each command's arguments, as the user typed them, and the function that carries it out. The commands that run
 // bundles are in runtime/commands instead.
@@ -15,6 +16,7 @@ struct ModelArguments {
   std::string path;
   std::string task;
   std::string variant;
+  TfliteChoice tflite;
   std::vector<std::string> shapes;
   std::vector<std::string> dims;
   std::vector<std::string> typical;
@@ -62,6 +64,7 @@ struct InterpretArguments {
 
 struct RecordArguments {
   std::string model;
+  TfliteChoice tflite;
   std::string folder;
   std::vector<std::string> inputs;
   std::vector<std::string> shapes;

@@ -54,7 +54,8 @@ Json describe_given(const std::string& word, const std::string& copy) {
 }
 
 void print_reply(const Json& reply) {
-  print_line("Ran on ONNX Runtime " + reply.at("onnxRuntime").get<std::string>());
+  print_line(reply.contains("liteRt") ? "Ran on LiteRT " + reply.at("liteRt").get<std::string>()
+                                      : "Ran on ONNX Runtime " + reply.at("onnxRuntime").get<std::string>());
   for (const Json& input : reply.at("madeUp")) {
     if (is_fair(input.get<PortReport>())) print_line("Made up the input " + describe_made_up(input));
   }
@@ -85,7 +86,12 @@ void record_command(const RecordArguments& arguments, Format format) {
     given[name] = describe_given(word, work.path(text("{}.npy", given.size())));
   }
   const auto reply_file = work.path("reply.json");
-  const Json request{{"model", arguments.model},
+  const bool is_tflite = is_tflite_model(DiskReader(), arguments.model);
+  const std::string model = is_tflite ? work.path("model.tflite") : arguments.model;
+  if (is_tflite) write_file(model, open_tflite(DiskReader(), arguments.model, arguments.tflite.member)->contents());
+  const Json request{{"model", model},
+                     {"is_tflite", is_tflite},
+                     {"signature", arguments.tflite.signature},
                      {"folder", arguments.folder},
                      {"reply", reply_file},
                      {"sets", arguments.sets ? Json(*arguments.sets) : Json()},
@@ -93,7 +99,8 @@ void record_command(const RecordArguments& arguments, Format format) {
                      {"given", given},
                      {"shapes", parse_shapes(arguments.shapes)},
                      {"dims", parse_dims(arguments.dims)}};
-  for (const char* name : {"__main__", "categories", "inputs", "recording", "reference", "request", "state"}) {
+  for (const char* name :
+       {"__main__", "categories", "inputs", "litert", "recording", "reference", "request", "state"}) {
     write_file(work.path(text("{}.py", name)), embedded_file(text("templates/tools/record/{}.py", name)));
   }
   const Outcome outcome = run_process({.program = *python, .arguments = {work.path(), inert_json(request)}});

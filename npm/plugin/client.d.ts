@@ -10,6 +10,11 @@ declare module "*.onnxtxt" {
   export function capabilities(): Promise<import("webkiln").Capabilities>;
 }
 
+declare module "*.tflite" {
+  export function load(options?: import("webkiln").LoadOptions): Promise<import("webkiln").Model>;
+  export function capabilities(): Promise<import("webkiln").Capabilities>;
+}
+
 declare module "*?webkiln" {
   export function load(options?: import("webkiln").LoadOptions): Promise<import("webkiln").Model>;
   export function capabilities(): Promise<import("webkiln").Capabilities>;

@@ -31,6 +31,8 @@ const READERS: Record<keyof ModelOptions, Reader> = {
   backend: commaList,
   task: last,
   variant: last,
+  member: last,
+  signature: last,
   shape: byName(String),
   dim: byName(wholeNumber),
   typical: byName(wholeNumber),

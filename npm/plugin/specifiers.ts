@@ -8,13 +8,13 @@ export interface ModelImport {
   query: string;
 }
 
-export const MODEL_FILE = /\.(onnx|onnxtxt)$/i;
+export const MODEL_FILE = /\.(onnx|onnxtxt|tflite)$/i;
 /** Makes a model of a file with any other name, such as TensorFlow.js's model.json. */
 export const MODEL_MARK = /[?&]webkiln(&|$)/;
 /** These ask the bundler for the file itself. */
 export const BUNDLERS_QUERY = /[?&](url|raw|inline|no-inline)(&|$)/;
 /** Passes every import that `isModelImport` does. esbuild runs it in Go, so it has no flags. */
-export const MAYBE_MODEL = /\.[oO][nN][nN][xX]|[?&]webkiln/;
+export const MAYBE_MODEL = /\.[oO][nN][nN][xX]|\.[tT][fF][lL][iI][tT][eE]|[?&]webkiln/;
 
 /** The query keeps its `?`. A later `?` is part of it, as in `?shape=x:?x3`. */
 export function splitQuery(specifier: string): { path: string; query: string } {

@@ -31,6 +31,7 @@ requirements:
   host:
     - cli11
     - eigen 5.0.*
+    - flatbuffers
     - fmt
     - libabseil
     - libonnx 1.22.*

@@ -108,7 +108,8 @@ class Selector {
   bool absorb_input(Node& node, Gemm& gemm, const Expr& load, const Shape& extents) const {
     const auto scaled = as_scaled_load(load);
     const auto matrices = scaled ? as_matrices(graph_.offset_of(scaled->load), extents) : std::nullopt;
-    if (!scaled || !matrices) return false;
+    // Codes are whole numbers only with the scale that made them so.
+    if (!scaled || !matrices || (gemm.input_is_quantized && constant_value(scaled->scale) != 1)) return false;
     node.inputs = {scaled->load->source};
     gemm.input = *matrices;
     gemm.epilogue = gemm.epilogue * scaled->scale;
@@ -132,6 +133,7 @@ class Selector {
               .depth = depth,
               .weights = 0.0,
               .epilogue = accumulator(),
+              .input_is_quantized = node.as<MatMul>()->input_is_quantized,
               .may_round_input = node.as<MatMul>()->may_round_input};
     const Index at = axes_of({gemm.batches, depth, columns});
     Index position = unflatten(at[0], leading);
@@ -217,7 +219,9 @@ class Selector {
               .columns = floor_div(out[3], conv.groups),
               .depth = taps[1] * taps[2] * taps[3],
               .weights = 0.0,
-              .epilogue = accumulator()};
+              .epilogue = accumulator(),
+              .input_is_quantized = conv.product.input_is_quantized,
+              .may_round_input = conv.product.may_round_input};
     const Index at = axes_of({gemm.batches, gemm.depth, gemm.columns});
     const Index tap = unflatten(at[1], {taps[1], taps[2], taps[3]});
     set_weights(gemm, graph_.load(filter, Index{at[0] * gemm.columns + at[2], tap[0], tap[1], tap[2]}));

@@ -103,7 +103,8 @@ class Widener {
     const Value filter = add_map(
         filter_shape, graph_.load(node_.inputs[1], Index{share[2], share[0] + tap[1], share[1] + tap[2], tap[3]}));
     const Value shares = graph_.new_value(DType::Float32, shape);
-    nodes_.push_back({Conv{window}, {node_.inputs[0], filter}, {shares}, node_.origins});
+    nodes_.push_back(
+        {Conv{.window = window, .product = conv_.product}, {node_.inputs[0], filter}, {shares}, node_.origins});
     nodes_.push_back({Map{sum_of(shares, spread, channels)}, {}, node_.outputs, node_.origins});
     return true;
   }

@@ -32,6 +32,9 @@ Affine peel(const Graph& graph, Affine affine, bool may_scale, const std::vector
     if (extents[0] == 1 && axes.contains(kBatchAxis)) break;
     // Under a Branch the constant need not exist for every column.
     if (any_of(affine.rest, [](const Expr& x) { return x.op() == Op::Branch && contains(x, Op::Accumulator); })) break;
+    // A sum of whole numbers is exact. With the scale in the weights, some sums would round to the next code.
+    const auto rounds_it = [&](const Expr& x) { return x.op() == Op::Round && same(x.operand(0), *user); };
+    if (op == Op::Mul && any_of(affine.rest, rounds_it)) break;
     if (scales) {
       const Expr scale = binary(op, affine.scale, other);
       const Tensor values = evaluate_constant(graph, scale, extents, DType::Float32);

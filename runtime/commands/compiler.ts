@@ -14,6 +14,8 @@ export interface ModelOptions {
   /** Each as the user typed it after --const. */
   constants: string[];
   customOperators?: string | undefined;
+  member?: string | undefined;
+  signature?: string | undefined;
   /** Keeps only this many nodes. */
   firstNodes?: number;
 }

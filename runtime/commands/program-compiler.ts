@@ -18,6 +18,8 @@ function settingsOf(model: ModelOptions): Settings {
     "--output": model.outputs,
     "--const": model.constants,
     "--ops": model.customOperators,
+    "--member": model.member,
+    "--signature": model.signature,
     "--first-nodes": model.firstNodes,
   };
 }

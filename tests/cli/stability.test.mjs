@@ -14,18 +14,18 @@ const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const affine = await compile(AFFINE, { options: ["--dim", "batch=2"] });
 
 const BUILDING = `--backend --shape --dim --typical --const --ops --output --state --weights --precision --native-arch
-  --emit-source --dump-ir --skip-pass --first-nodes --task --variant`;
+  --emit-source --dump-ir --skip-pass --first-nodes --task --variant --member --signature`;
 const RUNNING = "--backend --threads --browser";
 const OPTIONS = {
   compile: `-o --data --no-measure --name ${BUILDING}`,
   run: `-o --input ${RUNNING}`,
-  record: "-o --input --shape --dim --state --sets",
+  record: "-o --input --shape --dim --state --sets --member --signature",
   check: `--data --rtol --atol --max-download --max-code --max-memory --no-cpu-fallback --junit
-    --locate --model --const --ops ${RUNNING}`,
+    --locate --model --const --ops --member --signature ${RUNNING}`,
   inspect: `--html --steps ${BUILDING}`,
   bench: `--input --shape --dim --seconds --runs --profile ${RUNNING}`,
   compare: `--data ${RUNNING}`,
-  interpret: "-o --input --shape --dim --typical --const --ops --output --first-nodes",
+  interpret: "-o --input --shape --dim --typical --const --ops --output --first-nodes --member --signature",
   validate: "",
   download: "--file --progress-fd",
   serve: "--port",

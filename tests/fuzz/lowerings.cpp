@@ -1,5 +1,5 @@
-// Every node of an ONNX or a TensorFlow.js model, misused in many ways. A lowering may refuse each misuse. Otherwise
-// it must give nodes that the verifier and the interpreter take.
+// Every node of an ONNX, a TensorFlow.js or a TFLite model, misused in many ways. A lowering may refuse each misuse.
+// Otherwise it must give nodes that the verifier and the interpreter take.
 
 #include <algorithm>
 #include <set>
@@ -13,8 +13,11 @@
 #include "transpiler/onnx/import.h"
 #include "transpiler/onnx/model.h"
 #include "transpiler/onnx/operators/table.h"
+#include "transpiler/tensorflow/table.h"
 #include "transpiler/tfjs/import.h"
-#include "transpiler/tfjs/operators/table.h"
+#include "transpiler/tflite/archive.h"
+#include "transpiler/tflite/import.h"
+#include "transpiler/tflite/operators/table.h"
 
 namespace webkiln {
 namespace {
@@ -120,7 +123,12 @@ class Trial {
 
 void fuzz(std::string_view input) {
   static Trial onnx(onnx_operators());
-  static Trial tensorflow(tfjs::tensorflow_operators());
+  static Trial tensorflow(tensorflow::tensorflow_operators());
+  static Trial lite(tflite::tflite_operators());
+  if (tflite::is_flatbuffer(input)) {
+    import_tflite(holding("model.tflite", input), "model.tflite", lite.options());
+    return;
+  }
   if (!input.starts_with('{')) {
     import_onnx(holding("model.onnx", input), "model.onnx", onnx.options());
     return;

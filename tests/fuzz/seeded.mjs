@@ -68,7 +68,7 @@ for (const [name, read] of Object.entries(READERS)) {
     fuzzReader(read, await seedsFor(name)));
 }
 
-for (const name of ["onnx", "onnx_text", "tensor_proto", "tfjs", "manifest", "npy", "report"]) {
+for (const name of ["onnx", "onnx_text", "tensor_proto", "tfjs", "tflite", "manifest", "npy", "report"]) {
   test(`the ${name} reader survives ${MUTATIONS} mutations`, async () => {
     const seeds = await seedsFor(name);
     const runs = readdirSync(seeds).length + MUTATIONS;

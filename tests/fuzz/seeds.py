@@ -1,5 +1,6 @@
 """Writes the files that a fuzzer starts from. Usage: seeds.py FUZZER FOLDER"""
 
+import copy
 import io
 import json
 import math
@@ -7,10 +8,13 @@ import os
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
+import flatbuffers
 import numpy as np
 import onnx
+from ai_edge_litert import schema_py_generated as schema
 
 ROOT = Path(__file__).parents[2]
 CASES = sorted(Path(os.environ["WEBKILN_ONNX_CASES"], "node").iterdir())
@@ -90,6 +94,49 @@ def graph_models():
         return sorted(piece for folder in Path(models).iterdir() for piece in pieces_of_graph_model(folder))
 
 
+def pieces_of_tflite_model(data):
+    """A model for each operator, which has that operator's other inputs as its own."""
+    whole = schema.ModelT.InitFromPackedBuf(data, 0)
+    graph = whole.subgraphs[0]
+    if len(whole.subgraphs) > 1 or any(tensor.type == schema.TensorType.COMPLEX64 for tensor in graph.tensors):
+        yield data
+        return
+    for node in graph.operators:
+        used = list(dict.fromkeys(index for index in [*node.inputs, *node.outputs] if index >= 0))
+        tensors = [copy.copy(graph.tensors[index]) for index in used]
+        buffers = [schema.BufferT(), *(whole.buffers[tensor.buffer] for tensor in tensors)]
+        for position, tensor in enumerate(tensors):
+            tensor.buffer = position + 1
+        alone = copy.copy(node)
+        alone.opcodeIndex = 0
+        alone.inputs, alone.outputs = (
+            [used.index(i) if i >= 0 else -1 for i in side] for side in (node.inputs, node.outputs)
+        )
+        inputs = [i for i in dict.fromkeys(alone.inputs) if i >= 0 and buffers[i + 1].data is None]
+        subgraph = schema.SubGraphT(tensors, inputs, alone.outputs, [alone])
+        builder = flatbuffers.Builder()
+        piece = schema.ModelT(3, [whole.operatorCodes[node.opcodeIndex]], [subgraph], buffers=buffers)
+        builder.Finish(piece.Pack(builder), b"TFL3")
+        yield bytes(builder.Output())
+
+
+def whole_tflite_models():
+    with tempfile.TemporaryDirectory() as cases:
+        for script in sorted(ROOT.glob("tests/tflite/*_cases.py")):
+            subprocess.run([sys.executable, "-B", script, cases], check=True)
+        return [model.read_bytes() for model in sorted(Path(cases).glob("*/model.tflite"))]
+
+
+def tflite_models():
+    for model in whole_tflite_models():
+        yield model
+        yield from (pieces := list(pieces_of_tflite_model(model)))
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w") as members:
+            members.writestr(zipfile.ZipInfo("model.tflite"), pieces[0])
+        yield archive.getvalue()
+
+
 def uses_of_operators():
     """Models that between them use nearly every operator."""
     yield from (model.SerializeToString() for model in models())
@@ -98,6 +145,7 @@ def uses_of_operators():
             subprocess.run([sys.executable, "-B", script, cases], check=True)
         yield from (model.read_bytes() for model in sorted(Path(cases).glob("*/model.onnx")))
     yield from graph_models()
+    yield from whole_tflite_models()
 
 
 def manifests():
@@ -114,6 +162,7 @@ SEEDS = {
     "onnx_text": lambda: (onnx.printer.to_text(model).encode() for model in models() if model.ByteSize() < LARGEST),
     "tensor_proto": lambda: (file.read_bytes() for case in CASES for file in case.glob("*/input_0.pb")),
     "tfjs": graph_models,
+    "tflite": tflite_models,
     "manifest": manifests,
     "lowerings": uses_of_operators,
     "npy": arrays,

@@ -155,7 +155,6 @@ refuses(
 );
 refuses("an HDF5 file", () => newFile("m.h5", Buffer.from("\x89HDF\r\n\x1a\n\0", "latin1")), /--input_format=keras/);
 refuses("a .keras file", () => newFile("m.keras", `${"PK\x03\x04".padEnd(30, "\0")}metadata.json`), /is a Keras model/);
-refuses("a TFLite file", () => newFile("m.tflite", "\x1c\0\0\0TFL3\0\0"), /TFLite.*tf2onnx/s);
 refuses(
   "unsupported operators, all at once",
   withNodes((g) => g.node("RFFT", [g.node("Bincount", ["x"], {}, "count")], {}, "spectrum")),

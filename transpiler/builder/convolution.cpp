@@ -28,7 +28,8 @@ Value convolve_by_definition(Builder& b, Value image, Value filter, const Slides
 }
 
 /// The last two spatial axes are the Conv node's. Along any before them, windows become images and taps channels.
-Value convolve_planes(Builder& b, Value image, Value filter, const Slides& slides, std::int64_t groups) {
+Value convolve_planes(Builder& b, Value image, Value filter, const Slides& slides, std::int64_t groups,
+                      const MatMul& settings) {
   const std::size_t outer_rank = slides.size() > 2 ? slides.size() - 2 : 0;
   const Slides outer(slides.begin(), slides.begin() + outer_rank);
   Slides plane(slides.begin() + outer_rank, slides.end());
@@ -61,7 +62,7 @@ Value convolve_planes(Builder& b, Value image, Value filter, const Slides& slide
                       .dilation = {plane[0].dilation, plane[1].dilation},
                       .pad_before = {plane[0].pad_before, plane[1].pad_before}};
   const Value result = b.graph().new_value(DType::Float32, {pixels_shape[0], plane[0].count, plane[1].count, outputs});
-  b.add(Conv{.window = window, .groups = groups}, {pixels, weights}, {result});
+  b.add(Conv{.window = window, .groups = groups, .product = settings}, {pixels, weights}, {result});
 
   return b.map(joined({{extents[0], outputs}, window_counts(slides)}), [&](const Index& index) {
     const Dim which = flatten(inserted(part(index, 2, 2 + outer_rank), 0, index[0]), images);
@@ -116,7 +117,8 @@ Expr inside(const Index& position, const Shape& extents) {
   return all;
 }
 
-Value convolution(Builder& b, Value image, Value filter, const Slides& slides, std::int64_t groups) {
+Value convolution(Builder& b, Value image, Value filter, const Slides& slides, std::int64_t groups,
+                  const MatMul& settings) {
   const DType type = common_type(b, {image, filter});
   const Shape& taps = b.shape(filter);
   unify(b, b.shape(image)[1], taps[1] * groups, "the image's channels and those that the filter takes");
@@ -125,11 +127,11 @@ Value convolution(Builder& b, Value image, Value filter, const Slides& slides, s
   if (type != DType::Float32 || is_empty || !static_shape(taps)) {
     return convolve_by_definition(b, image, filter, slides, groups);
   }
-  return convolve_planes(b, image, filter, slides, groups);
+  return convolve_planes(b, image, filter, slides, groups, settings);
 }
 
 Value transposed_convolution(Builder& b, Value source, Value filter, const Slides& slides, std::int64_t groups,
-                             const Shape& extents) {
+                             const Shape& extents, const MatMul& settings) {
   const Shape& taps = b.shape(filter);
   const Dim inputs = unify(b, b.shape(source)[1], taps[0], "the input's channels and those that the filter takes");
   b.require(is_equal(mod(inputs, groups), 0), "{} channels do not divide into {} groups", {inputs, groups});
@@ -156,7 +158,7 @@ Value transposed_convolution(Builder& b, Value source, Value filter, const Slide
     }
     return branch(exists, b.load(filter, position), number(b.type(filter), 0));
   });
-  const Value phases = convolution(b, source, phase_filter, phase_slides, groups);
+  const Value phases = convolution(b, source, phase_filter, phase_slides, groups, settings);
 
   return b.map(joined({{b.shape(source)[0], groups * taps[1]}, extents}), [&](const Index& index) {
     Index channel{floor_div(index[1], taps[1])};

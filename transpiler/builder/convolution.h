@@ -37,12 +37,13 @@ Index tap_position(const Slides& slides, const Index& window, const Index& tap);
 Expr inside(const Index& position, const Shape& extents);
 
 /// Image [N, C, ...] and filter [M, C / groups, ...] give [N, M, ...].
-Value convolution(Builder& b, Value image, Value filter, const Slides& slides, std::int64_t groups);
+Value convolution(Builder& b, Value image, Value filter, const Slides& slides, std::int64_t groups,
+                  const MatMul& settings = {});
 
 /// The adjoint of `convolution` in its image: `source` [N, M, windows...] and filter [M, C / groups, ...] give
 /// [N, C, extents...].
 Value transposed_convolution(Builder& b, Value source, Value filter, const Slides& slides, std::int64_t groups,
-                             const Shape& extents);
+                             const Shape& extents, const MatMul& settings = {});
 
 /// The adjoint of `convolution` in its filter: `gradient` [N, M, windows...] and image [N, C, ...] give
 /// [M, C / groups, ...].

@@ -39,6 +39,11 @@ void Call::ignore(std::initializer_list<std::string_view> names) const {
 
 void Call::ignore_inputs(std::initializer_list<std::size_t> positions) const { inputs_read.insert(positions); }
 
+void Call::adopt_reads(const Call& copy) const {
+  inputs_read.insert(copy.inputs_read.begin(), copy.inputs_read.end());
+  attributes_read.insert(copy.attributes_read.begin(), copy.attributes_read.end());
+}
+
 bool Call::has_input(std::size_t position) const {
   return position < inputs.size() && inputs[position].kind != Operand::Kind::Absent;
 }

@@ -38,6 +38,8 @@ struct Operand {
   std::vector<Operand> items;
   /// What a Cast to Float32 gives, where that is cheaper to compute than these integers are.
   std::optional<Value> as_float;
+  /// For quantised codes, the Float32 value that they were made from by adding their zero point.
+  std::optional<Value> steps;
 };
 
 /// The outputs of an operator, in order. Those that the model does not name are dropped.
@@ -87,6 +89,8 @@ struct Call {
   // For what the call's other arguments leave without effect, such as a cubic coefficient in a linear resize.
   void ignore(std::initializer_list<std::string_view> names) const;
   void ignore_inputs(std::initializer_list<std::size_t> positions) const;
+  /// Counts as read what has been read of a changed copy.
+  void adopt_reads(const Call& copy) const;
 
   [[nodiscard]] bool has_input(std::size_t position) const;
   /// An input of any kind; Absent past the last.

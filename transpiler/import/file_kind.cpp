@@ -31,9 +31,6 @@ constexpr std::array kSignatures{
               "  tensorflowjs_converter --input_format=keras --output_format=tfjs_graph_model MODEL.h5 FOLDER"},
     Signature{0, "\x1f\x8b", "is compressed with gzip; unpack it first"},
     Signature{0, "GGUF", "is a GGUF file, not an ONNX model; export the model to ONNX"},
-    Signature{4, "TFL3",
-              "is a TensorFlow Lite (TFLite) model; convert it to ONNX with\n"
-              "  python -m tf2onnx.convert --tflite MODEL.tflite --output MODEL.onnx"},
     Signature{4, "ORTM", "is in ONNX Runtime's own format; use the .onnx file that it was made from"},
     Signature{8, "{\"", "is a safetensors file, which holds weights but no graph; export the model to ONNX"},
 };

@@ -35,7 +35,8 @@ struct Map {
 
 /// Float32 [..., M, K] x [..., K, N], with equal leading extents.
 struct MatMul {
-  /// As the Gemm's.
+  /// Both as the Gemm's.
+  bool input_is_quantized = false;
   bool may_round_input = false;
 };
 
@@ -52,6 +53,7 @@ struct Window {
 struct Conv {
   Window window;
   std::int64_t groups = 1;
+  MatMul product;
 };
 
 /// Float32, over the last axis. A node of its own so that attention can be found.

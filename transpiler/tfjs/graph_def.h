@@ -8,13 +8,14 @@
 
 #include "transpiler/import/model.h"
 #include "transpiler/support/reader.h"
+#include "transpiler/tensorflow/types.h"
 
 // A TensorFlow graph as plain data. Only model_json.cpp knows JSON.
 
 namespace webkiln::tfjs {
 
-/// The operator table's domain for TensorFlow's operators.
-inline constexpr const char* kDomain = "tensorflow";
+using tensorflow::dtype_named;
+using tensorflow::kDomain;
 
 /// Where NonMaxSuppressionV5 gives its count. V4 gives it there as well as second, since functions ask for it by name.
 inline constexpr int kValidOutputs = 2;
@@ -63,8 +64,5 @@ struct GraphModel {
 
 /// Reads a model.json. Each Const gets its weight as attributes.
 GraphModel read_graph_model(const Reader& reader, const std::string& path);
-
-/// The type in which TensorFlow.js holds one of TensorFlow's: Float32, Int32 or Bool.
-DType dtype_named(std::string_view name);
 
 }  // namespace webkiln::tfjs

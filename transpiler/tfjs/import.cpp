@@ -6,9 +6,9 @@
 #include "transpiler/import/conversion_advice.h"
 #include "transpiler/import/file_kind.h"
 #include "transpiler/import/import_model.h"
+#include "transpiler/tensorflow/table.h"
 #include "transpiler/tfjs/graph_def.h"
 #include "transpiler/tfjs/nesting.h"
-#include "transpiler/tfjs/operators/table.h"
 
 namespace webkiln {
 namespace tfjs {
@@ -131,7 +131,7 @@ Graph import_graph_model(GraphModel source, ImportOptions options) {
 
   Model model{.graph = nest(source.graph, source.functions)};
   model.graph.inputs = inputs;
-  Graph graph = import_model(std::move(model), tensorflow_operators(), options);
+  Graph graph = import_model(std::move(model), tensorflow::tensorflow_operators(), options);
   for (Port& output : graph.outputs) output.name = names.at(output.name);
   return graph;
 }

@@ -9,7 +9,7 @@ import { elements } from "./elements.ts";
 export type Picked = Map<string, File>;
 
 /** From the likeliest name of a model to the least likely. */
-const MODEL_NAMES = [/\.onnx$|(^|\/)model\.json$/i, /\.onnxtxt$/i, /\.json$/i];
+const MODEL_NAMES = [/\.(onnx|tflite|task)$|(^|\/)model\.json$/i, /\.onnxtxt$/i, /\.json$/i];
 
 async function* filesUnder(entry: FileSystemEntry): AsyncGenerator<[string, File]> {
   if (entry.isFile) {

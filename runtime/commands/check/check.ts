@@ -32,6 +32,8 @@ const options = {
   model: { ...text("FILE", "For --locate; default: the one beside the data or the bundle"), needs: "locate" },
   const: { ...list("NAME=VALUE", "Make an input a constant: .npy, .pb or a number (repeatable)"), needs: "locate" },
   ops: { ...text("FILE", "A manifest of custom operators"), needs: "locate" },
+  member: { ...text("NAME", "The model to take from a MediaPipe .task archive"), needs: "locate" },
+  signature: { ...text("NAME", "The signature to take from a TFLite model"), needs: "locate" },
 };
 
 type Given = Arguments<typeof options>;

@@ -33,6 +33,8 @@ export interface ModelSource {
   model: string | undefined;
   const: string[];
   ops: string | undefined;
+  member: string | undefined;
+  signature: string | undefined;
 }
 
 export interface Location {
@@ -44,7 +46,7 @@ export interface Location {
 function modelsIn(folder: string): string[] {
   if (existsSync(join(folder, "model.onnx"))) return ["model.onnx"];
   try {
-    return readdirSync(folder).filter((name) => /\.onnx(txt)?$/.test(name));
+    return readdirSync(folder).filter((name) => /\.(onnx|onnxtxt|tflite|task)$/.test(name));
   } catch {
     return [];
   }
@@ -79,6 +81,8 @@ function modelLikeBundle(source: ModelSource, { report, target }: Failure): Mode
     outputs: report.outputs.map(({ name }) => name),
     constants: source.const,
     customOperators: source.ops,
+    member: source.member,
+    signature: source.signature,
   };
 }
 

@@ -33,7 +33,10 @@ export function describeElement({ dtype, data }: Tensor, position: number): stri
   return isFloat(dtype) ? significant(Number(data[position]), 8) : String(data[position]);
 }
 
-/** Integers and booleans must be equal. So must NaNs and infinities, at any tolerance. */
+/** These hold a quantised model's codes, which may be off by the absolute tolerance. */
+const isCode = ({ dtype }: Tensor) => dtype === "int8" || dtype === "uint8" || dtype === "int16";
+
+/** Other integers, and booleans, must be equal. So must NaNs and infinities, at any tolerance. */
 export function compare(
   actual: Tensor,
   expected: Tensor,
@@ -51,6 +54,7 @@ export function compare(
     const error = distance(Number(actual.data[i]), wanted);
     largestError = Math.max(largestError, error);
     const allowed = Number.isFinite(wanted) ? tolerance.absolute + tolerance.relative * Math.abs(wanted) : 0;
+    if (isCode(expected) && error <= tolerance.absolute) continue;
     // Doubles cannot tell large integers apart.
     if (exact ? error === 0 && BigInt(actual.data[i]) === BigInt(expected.data[i]) : error <= allowed) continue;
     wrong++;

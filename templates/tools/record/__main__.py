@@ -1,4 +1,4 @@
-"""`webkiln record`: runs a model on ONNX Runtime, and saves its inputs and outputs in the layout of ONNX's tests.
+"""`webkiln record`: runs a model on ONNX Runtime or LiteRT, and saves its tensors in the layout of ONNX's tests.
 
 Its one argument is a Request, as JSON.
 """

@@ -64,7 +64,7 @@ def filling(port: NodeArg) -> str:
         return NOISE
     if dtype_of(port).kind == "O":
         return CATEGORIES
-    return CODES if dtype_of(port) == np.uint8 or "input_ids" in port.name else ONES
+    return CODES if dtype_of(port) in (np.uint8, np.int8) or "input_ids" in port.name else ONES
 
 
 def made_up(port: NodeArg, extents: list[Extent], random: np.random.Generator, path: str) -> Array:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import onnx
 from inputs import CATEGORIES, ONES, filling
-from onnxruntime import NodeArg
+from onnxruntime import InferenceSession, NodeArg
 from reference import VERSION, Array, Tensors, open_session
 from request import USAGE, Request, fail
 from state import Step, Stepper
@@ -41,8 +41,18 @@ def describe(port: NodeArg, values: Array) -> dict[str, object]:
     return {**about, "dtype": values.dtype.name, "values": filling(port) if values.any() else "zeros"}
 
 
+def open_reference(request: Request) -> tuple[InferenceSession, dict[str, str]]:
+    """The session, and the version of what runs it."""
+    if not request.is_tflite:
+        return open_session(Path(request.model)), {"onnxRuntime": VERSION}
+    # Only those who record TFLite models need the package.
+    import litert
+
+    return litert.Session(request), {"liteRt": litert.VERSION}
+
+
 def record(request: Request) -> None:
-    session = open_session(Path(request.model))
+    session, version = open_reference(request)
     ports = session.get_inputs()
     require_known_names(ports, request)
     stepper = Stepper(session, request)
@@ -65,7 +75,7 @@ def record(request: Request) -> None:
 
     reply = {
         "sets": sets,
-        "onnxRuntime": VERSION,
+        **version,
         "madeUp": [describe(port, step.inputs[port.name]) for port in invented],
         "state": [{"input": before, "output": after} for before, after in stepper.pairs.items()],
     }

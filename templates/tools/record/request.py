@@ -23,6 +23,8 @@ class Given(TypedDict):
 @dataclass(frozen=True)
 class Request:
     model: str
+    is_tflite: bool
+    signature: str
     folder: str
     reply: str
     sets: int | None

@@ -42,6 +42,12 @@ Expr acos(const Expr& x) {
   return select(less(x, 0.0), std::numbers::pi - acute, acute);
 }
 
+Expr angle(const Expr& y, const Expr& x) {
+  const Expr half_turn = select(less(y, 0.0), -std::numbers::pi, std::numbers::pi);
+  const Expr upright = select(equal(y, 0.0), y, half_turn * 0.5);
+  return select(equal(x, 0.0), upright, atan(y / x) + select(less(x, 0.0), half_turn, 0.0));
+}
+
 Expr cosh(const Expr& x) {
   const Expr root = exp(0.5 * abs(x));
   const Expr half_power = 0.5 * root * root;

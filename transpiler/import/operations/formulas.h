@@ -14,6 +14,8 @@ Expr reciprocal_root(const Expr& x);
 Expr tan(const Expr& x);
 Expr asin(const Expr& x);
 Expr acos(const Expr& x);
+/// atan2.
+Expr angle(const Expr& y, const Expr& x);
 Expr cosh(const Expr& x);
 Expr sinh(const Expr& x);
 Expr asinh(const Expr& x);

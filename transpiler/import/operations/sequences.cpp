@@ -18,6 +18,14 @@ void for_each_value(Operands& operands, const Visit& visit) {
   }
 }
 
+/// They stand for the values that the operands had.
+void forget_shortcuts(std::vector<Operand>& operands) {
+  for (Operand& operand : operands) {
+    operand.as_float = operand.steps = std::nullopt;
+    forget_shortcuts(operand.items);
+  }
+}
+
 }  // namespace
 
 Operand stack_of(Value slices, std::optional<DType> type) {
@@ -53,6 +61,7 @@ std::vector<Value> values_in(const std::vector<Operand>& operands) {
 std::vector<Operand> with_values(std::vector<Operand> operands, const std::vector<Value>& values) {
   std::size_t next = 0;
   for_each_value(operands, [&](Value& value) { value = values.at(next++); });
+  forget_shortcuts(operands);
   return operands;
 }
 

@@ -7,10 +7,10 @@
 #include "transpiler/builder/movement.h"
 #include "transpiler/import/operations/checks.h"
 #include "transpiler/import/operations/control_flow.h"
-#include "transpiler/tfjs/operators/families.h"
-#include "transpiler/tfjs/operators/list.h"
+#include "transpiler/tensorflow/families.h"
+#include "transpiler/tensorflow/list.h"
 
-namespace webkiln::tfjs {
+namespace webkiln::tensorflow {
 namespace {
 
 /// Most loops in converted models map over a batch of one image. Unrolled, they keep their shapes static.
@@ -150,4 +150,4 @@ Operators control_operators() {
   };
 }
 
-}  // namespace webkiln::tfjs
+}  // namespace webkiln::tensorflow

@@ -1,11 +1,11 @@
-#include "transpiler/tfjs/operators/table.h"
+#include "transpiler/tensorflow/table.h"
 
 #include <cctype>
 
-#include "transpiler/tfjs/graph_def.h"
-#include "transpiler/tfjs/operators/families.h"
+#include "transpiler/tensorflow/families.h"
+#include "transpiler/tensorflow/types.h"
 
-namespace webkiln::tfjs {
+namespace webkiln::tensorflow {
 namespace {
 
 /// `lowering`, on a node whose attributes that cannot change its result count as read. Any other that the lowering
@@ -30,15 +30,35 @@ Lowering ignoring_annotations(Lowering lowering) {
   };
 }
 
+const std::map<std::string, Lowering>& lowerings() {
+  static const auto by_type = [] {
+    std::map<std::string, Lowering> all;
+    for (const auto family : {arithmetic_operators, control_operators, list_operators, movement_operators,
+                              selection_operators, slicing_operators, window_operators}) {
+      for (const Operator& row : family()) all.emplace(row.type, row.lower);
+    }
+    return all;
+  }();
+  return by_type;
+}
+
 }  // namespace
 
 OperatorSet tensorflow_operators() {
   OperatorSet operators;
-  for (const auto family : {arithmetic_operators, control_operators, list_operators, movement_operators,
-                            selection_operators, slicing_operators, window_operators}) {
-    for (const Operator& row : family()) operators.add({{row.type, ignoring_annotations(row.lower), kDomain}});
-  }
+  for (const auto& [type, lower] : lowerings()) operators.add({{type, ignoring_annotations(lower), kDomain}});
   return operators;
 }
 
-}  // namespace webkiln::tfjs
+Lowering borrowed(const std::string& type, decltype(Call::attributes) attributes) {
+  return [type, lower = lowerings().at(type), attributes = std::move(attributes)](Builder& b, const Call& call) {
+    Call renamed = call;
+    renamed.type = type;
+    renamed.attributes.insert(attributes.begin(), attributes.end());
+    Results results = lower(b, renamed);
+    call.adopt_reads(renamed);
+    return results;
+  };
+}
+
+}  // namespace webkiln::tensorflow

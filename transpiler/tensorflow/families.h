@@ -4,7 +4,7 @@
 
 // Each family's table ends the source file of the same name. table.cpp lists them all, and gives the rows their domain.
 
-namespace webkiln::tfjs {
+namespace webkiln::tensorflow {
 
 Operators arithmetic_operators();
 Operators control_operators();
@@ -14,4 +14,4 @@ Operators selection_operators();
 Operators slicing_operators();
 Operators window_operators();
 
-}  // namespace webkiln::tfjs
+}  // namespace webkiln::tensorflow

@@ -6,11 +6,11 @@
 #include "transpiler/import/operations/arithmetic.h"
 #include "transpiler/import/operations/indexing.h"
 #include "transpiler/ir/expr_walk.h"
-#include "transpiler/tfjs/operators/families.h"
+#include "transpiler/tensorflow/families.h"
 
 // Operators that take or give indices, which are Int32 in TensorFlow.js.
 
-namespace webkiln::tfjs {
+namespace webkiln::tensorflow {
 namespace {
 
 template <Op Extreme>
@@ -126,4 +126,4 @@ Operators selection_operators() {
   };
 }
 
-}  // namespace webkiln::tfjs
+}  // namespace webkiln::tensorflow

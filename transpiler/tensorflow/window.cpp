@@ -6,13 +6,13 @@
 #include "transpiler/import/operations/pooling.h"
 #include "transpiler/import/operations/resize.h"
 #include "transpiler/import/operations/windows.h"
-#include "transpiler/tfjs/operators/arithmetic.h"
-#include "transpiler/tfjs/operators/families.h"
+#include "transpiler/tensorflow/arithmetic.h"
+#include "transpiler/tensorflow/families.h"
 
 // Operators on images. The shared operations take channels first, so each gets a view of its operands in that order.
 // The views cancel against the channels-last Conv node or fold into loads, and no element moves.
 
-namespace webkiln::tfjs {
+namespace webkiln::tensorflow {
 namespace {
 
 /// The rank of the operator's images, and where they have their channels.
@@ -214,4 +214,4 @@ Operators window_operators() {
   };
 }
 
-}  // namespace webkiln::tfjs
+}  // namespace webkiln::tensorflow

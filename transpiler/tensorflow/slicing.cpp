@@ -4,9 +4,9 @@
 #include "transpiler/import/arguments.h"
 #include "transpiler/import/limits.h"
 #include "transpiler/import/operations/slicing.h"
-#include "transpiler/tfjs/operators/families.h"
+#include "transpiler/tensorflow/families.h"
 
-namespace webkiln::tfjs {
+namespace webkiln::tensorflow {
 namespace {
 
 Results lower_slice(Builder& b, const Call& call) {
@@ -84,4 +84,4 @@ Operators slicing_operators() {
   };
 }
 
-}  // namespace webkiln::tfjs
+}  // namespace webkiln::tensorflow

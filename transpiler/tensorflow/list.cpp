@@ -1,4 +1,4 @@
-#include "transpiler/tfjs/operators/list.h"
+#include "transpiler/tensorflow/list.h"
 
 #include <algorithm>
 
@@ -7,12 +7,12 @@
 #include "transpiler/builder/movement.h"
 #include "transpiler/import/arguments.h"
 #include "transpiler/import/operations/indexing.h"
-#include "transpiler/tfjs/graph_def.h"
-#include "transpiler/tfjs/operators/families.h"
+#include "transpiler/tensorflow/families.h"
+#include "transpiler/tensorflow/types.h"
 
 // The operators on a tensor array take a handle first and a "flow" last, which orders them. The flow carries the items.
 
-namespace webkiln::tfjs {
+namespace webkiln::tensorflow {
 namespace {
 
 Operand new_list(Builder& b, const Dim& length, const std::optional<Integers>& item_shape, DType type) {
@@ -125,4 +125,4 @@ Operators list_operators() {
   };
 }
 
-}  // namespace webkiln::tfjs
+}  // namespace webkiln::tensorflow

@@ -5,11 +5,11 @@
 #include "transpiler/import/common_lowerings.h"
 #include "transpiler/import/operations/blocks.h"
 #include "transpiler/import/operations/shaping.h"
-#include "transpiler/tfjs/operators/families.h"
+#include "transpiler/tensorflow/families.h"
 
 // Shapes, and operators that rearrange or pad a whole tensor.
 
-namespace webkiln::tfjs {
+namespace webkiln::tensorflow {
 namespace {
 
 Results lower_identity(Builder& /*b*/, const Call& call) { return call.operands(); }
@@ -149,4 +149,4 @@ Operators movement_operators() {
   };
 }
 
-}  // namespace webkiln::tfjs
+}  // namespace webkiln::tensorflow

@@ -1,7 +1,6 @@
-#include "transpiler/tfjs/operators/arithmetic.h"
+#include "transpiler/tensorflow/arithmetic.h"
 
 #include <algorithm>
-#include <numbers>
 
 #include "transpiler/builder/convolution.h"
 #include "transpiler/builder/elementwise.h"
@@ -15,10 +14,10 @@
 #include "transpiler/import/operations/folding.h"
 #include "transpiler/import/operations/formulas.h"
 #include "transpiler/import/operations/normalization.h"
-#include "transpiler/tfjs/graph_def.h"
-#include "transpiler/tfjs/operators/families.h"
+#include "transpiler/tensorflow/families.h"
+#include "transpiler/tensorflow/types.h"
 
-namespace webkiln::tfjs {
+namespace webkiln::tensorflow {
 namespace {
 
 constexpr double kDefaultLeak = 0.2;
@@ -84,12 +83,6 @@ Expr squared_difference(const Expr& x, const Expr& y) { return square(x - y); }
 Expr quotient_or_zero(const Expr& x, const Expr& y) { return select(equal(y, 0), y, x / y); }
 
 Expr quotient(const Expr& x, const Expr& y) { return is_float(x.type()) ? x / y : floored_quotient(x, y); }
-
-Expr angle(const Expr& y, const Expr& x) {
-  const Expr half_turn = select(less(y, 0.0), -std::numbers::pi, std::numbers::pi);
-  const Expr upright = select(equal(y, 0.0), y, half_turn * 0.5);
-  return select(equal(x, 0.0), upright, atan(y / x) + select(less(x, 0.0), half_turn, 0.0));
-}
 
 Results lower_angle(Builder& b, const Call& call) {
   const std::vector<Value> inputs = promoted_pair(b, call);
@@ -284,4 +277,4 @@ Operators arithmetic_operators() {
   };
 }
 
-}  // namespace webkiln::tfjs
+}  // namespace webkiln::tensorflow
