@@ -65,7 +65,7 @@ class Graph:
         self.table.tensors, self.table.operators, self.table.inputs, self.table.outputs = [], [], [], []
         self.feeds = {}
 
-    def tensor(self, name, kind, shape=(), data=None, **fields):
+    def tensor(self, name, kind, shape=(), data=None, /, **fields):
         table = schema.TensorT()
         table.name = f"{name}_{len(self.table.tensors)}"
         table.type = getattr(schema.TensorType, np.dtype(kind.dtype).name.upper())

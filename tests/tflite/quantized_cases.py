@@ -62,6 +62,14 @@ def uint8_network(g):
     network(g, np.uint8)
 
 
+@case(atol=0, rtol=0)
+def hard_swish(g):
+    every_code = np.arange(-128, 128, dtype=np.int8)
+    for scale, zero in (0.004, 20), (0.03, -40), (0.11, 3), (0.9, 0):
+        x = g.input(256, kind=Kind(np.int8, scale, zero), values=every_code)
+        g.add("HARD_SWISH", x, gives=Kind(np.int8, scale * 0.57, -110))
+
+
 @case(atol=1, rtol=0)
 def other_operators(g):
     kind, other, unit = Kind(np.int8, 0.04, -7), Kind(np.int8, 0.03, 9), Kind(np.int8, 1 / 256, -128)
@@ -71,7 +79,7 @@ def other_operators(g):
     g.add("LOGISTIC", y, gives=unit)
     g.add("TANH", y, gives=Kind(np.int8, 1 / 128, 0))
     g.add("SOFTMAX", y, gives=unit, using=options("Softmax", beta=1))
-    for name in "HARD_SWISH", "RELU6", "ABS":
+    for name in "RELU6", "ABS":
         g.add(name, y, gives=other)
     g.add("LEAKY_RELU", y, gives=other, using=options("LeakyRelu", alpha=0.1))
     g.add("PRELU", y, g.constant(draw(1, 1, 8, dtype=np.int8), Kind(np.int8, 0.005, 3)), gives=other)

@@ -39,6 +39,8 @@ CustomAttributes attributes_of(const ManifestEntry& entry, const Call& call) {
   CustomAttributes attributes = entry.defaults;
   for (const auto& attribute : call.all_attributes()) {
     const std::string& name = attribute.first;
+    // Tools and importers keep their own notes under such names.
+    if (name.starts_with('_') && !entry.defaults.contains(name) && !entry.required.contains(name)) continue;
     const auto plain = [&]<typename Kind>(const Kind& value) -> CustomAttribute {
       if constexpr (std::is_same_v<Kind, Tensor> || std::is_same_v<Kind, Subgraph>) {
         refuse("attribute \"{}\" is a tensor or a graph, which a custom operator cannot take; make it an input", name);

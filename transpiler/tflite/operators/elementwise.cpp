@@ -8,6 +8,7 @@
 #include "transpiler/import/operations/formulas.h"
 #include "transpiler/tensorflow/table.h"
 #include "transpiler/tflite/operators/families.h"
+#include "transpiler/tflite/operators/hard_swish.h"
 #include "transpiler/tflite/operators/quantized.h"
 #include "transpiler/tflite/schema.h"
 
@@ -23,7 +24,8 @@ Results lower_conversion(Builder& /*b*/, const Call& call) { return call.input(0
 template <int Sign>
 Results lower_sum(Builder& b, const Call& call) {
   const Value left = typed_input(b, call, 0, Elements::Numbers);
-  if (!is_in_steps(call)) return elementwise(b, Sign > 0 ? Op::Add : Op::Sub, left, call.input(1));
+  const Value right = call.input(1);
+  if (!is_in_steps(call)) return elementwise(b, Sign > 0 ? Op::Add : Op::Sub, left, right);
   const Coding output = coding_of(call, Side::Output, 0).value();
   const Coding first = coding_of(call, Side::Input, 0).value();
   const Coding second = coding_of(call, Side::Input, 1).value();
@@ -34,7 +36,7 @@ Results lower_sum(Builder& b, const Call& call) {
   const float larger = std::max(first_scale, std::abs(second_scale));
   const bool fits_integers =
       bit_width(first.type) <= 8 && bit_width(second.type) <= 8 && larger >= 0x1p-10F && larger < 0x1p8F;
-  return elementwise(b, left, call.input(1), [&](const Expr& x, const Expr& y) {
+  return elementwise(b, left, right, [&](const Expr& x, const Expr& y) {
     if (!fits_integers) return x * double{first_scale} + y * double{second_scale};
     const int shift = kFractionBits - std::ilogb(larger);
     const auto term = [&](const Expr& steps, float scale) {
@@ -84,6 +86,16 @@ Results lower_bitcast(Builder& b, const Call& call) {
 
 Expr relu_of_one(const Expr& x) { return activate(static_cast<int>(Activation::ReluOfOne), x); }
 Expr relu_to_one(const Expr& x) { return clamp(x, 0.0, 1.0); }
+
+Results lower_hard_swish(Builder& b, const Call& call) {
+  if (!is_in_steps(call)) return float_function<hard_swish>(b, call);
+  const Coding input = coding_of(call, Side::Input, 0).value();
+  const float output_scale = coding_of(call, Side::Output, 0).value().scale();
+  return elementwise(b, call.input(0), [&](const Expr& steps) {
+    if (bit_width(input.type) == 8) return hard_swish_of_steps(steps, input.scale(), output_scale);
+    return hard_swish(steps * double{input.scale()}) / double{output_scale};
+  });
+}
 
 Results lower_gelu(Builder& b, const Call& call) {
   return elementwise(b, float_input(b, call), call.flag("approximate") ? gelu_by_tanh : gelu);
@@ -154,7 +166,7 @@ Rows elementwise_operators() {
       {"GELU", lower_gelu},
       {"GREATER", borrowed("Greater")},
       {"GREATER_EQUAL", borrowed("GreaterEqual")},
-      {"HARD_SWISH", float_function<hard_swish>},
+      {"HARD_SWISH", lower_hard_swish, Takes::OwnSteps},
       {"L2_NORMALIZATION", lower_unit_length},
       {"LEAKY_RELU", borrowed("LeakyRelu")},
       {"LESS", borrowed("Less")},

@@ -140,7 +140,8 @@ Lowering with_quantization(const Row& row) {
 bool is_in_steps(const Call& call) {
   const auto input = coding_of(call, Side::Input, 0);
   const auto output = coding_of(call, Side::Output, 0);
-  return input && input->is_uniform() && output && output->is_uniform() && coding_of(call, Side::Input, 1);
+  return input && input->is_uniform() && output && output->is_uniform() &&
+         (call.inputs.size() == 1 || coding_of(call, Side::Input, 1));
 }
 
 std::optional<Coding> shared_coding(const Call& call) {

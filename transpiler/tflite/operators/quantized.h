@@ -8,7 +8,7 @@ namespace webkiln::tflite {
 /// The row's lowering, with what every operator shares: quantised tensors, a fused activation, and the outputs' types.
 Lowering with_quantization(const Row& row);
 
-/// Whether the first two inputs and the output are quantised, the first and the last with one scale each.
+/// Whether the first input and the output are quantised with one scale each, and any second input is quantised too.
 bool is_in_steps(const Call& call);
 
 /// Whether a row that takes SameSteps has been given steps, and if so their coding.
