@@ -227,7 +227,8 @@ Report write_bundle(const Sink& sink, const Graph& graph, const Artifacts& artif
     const bool essential = runs_anywhere(backend) || std::ranges::none_of(artifacts.backends, runs_anywhere);
     manifest["backends"][name_of(backend.backend)] = add_backend(backend, extras.task, essential, fetchables, report);
   }
-  for (const char* piece : {"image", "remote", "worker"}) manifest[piece] = fetchables.add_runtime_piece(piece, false);
+  for (const char* piece : {"image", "paint", "remote", "worker"})
+    manifest[piece] = fetchables.add_runtime_piece(piece, false);
   if (!extras.cache_lengths.empty()) manifest["cacheLengths"] = extras.cache_lengths;
   if (extras.task) manifest["task"] = add_task(*extras.task, fetchables, report);
 

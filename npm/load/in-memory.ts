@@ -35,10 +35,10 @@ function readManifest(files: Map<string, Uint8Array>): Manifest {
   return JSON.parse(script.slice(opening + MANIFEST_OPENING.length, script.indexOf(";\n", opening)));
 }
 
-function namesIn({ backends, weights, image, remote, worker, task }: Manifest): Set<string> {
+function namesIn({ backends, weights, image, paint, remote, worker, task }: Manifest): Set<string> {
   const code = Object.values(backends).flatMap((roles): ModuleFile[] => Object.values(roles));
   const ofTask = task ? [task.piece, ...Object.values(task.files)] : [];
-  return new Set([...code, ...ofTask, ...weights, image, remote, worker].map(({ name }) => name));
+  return new Set([...code, ...ofTask, ...weights, image, paint, remote, worker].map(({ name }) => name));
 }
 
 /** A disposed model first ends the calls that it has accepted, and those may still need a file. */
@@ -57,13 +57,14 @@ function onceFinished(model: Model, release: () => void): void {
         releaseIfFinished();
       }
     };
-  const { run, warmup, profile, truncate, image, dispose } = model;
+  const { run, warmup, profile, truncate, image, paint, dispose } = model;
   Object.assign(model, {
     run: counted(run),
     warmup: counted(warmup),
     profile: counted(profile),
     truncate: counted(truncate),
     image: counted(image),
+    paint: counted(paint),
     dispose() {
       dispose();
       isDisposed = true;

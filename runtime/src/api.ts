@@ -56,9 +56,23 @@ export interface GpuTensor<Type extends DType = DType> {
   dtype: Type;
 }
 
+/** On webgl, a tensor's elements on the GPU. Only the model that made it can use it, and the caller destroys it. */
+export interface GlBuffer {
+  readonly size: number;
+  destroy(): void;
+}
+
+/** A tensor wherever its backend has it. Call `data.destroy?.()` when done with it. */
+export interface DeviceTensor<Type extends DType = DType> {
+  data: (ArrayOf[Type] & { destroy?: undefined }) | Platform<"GPUBuffer"> | GlBuffer;
+  shape: number[];
+  dtype: Type;
+}
+
 export type InputData<Type extends DType = DType> =
   | ArrayOf[Type]
   | Platform<"GPUBuffer">
+  | GlBuffer
   | (Type extends "int64" | "uint64" ? readonly (number | bigint)[] | Int32Array | Uint32Array | Float64Array : never)
   | (Type extends "float16" ? Platform<"Float16Array"> : never)
   | (Type extends "uint8" ? Uint8ClampedArray : never);
@@ -96,6 +110,13 @@ export type InputInfo<In> = [Extract<In[keyof In], { dtype?: "string"; data: rea
 /** Outputs that are left on the GPU. */
 export type OnGpu<Out> = { [Name in keyof Out]: Out[Name] extends StringTensor ? Out[Name] : GpuTensor };
 
+export type OnDevice<Out> = {
+  [Name in keyof Out]: Out[Name] extends Tensor<infer Type> ? DeviceTensor<Type> : Out[Name];
+};
+
+/** Arrays that take outputs in place of new ones. */
+export type Into<Out> = { readonly [Name in keyof Out]?: Out[Name] extends Tensor<infer Type> ? ArrayOf[Type] : never };
+
 export interface LoadOptions {
   /** One name: that backend or a rejection. A list: the first that works. Left out: the best one here. */
   backend?: BackendName | readonly BackendName[];
@@ -118,6 +139,15 @@ export interface LoadOptions {
   seed?: number;
 }
 
+/** A rectangle around the centre (x, y), in the picture's pixels, turned clockwise by `angle` radians. */
+export interface Region {
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+  angle?: number;
+}
+
 export interface ImageOptions {
   /** The input to fill. By default, the model's first. */
   input?: string;
@@ -128,8 +158,13 @@ export interface ImageOptions {
   fit?: "fill" | "cover" | "contain";
   /** In place of `fit`: resizes to this size, or so that the shorter side is this long, and then crops to the centre. */
   resize?: number | { width: number; height: number };
-  /** Resizes as Pillow's filter of this name does. "bicubic" by default. */
-  filter?: "bicubic" | "bilinear";
+  /** Stands for the whole picture. What lies outside the picture is background. */
+  region?: Region;
+  /**
+   * "bicubic" and "bilinear" resize as Pillow's filters do. "fast" takes one bilinear sample for each pixel, as
+   * MediaPipe does. It is the default for a region, and for a video without `resize`. Otherwise that is "bicubic".
+   */
+  filter?: "bicubic" | "bilinear" | "fast";
   /** The letterbox's red, green and blue, from 0 to 255. Black by default. */
   background?: readonly [number, number, number];
   /** An element is (byte * scale - mean) / std. `scale` defaults to 1 / 255, or to 1 for an input of integers. */
@@ -148,7 +183,30 @@ export interface ImageInput {
   shape: number[];
   /** Where the whole picture lies in the input, in pixels: for mapping results back onto it. */
   box: { x: number; y: number; width: number; height: number };
+  /** Takes a point of the input to the picture, both in pixels. `new DOMMatrix(toPicture)` applies it. */
+  toPicture: [a: number, b: number, c: number, d: number, e: number, f: number];
 }
+
+export interface PaintOptions {
+  /** The values that become the first and the last colour. By default 0 and 1 for floats, and all of a byte's. */
+  range?: readonly [low: number, high: number] | "auto";
+  /** The channel to show, or "max" for the colour of whichever is largest. Three channels are a picture by default. */
+  channel?: number | "max";
+  /** Red, green, blue and optionally alpha, from 0 to 255, spread evenly over the range. Black to white by default. */
+  colors?: readonly (readonly number[])[];
+  /** In place of `colors`: from transparent to opaque. */
+  mask?: boolean;
+  /** By default it is told from the tensor's shape. */
+  layout?: "nchw" | "nhwc";
+}
+
+export type Paintable = Tensor | GpuTensor | DeviceTensor;
+
+export type PaintTarget =
+  | Platform<"HTMLCanvasElement">
+  | Platform<"OffscreenCanvas">
+  | Platform<"CanvasRenderingContext2D">
+  | Platform<"OffscreenCanvasRenderingContext2D">;
 
 export type ImageSource =
   | Platform<"HTMLImageElement">
@@ -183,13 +241,15 @@ export interface Model<In = Record<string, ScalarInput>, Out = Record<string, Te
   readonly inputs: readonly InputInfo<In>[];
   readonly outputs: readonly OutputInfo[];
   /** Overlapping runs queue. The outputs belong to the caller. */
-  run(inputs: In, options?: { output?: "cpu" }): Promise<Out>;
+  run(inputs: In, options?: { output?: "cpu"; into?: Into<Out> }): Promise<Out>;
+  /** On any backend, leaves the outputs where they are: for `paint`, or for another run. */
+  run(inputs: In, options: { output: "device" }): Promise<OnDevice<Out>>;
   /** On webgpu, leaves the outputs on the GPU. */
   run(inputs: In, options: { output: "gpu" }): Promise<OnGpu<Out>>;
   /** On webgpu, leaves the named outputs on the GPU, such as a decoder's cache, and reads the others back. */
   run<Name extends keyof Out>(
     inputs: In,
-    options: { output: readonly Name[] },
+    options: { output: readonly Name[]; into?: Into<Omit<Out, Name>> },
   ): Promise<Omit<Out, Name> & OnGpu<Pick<Out, Name>>>;
   /** Pays the first run's costs now, on zeros. `dims` gives the named extents to expect. */
   warmup(dims?: Readonly<Record<string, number | bigint>>): Promise<void>;
@@ -199,8 +259,10 @@ export interface Model<In = Record<string, ScalarInput>, Out = Record<string, Te
   truncate(length: number): Promise<void>;
   /** Runs once, timing each step. */
   profile(inputs: In): Promise<StepTime[]>;
-  /** Turns a picture into an input. On webgpu its data is a GPUBuffer, which the caller may destroy after the run. */
+  /** Turns a picture into an input. On a GPU its data may stay there: call `data.destroy?.()` after the run. */
   image(source: ImageSource, options?: ImageOptions): Promise<ImageInput>;
+  /** Stretches an output over a canvas. One that is on the GPU is not read back. A context keeps its own settings. */
+  paint(tensor: Paintable, target: PaintTarget, options?: PaintOptions): Promise<void>;
   /** Frees memory and threads, once the runs already asked for have ended. */
   dispose(): void;
 }

@@ -2,6 +2,7 @@
 
 import type { Descriptor } from "./descriptor.ts";
 import type { Device } from "./device.ts";
+import type { Destinations } from "./outputs.ts";
 
 export interface Sampling {
   temperature: number;
@@ -28,6 +29,7 @@ export const takesLastToken = (choice: Choice | undefined): boolean => !!choice 
 /** The second argument of `run`. `choice` is for the task alone. */
 export interface RunSettings {
   output?: unknown;
+  into?: Destinations;
   choice?: Choice | undefined;
 }
 

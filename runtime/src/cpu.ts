@@ -1,6 +1,7 @@
 import type { Tensor } from "./descriptor.ts";
 import type { Device } from "./device.ts";
 import { setElements, type TypedArray } from "./dtypes.ts";
+import { filled } from "./outputs.ts";
 
 /** Everything that moves elements on a device whose memory JavaScript can see. */
 export function cpuTransfers(
@@ -10,7 +11,7 @@ export function cpuTransfers(
   return {
     view,
     write,
-    read: (tensor, count) => view(tensor, count).slice(),
+    read: (tensor, count, into) => (into ? filled(into, view(tensor, count)) : view(tensor, count).slice()),
     copy: (from, to, at, count) => write(to, at, view(from, count)),
   };
 }

@@ -10,6 +10,7 @@ import type { LoadOptions } from "./api.ts";
 import type { Descriptor, Dispatch, Tensor } from "./descriptor.ts";
 import type { TypedArray } from "./dtypes.ts";
 import type { BackendFiles, ImportModule } from "./manifest.ts";
+import type { Resident } from "./resident.ts";
 
 /** A dispatch's dimensions, evaluated. The same object comes at every launch of a step. */
 export interface Call {
@@ -34,6 +35,7 @@ export interface Device {
   readonly variant: string;
   readonly threads?: number;
   readonly gpu?: GPUDevice;
+  readonly gl?: WebGL2RenderingContext;
   /** Work that goes on while the weights download, such as compiling shaders. It is awaited before `bind`. */
   readonly ready?: Promise<unknown>;
   /** A slot gets no spare room past this. */
@@ -54,15 +56,18 @@ export interface Device {
 
   /** `data` has the CPU's array type for the tensor, is not empty, and must not be kept. */
   write(tensor: Tensor, at: number, data: TypedArray): void;
-  /** The first `count` (never zero) elements, in a new array of the CPU's type. A run's outputs are read together. */
-  read(tensor: Tensor, count: number): TypedArray | Promise<TypedArray>;
+  /**
+   * The first `count` (never zero) elements, in a new array of the CPU's type, or in `into` if that is given and spares
+   * a copy. A run's outputs are read together.
+   */
+  read(tensor: Tensor, count: number, into?: TypedArray): TypedArray | Promise<TypedArray>;
   /** Both tensors are on this device, and `count` is never zero. */
   copy(from: Tensor, to: Tensor, at: number, count: number): void;
   /** On the CPU: a tensor's own memory, valid until the next `allocate`. */
   view?(tensor: Tensor, count: number): TypedArray;
-  /** On WebGPU: as `write` and `read`, from the caller's buffer and to a new one. `count` may be zero. */
-  writeBuffer?(tensor: Tensor, buffer: GPUBuffer, count: number): void;
-  readBuffer?(tensor: Tensor, count: number): GPUBuffer;
+  /** On a GPU: as `write` and `read`, from the caller's buffer and to a new one. `count` may be zero. */
+  writeBuffer?(tensor: Tensor, buffer: Resident, count: number): void;
+  readBuffer?(tensor: Tensor, count: number): Resident;
   /** On WebGPU: the `Extension` of webgpu/index.ts. */
   readonly extension?: unknown;
 

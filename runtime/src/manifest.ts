@@ -66,6 +66,7 @@ export interface Manifest {
   weights: BundleFile[];
   /** Runtime pieces that are used only on request. */
   image: ModuleFile;
+  paint: ModuleFile;
   remote: ModuleFile;
   worker: ModuleFile;
   /** If all state is a cache that runs append to: the positions of its lengths among the remembered symbols. */

@@ -23,6 +23,10 @@ export function toWords(data: TypedArray): Words {
   return words;
 }
 
+/** The memory of the caller's array, if words can go straight into it. */
+export const wordsOf = (array: TypedArray | undefined): Uint32Array | undefined =>
+  array?.BYTES_PER_ELEMENT === WORD_BYTES ? new Uint32Array(array.buffer, array.byteOffset, array.length) : undefined;
+
 /** The elements that `words` holds, in the CPU's array type. The result may share that memory. */
 export function fromWords(words: ArrayBuffer, dtype: StorageType): TypedArray {
   const type = ARRAY_TYPES[dtype];

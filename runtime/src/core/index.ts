@@ -2,7 +2,8 @@
 
 import type { LoadOptions, Model } from "../api.ts";
 import type { ImageToInput } from "../image/index.ts";
-import type { Bundle } from "../manifest.ts";
+import type { Bundle, ModuleFile } from "../manifest.ts";
+import type { Paint } from "../paint/index.ts";
 import { canStartWorkers } from "../platform.ts";
 import type { OpenTask } from "../task.ts";
 import { Files } from "./files.ts";
@@ -23,7 +24,7 @@ export async function load(unlocated: Bundle, options: LoadOptions = {}): Promis
   const worker = options.worker ?? (!options.device && headsForNative(bundle, options));
   if (worker && !canStartWorkers()) throw new TypeError("worker: there is no Worker here, as in a service worker");
   const { manifest } = bundle;
-  const { remote, image, task } = manifest;
+  const { remote, image, paint, task } = manifest;
   const files = new Files(bundle, signal);
   // A tokenizer is read while the weights arrive.
   const opening =
@@ -35,11 +36,20 @@ export async function load(unlocated: Bundle, options: LoadOptions = {}): Promis
     model.dispose();
     throw error;
   });
-  let piece: { default: ImageToInput } | undefined;
-  const helper: Pick<Model, "image"> = {
+  const pieces = new Map<ModuleFile, unknown>();
+  const fetchPiece = async <Piece>(file: ModuleFile) => {
+    pieces.set(file, (await new Files(bundle).module<{ default: Piece }>(file)).default);
+    return pieces.get(file) as Piece;
+  };
+  // Once a piece is here it starts without a wait, while a video shows the frame that the caller meant.
+  const helper: Pick<Model, "image" | "paint"> = {
     async image(source, settings = {}) {
-      piece ??= await new Files(bundle).module<{ default: ImageToInput }>(image);
-      return piece.default(source, settings, model.inputs, model.device);
+      const convert = (pieces.get(image) as ImageToInput) ?? (await fetchPiece(image));
+      return convert(source, settings, model.inputs, model);
+    },
+    async paint(tensor, target, settings = {}) {
+      const draw = (pieces.get(paint) as Paint) ?? (await fetchPiece(paint));
+      return draw(tensor, target, settings, model);
     },
   };
   const whole = Object.assign(model, helper);

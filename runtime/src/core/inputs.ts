@@ -4,10 +4,11 @@ import type { DType, ShapedInput, StringInput } from "../api.ts";
 import type { Descriptor, Port } from "../descriptor.ts";
 import { ARRAY_TYPES, type ArrayType, elementCount, type TypedArray } from "../dtypes.ts";
 import { classOf } from "../platform.ts";
+import { isResident, type Resident } from "../resident.ts";
 
 export interface BoundInputs {
   /** For each input, in the descriptor's order. */
-  data: (TypedArray | GPUBuffer)[];
+  data: (TypedArray | Resident)[];
   counts: number[];
   /** The value of each symbol that the inputs' shapes set, by register, in order of first appearance. */
   symbols: Map<number, number>;
@@ -64,12 +65,12 @@ function toPositions(port: Port, data: unknown): number[] {
   return data.map((string) => positions.get(string) ?? -1);
 }
 
-function checkData(port: Port, data: unknown, shape: readonly number[]): TypedArray | GPUBuffer {
+function checkData(port: Port, data: unknown, shape: readonly number[]): TypedArray | Resident {
   const kind = classOf(data);
   const type = arrayTypeOf(port);
   const count = elementCount(shape);
   const subject = `input ${quote(port.name)}: expected`;
-  if (isBuffer(data)) {
+  if (isResident(data)) {
     if (data.size >= count * 4) return data;
     throw new RangeError(`${subject} a GPUBuffer of ${count * 4} bytes for shape ${list(shape)}, got ${data.size}`);
   }
@@ -87,8 +88,6 @@ function checkData(port: Port, data: unknown, shape: readonly number[]): TypedAr
   if (kind === type.name) return array;
   return type.BYTES_PER_ELEMENT === 8 ? toBigInts(port, array) : new type(array);
 }
-
-export const isBuffer = (data: unknown): data is GPUBuffer => typeof (data as GPUBuffer)?.mapAsync === "function";
 
 export function bindInputs(ports: Port[], inputs: unknown): BoundInputs {
   const expected = () => ports.map((port) => `${quote(port.name)} (${typeOf(port)} ${list(port.labels)})`).join(", ");

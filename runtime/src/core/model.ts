@@ -5,15 +5,17 @@ import { type RunSettings, takesLastToken } from "../choice.ts";
 import type { Port } from "../descriptor.ts";
 import { copyOf } from "../dtypes.ts";
 import type { Bundle } from "../manifest.ts";
-import { bindInputs, isBuffer, zeroInputs } from "./inputs.ts";
+import { checkDestinations, leftOnGpu } from "../outputs.ts";
+import { CONTEXT, isResident } from "../resident.ts";
+import { bindInputs, zeroInputs } from "./inputs.ts";
 import { warn } from "./log.ts";
 import { unlessAborted } from "./open.ts";
 import { CheckError, GuardError } from "./program.ts";
 import { type Selection, selectBackend } from "./select.ts";
 import type { Outputs, RunRequest } from "./session.ts";
 
-/** `image` is added where the pictures are, which may be another thread. */
-export type LocalModel = Omit<Model, "image">;
+/** These two are added where the pictures are, which may be another thread. */
+export type LocalModel = Omit<Model, "image" | "paint">;
 
 const describe = ({ name, dtype, labels, strings, columns }: Port): OutputInfo =>
   ({
@@ -29,18 +31,9 @@ const summarize = ({ session, fallbacks }: Selection) => ({
   variant: session.device.variant,
   threads: session.device.threads ?? 1,
   device: session.device.gpu,
+  [CONTEXT]: session.device.gl,
   fallbacks,
 });
-
-function namesLeftOnGpu(outputs: readonly OutputInfo[], choice: unknown = "cpu"): string[] {
-  if (choice === "cpu") return [];
-  const names = outputs.map(({ name }) => name);
-  if (choice === "gpu") return names;
-  if (Array.isArray(choice) && choice.every((name) => names.includes(name))) return choice;
-  throw new TypeError(
-    `output: expected "cpu", "gpu" or a list of ${JSON.stringify(names)}, got ${JSON.stringify(choice)}`,
-  );
-}
 
 export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<LocalModel> {
   const { seed } = options;
@@ -105,7 +98,7 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
     const mustWait = unfinished++ > 0;
     if (mustWait || !current || current.lost.aborted) {
       // The caller may refill its arrays before this run's turn.
-      request.inputs.data = request.inputs.data.map((data) => (isBuffer(data) ? data : copyOf(data)));
+      request.inputs.data = request.inputs.data.map((data) => (isResident(data) ? data : copyOf(data)));
     }
     const turn = takesLastToken(request.choice) ? submitted : queue;
     const early = new Promise<void>((resolve) => {
@@ -126,7 +119,8 @@ export async function loadHere(bundle: Bundle, options: LoadOptions): Promise<Lo
     outputs: descriptor.outputs.map(describe),
     run: (async (inputs: unknown, settings?: RunSettings) =>
       enqueue(inputs, {
-        gpu: namesLeftOnGpu(model.outputs, settings?.output),
+        gpu: leftOnGpu(model.outputs, settings?.output),
+        into: checkDestinations(model.outputs, settings?.into),
         choice: settings?.choice,
       })) as Model["run"],
     async warmup(dims) {

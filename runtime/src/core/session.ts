@@ -3,15 +3,19 @@ import { CHOSEN, type Choice } from "../choice.ts";
 import type { Descriptor, Port } from "../descriptor.ts";
 import type { Device } from "../device.ts";
 import { ARRAY_TYPES, elementCount, type TypedArray } from "../dtypes.ts";
-import { type BoundInputs, isBuffer } from "./inputs.ts";
+import { filled, startOf } from "../outputs.ts";
+import { isResident, type Resident } from "../resident.ts";
+import type { BoundInputs } from "./inputs.ts";
 import { type Action, CheckError, type CreateControl, Program } from "./program.ts";
 import { Registers } from "./registers.ts";
 import { Slots } from "./slots.ts";
 
 export interface RunRequest {
   inputs: BoundInputs;
-  /** The outputs to leave in GPUBuffers. */
-  gpu?: readonly string[];
+  /** The outputs to leave on the GPU, or `true` for all that are there. */
+  gpu?: readonly string[] | true;
+  /** The caller's arrays, by output. */
+  into?: ReadonlyMap<string, TypedArray>;
   times?: Map<number, StepTime>;
   /** Start from empty state. */
   reset?: boolean;
@@ -77,7 +81,7 @@ export class Session {
     return this.#compute(request);
   }
 
-  async #compute({ inputs, gpu, times, choice }: RunRequest, advance?: () => void): Promise<Outputs> {
+  async #compute({ inputs, gpu, into, times, choice }: RunRequest, advance?: () => void): Promise<Outputs> {
     const { outputs, prepare } = this.descriptor;
     const chooser = choice && this.#program.control?.chooser;
     this.#program.times = times;
@@ -98,7 +102,7 @@ export class Session {
         return this.#steps();
       },
       () =>
-        chooser ? [chooser.choose(choice)] : outputs.map((port) => this.#readOutput(port, gpu?.includes(port.name))),
+        chooser ? [chooser.choose(choice)] : outputs.map((port) => this.#readOutput(port, gpu, into?.get(port.name))),
       chooser && advance,
     );
     if (chooser) return { [CHOSEN]: { data: data[0] as Int32Array, shape: [2], dtype: "int32" } };
@@ -134,13 +138,13 @@ export class Session {
     if (!failure) submitted?.();
     for (const outcome of await outcomes) {
       if (outcome.status === "fulfilled") continue;
-      for (const output of reads) if (isBuffer(output)) output.destroy();
+      for (const output of reads) if (isResident(output)) output.destroy();
       throw outcome.reason;
     }
     return Promise.all(reads);
   }
 
-  #present(port: Port, data: TypedArray | GPUBuffer) {
+  #present(port: Port, data: TypedArray | Resident) {
     const { dtype, strings, columns } = port;
     const shape = this.#shapeOf(port);
     if (!strings) return { data, shape, dtype, ...(columns && { columns: [...columns] }) };
@@ -156,9 +160,9 @@ export class Session {
       const tensor = this.descriptor.tensors[port.tensor];
       const device = this.#slots.deviceOf(tensor);
       const given = data[at];
-      if (!isBuffer(given)) {
+      if (!isResident(given)) {
         if (counts[at]) device.write(tensor, 0, given);
-      } else if (device.writeBuffer) {
+      } else if (device.writeBuffer && (device.gpu || "gl" in given)) {
         device.writeBuffer(tensor, given, counts[at]);
       } else {
         throw this.#notOnGpu("input", port);
@@ -166,13 +170,18 @@ export class Session {
     });
   }
 
-  #readOutput(port: Port, gpu?: boolean): TypedArray | GPUBuffer | Promise<TypedArray> {
+  #readOutput(port: Port, gpu: RunRequest["gpu"], array?: TypedArray): TypedArray | Resident | Promise<TypedArray> {
     const tensor = this.descriptor.tensors[port.tensor];
     const device = this.#slots.deviceOf(tensor);
     const count = elementCount(this.#shapeOf(port));
-    if (!gpu || port.strings) return count ? device.read(tensor, count) : new ARRAY_TYPES[tensor.dtype](0);
-    if (!device.readBuffer) throw this.#notOnGpu("output", port);
-    return device.readBuffer(tensor, count);
+    if (!array && !port.strings && (gpu === true ? device.readBuffer : gpu?.includes(port.name))) {
+      if (!device.readBuffer || (gpu !== true && !device.gpu)) throw this.#notOnGpu("output", port);
+      return device.readBuffer(tensor, count);
+    }
+    const into = array && startOf(array, count, port.name);
+    if (!count) return into ?? new ARRAY_TYPES[tensor.dtype](0);
+    const data = device.read(tensor, count, into);
+    return into ? Promise.resolve(data).then((read) => filled(into, read)) : data;
   }
 
   #notOnGpu(kind: string, port: Port): Error {

@@ -1,14 +1,12 @@
 /** Resizes and normalises a picture in JavaScript. A pixel is a word, with red in its low byte. */
 
-import type { Axis, Layout } from "./layout.ts";
-import { type Taps, WEIGHT_BITS } from "./taps.ts";
+import { readDrawing } from "./canvas.ts";
+import type { Layout } from "./layout.ts";
+import { type Axis, type Passes, type Taps, WEIGHT_BITS } from "./taps.ts";
 
 /** A photograph is read in bands of this many pixels, since phones limit a canvas's area. */
 const BAND_PIXELS = 1 << 22;
 const HALF = 1 << (WEIGHT_BITS - 1);
-
-/** Kept between calls, which a camera makes many times a second. */
-let canvas: OffscreenCanvas | undefined;
 
 const toByte = (sum: number) => Math.min(Math.max(sum >> WEIGHT_BITS, 0), 255);
 
@@ -40,25 +38,7 @@ function filterLine({ pixels, start, step }: Line, taps: Taps, to: Line, blank: 
   }
 }
 
-/** A rectangle of the picture over the background, pixel for pixel. */
-function readBand(bitmap: ImageBitmap, [x, y, width, height]: number[], { background }: Layout): Int32Array {
-  if (!canvas || canvas.width < width || canvas.height < height) canvas = new OffscreenCanvas(width, height);
-  const pen = canvas.getContext("2d", { willReadFrequently: true });
-  if (!pen) throw new Error(`cannot make a canvas of ${width} x ${height} pixels`);
-  try {
-    pen.fillStyle = `rgb(${background})`;
-    pen.fillRect(0, 0, width, height);
-    pen.drawImage(bitmap, -x, -y);
-    return new Int32Array(pen.getImageData(0, 0, width, height).data.buffer);
-  } catch (error) {
-    // A picture from another origin taints a canvas for good.
-    canvas = undefined;
-    throw error;
-  }
-}
-
-function resize(bitmap: ImageBitmap, layout: Layout): Int32Array {
-  const [first, second] = layout.passes;
+function resize(bitmap: ImageBitmap, layout: Layout, [first, second]: Passes): Int32Array {
   const [red, green, blue] = layout.background;
   const blank = red | (green << 8) | (blue << 16);
   const [length, lines] = first.axis ? [bitmap.height, bitmap.width] : [bitmap.width, bitmap.height];
@@ -66,11 +46,11 @@ function resize(bitmap: ImageBitmap, layout: Layout): Int32Array {
   const bandLines = Math.ceil(BAND_PIXELS / length);
   for (let done = 0; done < lines; done += bandLines) {
     const count = Math.min(bandLines, lines - done);
-    const rectangle = first.axis ? [done, 0, count, length] : [0, done, length, count];
-    const band = readBand(bitmap, rectangle, layout);
+    const [x, y, width, height] = first.axis ? [done, 0, count, length] : [0, done, length, count];
+    const band = readDrawing(width, height, layout.background, (pen) => pen.drawImage(bitmap, -x, -y));
     for (let line = 0; line < count; line++) {
       const to = lineOf(between, first.width, first.axis, done + line);
-      filterLine(lineOf(band, rectangle[2], first.axis, line), first, to, blank);
+      filterLine(lineOf(band, width, first.axis, line), first, to, blank);
     }
   }
   const { axis, width, height } = second;
@@ -81,13 +61,31 @@ function resize(bitmap: ImageBitmap, layout: Layout): Int32Array {
   return pixels;
 }
 
-export function convertOnCpu(bitmap: ImageBitmap, layout: Layout): Float32Array<ArrayBuffer> {
-  const pixels = new Uint8Array(resize(bitmap, layout).buffer);
-  const values = new Float32Array(layout.width * layout.height * layout.mixes.length);
-  layout.mixes.forEach(([red, green, blue, constant], channel) => {
-    for (let from = 0, to = channel * layout.channelStride; from < pixels.length; from += 4, to += layout.pixelStride) {
-      values[to] = pixels[from] * red + pixels[from + 1] * green + pixels[from + 2] * blue + constant;
+export function normalise(
+  pixels: Int32Array,
+  { mixes, pixelStride, channelStride }: Layout,
+): Float32Array<ArrayBuffer> {
+  const values = new Float32Array(pixels.length * mixes.length);
+  if (mixes.length === 1) {
+    const [red, green, blue, constant] = mixes[0];
+    for (let at = 0; at < pixels.length; at++) {
+      const pixel = pixels[at];
+      values[at] = (pixel & 255) * red + ((pixel >> 8) & 255) * green + ((pixel >> 16) & 255) * blue + constant;
     }
-  });
+    return values;
+  }
+  // Each channel is one colour, and so has one of 256 values.
+  for (const [channel, [red, green, blue, constant]] of mixes.entries()) {
+    const table = Float32Array.from({ length: 256 }, (_, byte) => byte * (red + green + blue) + constant);
+    lookUp(pixels, green ? 8 : blue ? 16 : 0, table, values.subarray(channel * channelStride), pixelStride);
+  }
   return values;
 }
+
+function lookUp(pixels: Int32Array, shift: number, table: Float32Array, values: Float32Array, stride: number): void {
+  for (let from = 0, to = 0; from < pixels.length; from++, to += stride)
+    values[to] = table[(pixels[from] >> shift) & 255];
+}
+
+export const convertOnCpu = (bitmap: ImageBitmap, layout: Layout, passes: Passes): Float32Array<ArrayBuffer> =>
+  normalise(resize(bitmap, layout, passes), layout);

@@ -2,7 +2,7 @@
 
 import { convertOnCpu } from "./cpu.ts";
 import type { Layout } from "./layout.ts";
-import { WEIGHT_BITS } from "./taps.ts";
+import { type Passes, WEIGHT_BITS } from "./taps.ts";
 
 // The first dispatch resizes one axis of the picture into `between`, and the second the other axis into `elements`.
 // `pitch` is the width of `between` where that is read, and otherwise zero.
@@ -35,35 +35,61 @@ elements[place * form.pixel_stride + channel * form.channel_stride] = dot(form.m
 
 const pipelines = new WeakMap<GPUDevice, GPUComputePipeline>();
 
-const bytesOf = ({ width, height }: { width: number; height: number }) => 4 * width * height;
+export const bytesOf = ({ width, height }: { width: number; height: number }) => 4 * width * height;
 
-function createBuffer(device: GPUDevice, size: number): GPUBuffer {
+export function createBuffer(device: GPUDevice, size: number): GPUBuffer {
   const { STORAGE, COPY_SRC, COPY_DST } = GPUBufferUsage;
   return device.createBuffer({ size, usage: STORAGE | COPY_SRC | COPY_DST });
 }
 
-/** Adds what it makes to `temporaries`. */
-function submit(
-  device: GPUDevice,
-  bitmap: ImageBitmap,
-  layout: Layout,
-  elements: GPUBuffer,
-  temporaries: (GPUBuffer | GPUTexture)[],
-): void {
-  const { passes, mixes } = layout;
-  const pipeline =
-    pipelines.get(device) ??
-    device.createComputePipeline({ layout: "auto", compute: { module: device.createShaderModule({ code: SHADER }) } });
-  pipelines.set(device, pipeline);
+type Temporaries = (GPUBuffer | GPUTexture)[];
+
+/** Rejects if the GPU refuses any of `work`. What that adds to its list is destroyed after it. */
+export async function checked<Result>(device: GPUDevice, work: (temporaries: Temporaries) => Result): Promise<Result> {
+  const temporaries: Temporaries = [];
+  device.pushErrorScope("out-of-memory");
+  device.pushErrorScope("validation");
+  let result: Result;
+  let errors: Promise<(GPUError | null)[]>;
+  try {
+    result = work(temporaries);
+  } finally {
+    for (const temporary of temporaries) temporary.destroy();
+    errors = Promise.all([device.popErrorScope(), device.popErrorScope()]);
+  }
+  const error = (await errors).find(Boolean);
+  if (error) throw new Error(`the GPU could not convert the picture: ${error.message}`);
+  return result;
+}
+
+export function uploadPicture(device: GPUDevice, bitmap: ImageBitmap, temporaries: Temporaries): GPUTexture {
   const size = [bitmap.width, bitmap.height];
   const texture = device.createTexture({
     size,
     format: "rgba8unorm",
     usage: GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.COPY_DST | GPUTextureUsage.RENDER_ATTACHMENT,
   });
-  const between = createBuffer(device, bytesOf(passes[0]));
-  temporaries.push(texture, between);
+  temporaries.push(texture);
   device.queue.copyExternalImageToTexture({ source: bitmap }, { texture, premultipliedAlpha: true }, size);
+  return texture;
+}
+
+function submit(
+  device: GPUDevice,
+  bitmap: ImageBitmap,
+  layout: Layout,
+  passes: Passes,
+  elements: GPUBuffer,
+  temporaries: Temporaries,
+): void {
+  const { mixes } = layout;
+  const pipeline =
+    pipelines.get(device) ??
+    device.createComputePipeline({ layout: "auto", compute: { module: device.createShaderModule({ code: SHADER }) } });
+  pipelines.set(device, pipeline);
+  const texture = uploadPicture(device, bitmap, temporaries);
+  const between = createBuffer(device, bytesOf(passes[0]));
+  temporaries.push(between);
   const upload = (words: Int32Array<ArrayBuffer>) => {
     const buffer = createBuffer(device, words.byteLength);
     temporaries.push(buffer);
@@ -93,24 +119,19 @@ function submit(
 }
 
 /** Gives float32 elements. */
-export async function convertOnGpu(device: GPUDevice, bitmap: ImageBitmap, layout: Layout): Promise<GPUBuffer> {
+export function convertOnGpu(
+  device: GPUDevice,
+  bitmap: ImageBitmap,
+  layout: Layout,
+  passes: Passes,
+): Promise<GPUBuffer> {
   const { maxTextureDimension2D, maxStorageBufferBindingSize } = device.limits;
   const fits =
-    Math.max(bitmap.width, bitmap.height) <= maxTextureDimension2D &&
-    bytesOf(layout.passes[0]) <= maxStorageBufferBindingSize;
-  const temporaries: (GPUBuffer | GPUTexture)[] = [];
-  device.pushErrorScope("out-of-memory");
-  device.pushErrorScope("validation");
-  const elements = createBuffer(device, bytesOf(layout) * layout.mixes.length);
-  let errors: Promise<(GPUError | null)[]>;
-  try {
-    if (fits) submit(device, bitmap, layout, elements, temporaries);
-    else device.queue.writeBuffer(elements, 0, convertOnCpu(bitmap, layout));
-  } finally {
-    for (const temporary of temporaries) temporary.destroy();
-    errors = Promise.all([device.popErrorScope(), device.popErrorScope()]);
-  }
-  const error = (await errors).find(Boolean);
-  if (error) throw new Error(`the GPU could not convert the picture: ${error.message}`);
-  return elements;
+    Math.max(bitmap.width, bitmap.height) <= maxTextureDimension2D && bytesOf(passes[0]) <= maxStorageBufferBindingSize;
+  return checked(device, (temporaries) => {
+    const elements = createBuffer(device, bytesOf(layout) * layout.mixes.length);
+    if (fits) submit(device, bitmap, layout, passes, elements, temporaries);
+    else device.queue.writeBuffer(elements, 0, convertOnCpu(bitmap, layout, passes));
+    return elements;
+  });
 }

@@ -2,34 +2,49 @@
 
 import type { ImageInput, ImageOptions, ImageSource, PortInfo } from "../api.ts";
 import { ARRAY_TYPES, type TypedArray } from "../dtypes.ts";
-import { messageOf } from "../platform.ts";
+import { CONTEXT, type Home } from "../resident.ts";
+import { longestSide } from "../webgl/texture.ts";
 import { convertOnCpu } from "./cpu.ts";
+import { type Frame, frameOf, isVideo, toBitmap } from "./frame.ts";
 import { convertOnGpu } from "./gpu.ts";
-import { layOut } from "./layout.ts";
+import { type Layout, layOut } from "./layout.ts";
+import { sampleOnCpu } from "./sample-cpu.ts";
+import { sampleOnWebGl } from "./sample-webgl.ts";
+import { sampleOnWebGpu } from "./sample-webgpu.ts";
+import { FILTERS, passesFor } from "./taps.ts";
 
 export type ImageToInput = typeof imageToInput;
 
+const isFloat = ({ dtype }: PortInfo) => dtype === "float32" || dtype === "float16";
+
 function asTypeOf(port: PortInfo, values: Float32Array): TypedArray {
   const type = ARRAY_TYPES[port.dtype];
-  if (port.dtype.startsWith("float")) return port.dtype === "float64" ? new type(values) : values;
-  const whole = values.map(Math.round);
-  return new type(type.BYTES_PER_ELEMENT === 8 ? Array.from(whole, BigInt) : whole);
+  if (port.dtype.startsWith("float")) return isFloat(port) ? values : new type(values);
+  for (let at = 0; at < values.length; at++) values[at] = Math.floor(values[at] + 0.5);
+  return new type(type.BYTES_PER_ELEMENT === 8 ? Array.from(values, BigInt) : values);
 }
 
-async function toBitmap(source: ImageSource): Promise<ImageBitmap> {
-  try {
-    if ("decode" in source) await source.decode();
-    return await createImageBitmap(source);
-  } catch (error) {
-    throw new TypeError(`cannot read the picture: ${messageOf(error)}`);
-  }
+function filterFor(source: ImageSource, { filter, region, resize }: ImageOptions): NonNullable<ImageOptions["filter"]> {
+  const chosen = filter ?? (region || (isVideo(source) && resize === undefined) ? "fast" : "bicubic");
+  if (chosen === "fast") return chosen;
+  if (!Object.hasOwn(FILTERS, chosen)) throw new TypeError(`filter: expected bicubic, bilinear or fast, got ${chosen}`);
+  if (region) throw new TypeError(`region: it takes only the filter fast, not ${chosen}`);
+  return chosen;
+}
+
+function sample(frame: Frame, layout: Layout, port: PortInfo, { device, [CONTEXT]: gl }: Home) {
+  const isWhole = ["uint8", "int8", "int32"].includes(port.dtype);
+  const fits = (longest: number) => (isWhole || isFloat(port)) && Math.max(frame.width, frame.height) <= longest;
+  if (device && fits(device.limits.maxTextureDimension2D)) return sampleOnWebGpu(device, frame, layout, isWhole);
+  if (gl && !gl.isContextLost() && fits(longestSide(gl))) return sampleOnWebGl(gl, frame, layout, isWhole);
+  return asTypeOf(port, sampleOnCpu(frame, layout));
 }
 
 async function imageToInput(
   source: ImageSource,
   options: ImageOptions,
   ports: readonly PortInfo[],
-  device: GPUDevice | undefined,
+  home: Home,
 ): Promise<ImageInput> {
   if (!globalThis.OffscreenCanvas) throw new Error("model.image needs OffscreenCanvas, which is missing here");
   const port = ports.find(({ name }) => name === (options.input ?? name));
@@ -38,12 +53,23 @@ async function imageToInput(
       `unknown input ${JSON.stringify(options.input)}: expected ${ports.map(({ name }) => JSON.stringify(name)).join(", ")}`,
     );
   }
+  const filter = filterFor(source, options);
+  const convert = async (frame: Frame): Promise<ImageInput> => {
+    const layout = layOut(port, frame, options);
+    const { shape, box, toPicture } = layout;
+    if (filter === "fast") return { data: await sample(frame, layout, port, home), shape, box, toPicture };
+    const bitmap = frame.source as ImageBitmap;
+    const passes = passesFor(FILTERS[filter], bitmap, layout);
+    const gpu = isFloat(port) ? home.device : undefined;
+    const data = gpu
+      ? await convertOnGpu(gpu, bitmap, layout, passes)
+      : asTypeOf(port, convertOnCpu(bitmap, layout, passes));
+    return { data, shape, box, toPicture };
+  };
+  if (filter === "fast" && isVideo(source)) return convert(frameOf(source));
   const bitmap = await toBitmap(source);
   try {
-    const layout = layOut(port, bitmap, options);
-    const gpu = port.dtype === "float32" || port.dtype === "float16" ? device : undefined;
-    const data = gpu ? await convertOnGpu(gpu, bitmap, layout) : asTypeOf(port, convertOnCpu(bitmap, layout));
-    return { data, shape: layout.shape, box: layout.box };
+    return await convert({ source: bitmap, width: bitmap.width, height: bitmap.height });
   } finally {
     bitmap.close();
   }

@@ -1,17 +1,6 @@
-import type { ImageInput, ImageOptions, PortInfo } from "../api.ts";
-import { FILTERS, type Taps, tapsFor } from "./taps.ts";
+import type { ImageInput, ImageOptions, PortInfo, Region } from "../api.ts";
 
-type Size = { width: number; height: number };
-
-/** 0 runs across, and 1 down. */
-export type Axis = 0 | 1;
-
-/** Resizes one axis, which leaves a picture of this width and height. */
-export interface Pass extends Taps {
-  axis: Axis;
-  width: number;
-  height: number;
-}
+export type Size = { width: number; height: number };
 
 /** How a picture's bytes become an input's elements. */
 export interface Layout {
@@ -19,7 +8,7 @@ export interface Layout {
   height: number;
   shape: number[];
   box: ImageInput["box"];
-  passes: [Pass, Pass];
+  toPicture: ImageInput["toPicture"];
   /** Red, green and blue. */
   background: Uint8ClampedArray;
   pixelStride: number;
@@ -75,7 +64,25 @@ const centred = (size: Size, width: number, height: number): Layout["box"] => ({
   ...size,
 });
 
-export function layOut(port: PortInfo, picture: Size, options: ImageOptions): Layout {
+function toPictureFor({ x, y, width, height, angle = 0 }: Region, box: Layout["box"]): Layout["toPicture"] {
+  const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+  const [across, down] = [width / box.width, height / box.height];
+  const [a, b, c, d] = [cos * across, sin * across, 0 - sin * down, cos * down];
+  const [centreX, centreY] = [box.x + box.width / 2, box.y + box.height / 2];
+  return [a, b, c, d, x - a * centreX - c * centreY, y - b * centreX - d * centreY];
+}
+
+function checkRegion({ x, y, width, height, angle = 0 }: Region): void {
+  if ([x, y, width, height, angle].every(Number.isFinite) && width > 0 && height > 0) return;
+  throw new RangeError(
+    `region: expected a centre, a size above 0 and an angle, got ${[x, y, width, height, angle].join(", ")}`,
+  );
+}
+
+export function layOut(port: PortInfo, whole: Size, options: ImageOptions): Layout {
+  const { region } = options;
+  if (region) checkRegion(region);
+  const picture = { width: (region ?? whole).width, height: (region ?? whole).height };
   const refuse = (why: string) =>
     new TypeError(`input ${JSON.stringify(port.name)} of shape [${port.shape.join(", ")}] ${why}`);
   const leading = port.shape.slice(0, -3);
@@ -91,36 +98,21 @@ export function layOut(port: PortInfo, picture: Size, options: ImageOptions): La
   const size = options.resize === undefined ? undefined : resized(picture, options.resize);
   if (size && options.fit) throw new TypeError("resize cannot be combined with fit");
   const extentFor = (name: "width" | "height", fixed: number | string) => {
-    const extent = options[name] ?? (typeof fixed === "number" ? fixed : (size ?? picture)[name]);
+    const extent = options[name] ?? (typeof fixed === "number" ? fixed : Math.ceil((size ?? picture)[name]));
     if (typeof fixed === "number" ? extent === fixed : Number.isInteger(extent) && extent > 0) return extent;
     throw refuse(`cannot have a ${name} of ${extent}`);
   };
   const width = extentFor("width", columns);
   const height = extentFor("height", rows);
-  const { fit = "fill", filter = "bicubic", background = [0, 0, 0] } = options;
-  if (!Object.hasOwn(FILTERS, filter)) throw new TypeError(`filter: expected bicubic or bilinear, got ${filter}`);
+  const { fit = "fill", background = [0, 0, 0] } = options;
   if (background.length !== 3) throw new RangeError(`background: expected red, green and blue, got ${background}`);
   const box = size ? centred(size, width, height) : boxFor(fit, picture, width, height);
-  const across = {
-    ...tapsFor(FILTERS[filter], picture.width, box.width, box.x, width),
-    axis: 0 as Axis,
-    width,
-    height,
-  };
-  const down = {
-    ...tapsFor(FILTERS[filter], picture.height, box.height, box.y, height),
-    axis: 1 as Axis,
-    width,
-    height,
-  };
-  // The first pass clips the cubic's overshoot, so the order shows in the result. This is the order of Pillow 13.
-  const isDownFirst = picture.height - box.height > Math.max(2 * (picture.width - box.width), 0);
   return {
     width,
     height,
     shape: [...leading.map(() => 1), ...(planar ? [channels, height, width] : [height, width, channels])],
     box,
-    passes: isDownFirst ? [{ ...down, width: picture.width }, across] : [{ ...across, height: picture.height }, down],
+    toPicture: toPictureFor(region ?? { x: whole.width / 2, y: whole.height / 2, ...picture }, box),
     background: Uint8ClampedArray.from(background),
     pixelStride: planar ? 1 : channels,
     channelStride: planar ? width * height : 1,

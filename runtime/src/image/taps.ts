@@ -1,5 +1,7 @@
 /** The resampling filters, as whole-number weights, so that every processor and GPU gives the same bytes. */
 
+import type { Layout, Size } from "./layout.ts";
+
 /** The weights of one output add up to 2 to this power. A sum of bytes times weights then fits 32 bits. */
 export const WEIGHT_BITS = 22;
 
@@ -19,7 +21,7 @@ export interface Taps {
 }
 
 /** The picture's `from` pixels become `size` pixels, which start at `offset` of the input's `extent`. */
-export function tapsFor(filter: Filter, from: number, size: number, offset: number, extent: number): Taps {
+function tapsFor(filter: Filter, from: number, size: number, offset: number, extent: number): Taps {
   const step = from / size;
   // To shrink without aliasing, the filter widens with the step.
   const width = Math.max(step, 1);
@@ -40,4 +42,34 @@ export function tapsFor(filter: Filter, from: number, size: number, offset: numb
       table[at++] = Math.round((weightAt(pixel) / sum) * (1 << WEIGHT_BITS));
   }
   return { table, stride };
+}
+
+/** 0 runs across, and 1 down. */
+export type Axis = 0 | 1;
+
+/** Resizes one axis, which leaves a picture of this width and height. */
+export interface Pass extends Taps {
+  axis: Axis;
+  width: number;
+  height: number;
+}
+
+export type Passes = [Pass, Pass];
+
+export function passesFor(filter: Filter, picture: Size, { box, width, height }: Layout): Passes {
+  const across = {
+    ...tapsFor(filter, picture.width, box.width, box.x, width),
+    axis: 0 as Axis,
+    width,
+    height,
+  };
+  const down = {
+    ...tapsFor(filter, picture.height, box.height, box.y, height),
+    axis: 1 as Axis,
+    width,
+    height,
+  };
+  // The first pass clips the cubic's overshoot, so the order shows in the result. This is the order of Pillow 13.
+  const isDownFirst = picture.height - box.height > Math.max(2 * (picture.width - box.width), 0);
+  return isDownFirst ? [{ ...down, width: picture.width }, across] : [{ ...across, height: picture.height }, down];
 }

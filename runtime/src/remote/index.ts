@@ -1,9 +1,10 @@
 /** The page's side of `load({ worker: true })`: a model whose methods are messages to `worker/index.ts`. */
 
-import type { LoadOptions } from "../api.ts";
+import type { LoadOptions, Tensor } from "../api.ts";
 import type { RunSettings } from "../choice.ts";
 import type { LocalModel, loadHere } from "../core/model.ts";
 import type { Bundle } from "../manifest.ts";
+import { checkDestinations, filled, startOf } from "../outputs.ts";
 import { onPageTransition, startWorker } from "../workers.ts";
 import { fromPlain } from "./errors.ts";
 import type { RemoteMethod, Reply, Request } from "./messages.ts";
@@ -43,9 +44,16 @@ async function loadRemote(bundle: Bundle, settings: LoadOptions): Promise<LocalM
     });
   /** If the worker has ended, the next run says why. */
   const tell = (request: Request) => void send(request).catch(() => {});
+  const ports = (): LocalModel["outputs"] => model.outputs;
   const forward = (method: RemoteMethod) => async (argument: unknown, run?: RunSettings) => {
-    if ((run?.output ?? "cpu") !== "cpu") throw new TypeError("a GPUBuffer cannot leave the model's worker");
-    return send({ method, argument, choice: run?.choice });
+    const { output = "cpu", choice, into } = run ?? {};
+    if (output !== "cpu" && output !== "device") throw new TypeError("a GPUBuffer cannot leave the model's worker");
+    const destinations = checkDestinations(ports(), into);
+    const outputs = (await send({ method, argument, choice })) as Record<string, Tensor>;
+    for (const [name, array] of destinations) {
+      outputs[name].data = filled(startOf(array, outputs[name].data.length, name), outputs[name].data);
+    }
+    return outputs as unknown;
   };
   const model = {
     device: undefined,

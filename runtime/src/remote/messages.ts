@@ -15,7 +15,7 @@ export type Request =
   | { method: "event"; type: string };
 
 /** The model's fields, which a lost device or a larger input can change. */
-export type State = Omit<Model, RemoteMethod | "image" | "dispose" | "device">;
+export type State = Omit<Model, RemoteMethod | "image" | "paint" | "dispose" | "device">;
 
 export type Reply =
   { progress: { loaded: number; total: number } } | { value: unknown; state: State } | { error: PlainError };

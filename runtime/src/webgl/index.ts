@@ -2,17 +2,18 @@
 
 import type { Tensor } from "../descriptor.ts";
 import { type CreateDevice, forEachWeightPart } from "../device.ts";
-import { fromWords, toWords, WORD_BYTES } from "../words.ts";
+import { fromWords, toWords, WORD_BYTES, wordsOf } from "../words.ts";
 import { COPY_KERNEL, copyWords } from "./copy.ts";
 import { Monitor } from "./monitor.ts";
 import { Reader } from "./reader.ts";
+import { createResident, textureIn } from "./resident.ts";
 import { compileShaders } from "./shaders.ts";
-import { MOST_FLAT_WEIGHT_BYTES, mostTextureBytes, TEXEL_BYTES, Texture } from "./texture.ts";
+import { longestSide, MOST_FLAT_WEIGHT_BYTES, mostTextureBytes, TEXEL_BYTES, Texture } from "./texture.ts";
 
 const createDevice: CreateDevice = async ({ descriptor, probe, lost }) => {
   const { gl, renderer = "webgl2" } = probe;
   if (!gl) throw new Error("there is no WebGL2 context");
-  const side = Math.min(gl.getParameter(gl.MAX_TEXTURE_SIZE), ...gl.getParameter(gl.MAX_VIEWPORT_DIMS));
+  const side = longestSide(gl);
   const newTexture = (bytes: number) => new Texture(gl, side, bytes);
 
   const slots: (Texture | undefined)[] = [];
@@ -38,6 +39,7 @@ const createDevice: CreateDevice = async ({ descriptor, probe, lost }) => {
 
   return {
     variant: renderer,
+    gl,
     ready,
     mostSlotBytes: mostTextureBytes(side),
     memoryBytes: () => textures().reduce((sum, { bytes }) => sum + bytes, reader.bytes),
@@ -69,9 +71,19 @@ const createDevice: CreateDevice = async ({ descriptor, probe, lost }) => {
       copy(staged, textureOf(tensor), at, words.length);
       staged.dispose();
     },
-    async read(tensor, count) {
-      const words = await reader.read(textureOf(tensor), count, monitor.settle);
-      return fromWords(words.buffer, tensor.dtype);
+    async read(tensor, count, into) {
+      const given = wordsOf(into);
+      const words = given ?? new Uint32Array(count);
+      await reader.read(textureOf(tensor), words, monitor.settle);
+      return (given && into) ?? fromWords(words.buffer as ArrayBuffer, tensor.dtype);
+    },
+    writeBuffer(tensor, buffer, count) {
+      if (count) copy(textureIn(gl, buffer), textureOf(tensor), 0, count);
+    },
+    readBuffer(tensor, count) {
+      const buffer = createResident(gl, count * WORD_BYTES);
+      if (count) copy(textureOf(tensor), textureIn(gl, buffer), 0, count);
+      return buffer;
     },
     copy: (from, to, at, count) => copy(textureOf(from), textureOf(to), at, count),
     begin: monitor.reset,

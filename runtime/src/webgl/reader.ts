@@ -20,19 +20,17 @@ export class Reader {
   }
 
   /** `settle` waits for the GPU, and rejects if its work cannot be trusted. */
-  async read(texture: Texture, count: number, settle: () => Promise<void>): Promise<Uint32Array<ArrayBuffer>> {
+  async read(texture: Texture, words: Uint32Array, settle: () => Promise<void>): Promise<void> {
     const gl = this.#gl;
-    const rows = texture.rowsFor(Math.ceil(count / TEXEL_WORDS));
+    const rows = texture.rowsFor(Math.ceil(words.length / TEXEL_WORDS));
     const staging = this.#take(rows * texture.width * TEXEL_BYTES);
     try {
       texture.attach();
       gl.readPixels(0, 0, texture.width, rows, gl.RGBA_INTEGER, gl.UNSIGNED_INT, 0);
       await settle();
-      const words = new Uint32Array(count);
       gl.bindBuffer(gl.PIXEL_PACK_BUFFER, staging.buffer);
       gl.getBufferSubData(gl.PIXEL_PACK_BUFFER, 0, words);
       if (gl.isContextLost()) throw new Error("the WebGL context was lost while an output was being read");
-      return words;
     } catch (error) {
       // Its allocation may be what failed.
       staging.bytes = 0;

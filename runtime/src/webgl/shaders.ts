@@ -5,9 +5,9 @@ import { roundUp } from "../dtypes.ts";
 import type { Texture } from "./texture.ts";
 import { poll } from "./waiting.ts";
 
-/** One triangle that covers the viewport. */
-const VERTEX_SOURCE = `#version 300 es
-void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }`;
+/** Makes one triangle that covers the viewport. */
+export const COVER = "gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1);";
+const VERTEX_SOURCE = `#version 300 es\nvoid main() { ${COVER} }`;
 
 /** Systems reset a GPU that spends about two seconds on one draw, so more arithmetic than this is drawn in bands. */
 const MOST_OPERATIONS_A_DRAW = 2e9;
@@ -90,7 +90,7 @@ export class Shader {
   }
 }
 
-function startCompiling(gl: WebGL2RenderingContext, stage: GLenum, source: string): WebGLShader {
+export function startCompiling(gl: WebGL2RenderingContext, stage: GLenum, source: string): WebGLShader {
   const shader = gl.createShader(stage);
   if (!shader) throw new Error("the context was lost");
   gl.shaderSource(shader, source);

@@ -7,6 +7,16 @@ export const MOST_FLAT_WEIGHT_BYTES = 64 << 20;
 /** Every device allows this many. */
 const MOST_LAYERS = 256;
 
+const sides = new WeakMap<WebGL2RenderingContext, number>();
+
+/** The most texels along either axis. Asking the context may wait for the GPU, so that is done once. */
+export function longestSide(gl: WebGL2RenderingContext): number {
+  const side =
+    sides.get(gl) ?? Math.min(gl.getParameter(gl.MAX_TEXTURE_SIZE), ...gl.getParameter(gl.MAX_VIEWPORT_DIMS));
+  sides.set(gl, side);
+  return side;
+}
+
 const widestShift = (side: number) => Math.floor(Math.log2(side));
 export const mostTextureBytes = (side: number): number => 2 ** widestShift(side) * side * TEXEL_BYTES;
 

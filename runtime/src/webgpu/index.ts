@@ -2,7 +2,7 @@
 
 import type { Tensor } from "../descriptor.ts";
 import type { CreateDevice, Device, DeviceContext } from "../device.ts";
-import { fromWords, toWords, WORD_BYTES } from "../words.ts";
+import { fromWords, toWords, WORD_BYTES, wordsOf } from "../words.ts";
 import { headFirst } from "./commands.ts";
 import { Gpu } from "./gpu.ts";
 import { Kernels } from "./kernels.ts";
@@ -63,11 +63,15 @@ function deviceOn(gpu: Gpu, { descriptor }: DeviceContext): Device {
     },
     bind: (step) => kernels.bind(step, queue),
     write: (tensor, at, data) => queue.write(bufferOf(tensor), at * WORD_BYTES, toWords(data)),
-    read: (tensor, count) =>
-      queue.read(bufferOf(tensor), count * WORD_BYTES).then((words) => fromWords(words, tensor.dtype)),
+    read(tensor, count, into) {
+      const words = wordsOf(into);
+      const reading = queue.read(bufferOf(tensor), count * WORD_BYTES, words);
+      return reading.then((read) => (words && into) ?? fromWords(read, tensor.dtype));
+    },
     copy: (from, to, at, count) => copy(bufferOf(from), bufferOf(to), at, count),
     writeBuffer(tensor, buffer, count) {
-      if (!(buffer.usage & COPY_SRC)) throw new TypeError("a GPUBuffer that is an input needs the usage COPY_SRC");
+      if (!("usage" in buffer && buffer.usage & COPY_SRC))
+        throw new TypeError("a GPUBuffer that is an input needs the usage COPY_SRC");
       copy(buffer, bufferOf(tensor), 0, count);
     },
     readBuffer(tensor, count) {

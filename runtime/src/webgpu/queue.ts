@@ -10,6 +10,7 @@ import { Uploads } from "./uploads.ts";
 import { COPY_DST, MAP_READ, UNIFORM } from "./usage.ts";
 
 const MAP_ALIGNMENT = 8;
+const PAGE_WORDS = 1024;
 
 /** The part of the uniform buffer that a dispatch step reads. */
 export interface Region {
@@ -23,8 +24,16 @@ interface Read {
   buffer: GPUBuffer;
   bytes: number;
   offset: number;
+  into: Uint32Array | undefined;
   resolve(data: ArrayBuffer): void;
   reject(error: unknown): void;
+}
+
+/** A system gives memory its pages when they are first written. That can be done while the GPU works. */
+function residentWords(bytes: number): Uint32Array {
+  const words = new Uint32Array(bytes / WORD_BYTES);
+  for (let at = 0; at < words.length; at += PAGE_WORDS) words[at] = 0;
+  return words;
 }
 
 export class Queue {
@@ -110,12 +119,12 @@ export class Queue {
     else this.#destroy(buffer);
   }
 
-  /** Reads that are asked for together share a submit and a mapping. */
-  read(buffer: GPUBuffer, bytes: number): Promise<ArrayBuffer> {
+  /** Reads that are asked for together share a submit and a mapping. Gives the memory of `into`, or else new memory. */
+  read(buffer: GPUBuffer, bytes: number, into?: Uint32Array): Promise<ArrayBuffer> {
     const last = this.#reads.at(-1);
     if (!last) queueMicrotask(() => this.#reads.length && this.flush());
     const offset = last ? roundUp(last.offset + last.bytes, MAP_ALIGNMENT) : 0;
-    return new Promise((resolve, reject) => this.#reads.push({ buffer, bytes, offset, resolve, reject }));
+    return new Promise((resolve, reject) => this.#reads.push({ buffer, bytes, offset, into, resolve, reject }));
   }
 
   /** Submits everything, and starts the reads. */
@@ -175,16 +184,17 @@ export class Queue {
 
   async #deliver(staging: GPUBuffer, bytes: number, reads: Read[]): Promise<void> {
     // Invalid work is dropped whole, and the buffer would then map with an earlier run's values.
-    const outcomes = await this.#gpu.waitFor(
-      Promise.allSettled([this.#gpu.check(), staging.mapAsync(MAP_READ, 0, bytes)]),
-    );
+    const outcomes = this.#gpu.waitFor(Promise.allSettled([this.#gpu.check(), staging.mapAsync(MAP_READ, 0, bytes)]));
     try {
-      for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+      // The next run is encoded first.
+      await undefined;
+      const copies = reads.map((read) => read.into ?? residentWords(read.bytes));
+      for (const outcome of await outcomes) if (outcome.status === "rejected") throw outcome.reason;
       const mapped = staging.getMappedRange(0, bytes);
-      const copies = reads.map((read) => mapped.slice(read.offset, read.offset + read.bytes));
+      for (const [at, copy] of copies.entries()) copy.set(new Uint32Array(mapped, reads[at].offset, copy.length));
       staging.unmap();
       this.#stagings.push(staging);
-      for (const [at, read] of reads.entries()) read.resolve(copies[at]);
+      for (const [at, read] of reads.entries()) read.resolve(copies[at].buffer as ArrayBuffer);
     } catch (error) {
       this.#gpu.destroy(staging);
       this.#encodedAhead = undefined;

@@ -18,6 +18,9 @@ export async function launchExtension(test, folder) {
   return context.serviceWorkers()[0] ?? context.waitForEvent("serviceworker");
 }
 
+/** With these, the software adapter shares videos and canvases with the rest of the browser, as a real GPU does. */
+export const SHARED_IMAGES = ["--use-angle=swiftshader", "--enable-features=Vulkan", "--use-vulkan=swiftshader"];
+
 /** One Chromium for the calling test file. `newVisitor` gives a profile with empty storage. */
 export async function launchChromium(flags = []) {
   const browser = await connect(after, { args: flags });
