@@ -10,7 +10,6 @@ const GRIDS = [
 ];
 /** A guess is a centre, a size and six points, of which the eyes come first. */
 const NUMBERS_IN_A_GUESS = 16;
-const MESH_SIDE = 192;
 /** Face Mesh was trained on upright faces, with a quarter of their size to spare on each side. */
 const MESH_MARGIN = 1.5;
 const LEAST_PRESENCE = 0.5;
@@ -40,16 +39,10 @@ export async function findFaces(detector, picture) {
 
 /** None, if Face Mesh sees no face there after all. */
 export async function findLandmarks(mesh, picture, { centre, side, eyes: [right, left] }) {
-  const toPicture = new DOMMatrix()
-    .translate(centre.x, centre.y)
-    .rotateFromVector(left.x - right.x, left.y - right.y)
-    .scale((side * MESH_MARGIN) / MESH_SIDE)
-    .translate(-MESH_SIDE / 2, -MESH_SIDE / 2);
-  const crop = new OffscreenCanvas(MESH_SIDE, MESH_SIDE);
-  const pen = crop.getContext("2d");
-  pen.setTransform(toPicture.inverse());
-  pen.drawImage(picture, 0, 0);
-  const { Identity_1: presence, Identity_2: points } = (await runOn(mesh, crop)).outputs;
+  const angle = Math.atan2(left.y - right.y, left.x - right.x);
+  const region = { x: centre.x, y: centre.y, width: side * MESH_MARGIN, height: side * MESH_MARGIN, angle };
+  const { outputs, toPicture } = await runOn(mesh, picture, { region });
+  const { Identity_1: presence, Identity_2: points } = outputs;
   if (presence.data[0] < LEAST_PRESENCE) return [];
   return Array.from({ length: points.data.length / 3 }, (_, n) =>
     toPicture.transformPoint({ x: points.data[3 * n], y: points.data[3 * n + 1] }),

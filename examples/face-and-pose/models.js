@@ -25,11 +25,7 @@ export async function loadModels(backend) {
 export async function runOn(model, picture, options) {
   const input = await model.image(picture, options);
   const outputs = await model.run({ [model.inputs[0].name]: input });
-  // On webgpu it is a buffer of ours.
+  // On a GPU it is a buffer of ours.
   input.data.destroy?.();
-  const { x, y, width, height } = input.box;
-  return {
-    outputs,
-    toPicture: new DOMMatrix().scale(picture.width / width, picture.height / height).translate(-x, -y),
-  };
+  return { outputs, toPicture: new DOMMatrix(input.toPicture) };
 }

@@ -18,6 +18,7 @@ const { folder: bundle } = await compile(`g (float[1,3,8,8] x) => (float[1,3,1,1
 const { folder: classifier } = await compileTask(looker({ size: 8 }));
 
 const MODELS = {
+  camera: ["model/selfie"],
   classify: ["model"],
   digits: ["model"],
   "face-and-pose": ["model/detector", "model/mesh", "model/pose"],
