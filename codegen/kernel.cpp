@@ -21,6 +21,7 @@ std::string_view name_of(KernelKind kind) {
     case KernelKind::Gemm: return "gemm";
     case KernelKind::IntegerGemm: return "integer_gemm";
     case KernelKind::BlockGemm: return "block_gemm";
+    case KernelKind::PrunedGemm: return "pruned_gemm";
     case KernelKind::Winograd: return "winograd";
     case KernelKind::Depthwise: return "depthwise";
     case KernelKind::Attention: return "attention";

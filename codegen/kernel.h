@@ -22,6 +22,7 @@ enum class KernelKind : std::uint8_t {
   Gemm,
   IntegerGemm,
   BlockGemm,
+  PrunedGemm,
   Winograd,
   Depthwise,
   Attention,

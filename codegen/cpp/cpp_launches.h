@@ -16,8 +16,11 @@ Launch cpp_map(const code::Features& features, const Graph& graph, const Node& n
 Launch cpp_map_pair(const code::Features& features, const Graph& graph, const std::array<Node, 2>& maps,
                     const std::array<Destination, 2>& to);
 Launch cpp_gemm(const code::Features& features, const Graph& graph, const Node& node, const Outlets& outlets);
-/// Nothing for a Gemm whose operands are not both 8-bit codes.
-std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Graph& graph, const Node& node,
+/// Nothing for a Gemm with too few zeros among its weights.
+std::vector<Launch> cpp_pruned_gemm(const code::Features& features, Graph& graph, const Node& original,
+                                    const Outlets& outlets);
+/// Nothing unless the weights are 8-bit codes, and the input is too or may be rounded to them.
+std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Graph& graph, const Node& original,
                                        const Outlets& outlets);
 /// Nothing for a Gemm that is no 3x3 convolution, or that would not gain.
 std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, const Node& node,

@@ -129,6 +129,7 @@ class CppPrinter final : public code::Printer {
     const auto& [type, head, operands] = formula;
     switch (builtin) {
       case Builtin::IndexQuotient: return text("i32({})", spell_call("div<u32>", operands));
+      case Builtin::Gelu: return spell_call("gelu", operands);
       case Builtin::Sigmoid: return spell_call("sigmoid", operands);
       case Builtin::MultiplyAdd: return spell_call("multiply_add", operands);
       case Builtin::Splat: return spell_splat(type, operands[0]);

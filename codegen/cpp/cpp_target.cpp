@@ -3,6 +3,7 @@
 #include "codegen/cpp/block_gemm.h"
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpp/cpp_printer.h"
+#include "codegen/cpp/product.h"
 
 namespace webkiln {
 namespace {
@@ -21,10 +22,19 @@ bool has_epilogue_kernel(const Node& node) {
   return node.as<Gemm>() != nullptr || (node.as<Depthwise>() != nullptr && suits_cpp_depthwise(*node.as<Depthwise>()));
 }
 
+/// Each block of rows decodes compressed weights again, which a small layer can spare itself for little memory. A few
+/// rows gain more from reading fewer bytes.
+bool is_worth_decoding_once(const Graph& graph, const Gemm& gemm) {
+  constexpr double kMostWeights = 1 << 18;
+  constexpr double kFewestRows = 9;
+  return !gemm.packed && has_fixed_weights(graph, gemm) && estimate(gemm.rows) >= kFewestRows &&
+         estimate(gemm.batches * gemm.depth * gemm.columns) <= kMostWeights;
+}
+
 }  // namespace
 
 CppTarget::CppTarget(bool has_wide_registers)
-    : features_{.has_sigmoid = true,
+    : features_{.has_activations = true,
                 .lanes = cpu::kLanes,
                 .wide_lanes = cpu::kWideLanes,
                 .has_wide_registers = has_wide_registers,
@@ -43,13 +53,18 @@ bool CppTarget::can_store(const Graph& /*graph*/, const Node& node, const Stores
 }
 
 std::vector<Launch> CppTarget::launches_with(Graph& graph, const Node& original, const Stores& stores) const {
-  const Node node = stores.redirect(original);
+  Node node = stores.redirect(original);
   const Outlets& outlets = stores.outlets;
   if (node.as<Depthwise>() != nullptr) return {cpp_depthwise(features_, graph, node, outlets)};
   if (auto launch = cpp_integer_gemm(features_, graph, node, outlets)) return {std::move(*launch)};
   if (auto launch = cpp_block_gemm(features_, graph, node, outlets)) return {std::move(*launch)};
-  std::vector<Launch> winograd = cpp_winograd(features_, graph, node, outlets);
-  return winograd.empty() ? std::vector{cpp_gemm(features_, graph, node, outlets)} : winograd;
+  for (const auto attempt : {cpp_pruned_gemm, cpp_winograd}) {
+    if (std::vector<Launch> launches = attempt(features_, graph, node, outlets); !launches.empty()) return launches;
+  }
+  std::vector<Launch> launches;
+  if (is_worth_decoding_once(graph, *node.as<Gemm>())) launches.push_back(decode_at_load(features_, graph, node));
+  launches.push_back(cpp_gemm(features_, graph, node, outlets));
+  return launches;
 }
 
 std::optional<Launch> CppTarget::launch_into_both(const Graph& graph, const std::array<Node, 2>& maps,

@@ -132,6 +132,13 @@ void build_multiply_row(FunctionBuilder& f, const Gemm& gemm, const Factors& par
   if (const Dim rest = mod(gemm.depth, parts.block); rest != 0) add_block(blocks * parts.block, rest);
 }
 
+/// A convolution to so few columns would spend much of its time on gathering patches.
+bool suits_lines(const Gemm& gemm) {
+  constexpr double kMostColumns = 63;
+  return gemm.patches && gemm.packed && estimate(gemm.columns) <= kMostColumns &&
+         estimate(gemm.depth) <= 2 * cpu::kMostDepth;
+}
+
 }  // namespace
 
 Launch cpp_gemm(const code::Features& features, const Graph& graph, const Node& node, const Outlets& outlets) {
@@ -150,7 +157,7 @@ Launch cpp_gemm(const code::Features& features, const Graph& graph, const Node& 
   fields.emplace_back("multiply_row", callback(may_be_one_row, "multiply_row", [&](FunctionBuilder& f) {
                         build_multiply_row(f, gemm, factors_of(kernel, gemm));
                       }));
-  kernel.call("run_gemm", {code::record("Gemm", fields)});
+  kernel.call(suits_lines(gemm) ? "run_gemm_on_lines" : "run_gemm", {code::record("Gemm", fields)});
   const cpu::scratch_layout::Gemm<Dim> scratch(
       min(gemm.rows, block_rows(gemm)), gemm.depth,
       {.decodes = !gemm.packed, .gathers = gemm.patches.has_value(), .compacts = skips_zeros});

@@ -1,9 +1,11 @@
 #include <algorithm>
 
+#include <cmath>
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpp/product.h"
 #include "templates/cpu/scratch.h"
 #include "transpiler/ir/encoding.h"
+#include "transpiler/ir/expr_walk.h"
 
 namespace webkiln {
 namespace {
@@ -25,36 +27,63 @@ void build_describe(code::FunctionBuilder& f, const Gemm& gemm, const Expr& zero
   }
 }
 
-/// A block's rows, as bytes, should stay in the second-level cache, yet each block regroups all the weights.
+/// A block's rows, as bytes, should stay in the second-level cache, yet each block regroups all the weights. Where
+/// those are few, its output can keep to the first.
 std::int64_t block_rows(const Gemm& gemm) {
   constexpr std::int64_t kBlockBytes = 1 << 18;
-  return std::clamp<std::int64_t>(kBlockBytes / gemm.depth.constant() / cpu::kIntegerTileRows, 8, 64) *
+  constexpr std::int64_t kFewWeights = 1 << 13;
+  const std::int64_t most_tiles = estimate(gemm.depth * gemm.columns) <= kFewWeights ? 16 : 64;
+  return std::clamp<std::int64_t>(kBlockBytes / gemm.depth.constant() / cpu::kIntegerTileRows, 8, most_tiles) *
          cpu::kIntegerTileRows;
+}
+
+/// If the epilogue starts by rounding the sum times a scale of its column, removes that and returns the scale.
+std::optional<Expr> peel_rounding(const Graph& graph, Gemm& gemm) {
+  const Encoding& encoding = gemm.encoding.value();
+  const double zero = encoding.zero_point.number - (is_unsigned(graph[encoding.codes].dtype) ? 128 : 0);
+  const bool is_whole = !encoding.scale.table && encoding.scale.number == 1 && !encoding.zero_point.table &&
+                        zero == std::floor(zero) && std::abs(zero) <= 128;
+  const std::optional<Expr> product = only_user_of_accumulator(gemm.epilogue);
+  if (!gemm.input_is_quantized || !is_whole || !product || product->op() != Op::Mul) return std::nullopt;
+  const Expr& scale = product->operand(1);
+  const Expr scaled = replace(gemm.epilogue, *product, accumulator());
+  const std::optional<Expr> rounding = only_user_of_accumulator(scaled);
+  const auto is_data = [&](Value source) { return !graph[source].constant; };
+  if (contains(scale, Op::Accumulator) || free_axes(scale).contains(kRowAxis) ||
+      std::ranges::any_of(sources_of(scale), is_data) || !rounding || rounding->op() != Op::Round) {
+    return std::nullopt;
+  }
+  gemm.epilogue = replace(scaled, *rounding, accumulator());
+  return scale;
 }
 
 }  // namespace
 
-std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Graph& graph, const Node& node,
+std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Graph& graph, const Node& original,
                                        const Outlets& outlets) {
-  const Gemm& gemm = *node.as<Gemm>();
-  if (!gemm.input_is_quantized || !gemm.encoding) return std::nullopt;
+  Node node = original;
+  Gemm& gemm = *node.as<Gemm>();
+  if (!(gemm.input_is_quantized || gemm.may_round_input) || !gemm.encoding) return std::nullopt;
   const Encoding& encoding = *gemm.encoding;
   if (encoding.bits != 8 || encoding.block != gemm.depth || encoding.block > kDeepest) return std::nullopt;
   const Index at = axes_of({gemm.batches, gemm.depth, gemm.columns});
 
+  const std::optional<Expr> output_scale = peel_rounding(graph, gemm);
   CppKernel kernel(features, graph, node.outputs[0], outlets);
   const std::int64_t rows = block_rows(gemm);
   code::Fields fields = product_fields(kernel, node, "IntegerGemmOperands", encoding.codes, rows);
   fields.emplace_back("has_unsigned_weights", code::truth(is_unsigned(graph[encoding.codes].dtype)));
+  fields.emplace_back("rounds_input", code::truth(!gemm.input_is_quantized));
+  fields.emplace_back("rounds_output", code::truth(output_scale.has_value()));
   fields.emplace_back("describe", kernel.callback("describe", [&](code::FunctionBuilder& f) {
     build_describe(f, gemm, kernel.legal(zero_point_at(graph, encoding, at)),
-                   kernel.legal(scale_at(graph, encoding, at)));
+                   kernel.legal(output_scale.value_or(scale_at(graph, encoding, at))));
   }));
   kernel.call("run_integer_gemm", {code::record("IntegerGemm", fields)});
 
   // The processor decides the rest, so this takes the most: 16-bit numbers, and the widest registers.
   const cpu::scratch_layout::IntegerGemm<Dim> scratch(min(gemm.rows, rows), gemm.depth, 2, cpu::kMostStripColumns);
-  return kernel.finish(KernelKind::IntegerGemm, product_units(gemm, rows), scratch.size, cost_of(graph, node));
+  return kernel.finish(KernelKind::IntegerGemm, product_units(gemm, rows), scratch.size, cost_of(graph, original));
 }
 
 }  // namespace webkiln

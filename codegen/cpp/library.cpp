@@ -10,8 +10,9 @@ namespace webkiln {
 namespace {
 
 /// Each has a header and a source, and is called by the kernels of its kind.
-constexpr std::array kTemplates = {KernelKind::Gemm,     KernelKind::IntegerGemm, KernelKind::BlockGemm,
-                                   KernelKind::Winograd, KernelKind::Depthwise,   KernelKind::Attention};
+constexpr std::array kTemplates = {KernelKind::Gemm,       KernelKind::IntegerGemm, KernelKind::BlockGemm,
+                                   KernelKind::PrunedGemm, KernelKind::Winograd,    KernelKind::Depthwise,
+                                   KernelKind::Attention};
 
 std::vector<std::string_view> templates_in(const std::vector<Kernel>& kernels) {
   std::vector<std::string_view> used;

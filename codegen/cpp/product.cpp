@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "codegen/cpp/cpp_launches.h"
 #include "transpiler/ir/decompose.h"
+#include "transpiler/ir/expr_walk.h"
 #include "transpiler/ir/op_traits.h"
 #include "transpiler/ir/tensor_pieces.h"
 
@@ -33,6 +35,23 @@ bool can_skip_zeros(const code::Features& features, const Graph& graph, const Ge
   };
   return !features.has_wide_registers && !any_of(gemm.weights, may_be_infinite) &&
          std::ranges::all_of(sources_of(gemm.weights), is_finite);
+}
+
+bool has_fixed_weights(const Graph& graph, const Gemm& gemm) {
+  return static_shape({gemm.batches, gemm.depth, gemm.columns}) && !has_symbol(gemm.weights) &&
+         std::ranges::all_of(sources_of(gemm.weights),
+                             [&](Value source) { return graph[source].constant.has_value(); });
+}
+
+Launch decode_at_load(const code::Features& features, Graph& graph, Node& node) {
+  Gemm& gemm = *node.as<Gemm>();
+  const Dim batches = free_axes(gemm.weights).contains(kBatchAxis) ? gemm.batches : 1;
+  const Shape shape = {batches, ceil_div(gemm.columns, kPanelWidth), gemm.depth, kPanelWidth};
+  const Index at = axes_of(shape);
+  const Dim column = at[1] * kPanelWidth + at[3];
+  const Expr weight = branch(less(column, gemm.columns), at_indices(gemm.weights, {at[0], at[2], column}), 0.0);
+  gemm.packed = graph.new_value(DType::Float32, shape);
+  return cpp_map(features, graph, {Map{weight}, {}, {*gemm.packed}, node.origins}, {*gemm.packed});
 }
 
 code::Fields product_fields(CppKernel& kernel, const Node& node, std::string_view operands_type,

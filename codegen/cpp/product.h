@@ -9,6 +9,13 @@ namespace webkiln {
 /// Whether the library may skip the zeros of the Gemm's input. Wide registers multiply faster than they could skip.
 bool can_skip_zeros(const code::Features& features, const Graph& graph, const Gemm& gemm);
 
+/// Whether the weights are known at load, in a known size.
+bool has_fixed_weights(const Graph& graph, const Gemm& gemm);
+
+/// Gives a Gemm with fixed weights Float32 panels of them, which this launch fills once. Its `weights` stay as they
+/// are.
+Launch decode_at_load(const code::Features& features, Graph& graph, Node& node);
+
 /// Defines the node's callbacks, and gives the fields that all the library's products start with. `more_panels` are
 /// further fields of the record of operands.
 code::Fields product_fields(CppKernel& kernel, const Node& node, std::string_view operands_type,

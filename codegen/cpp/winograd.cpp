@@ -140,11 +140,10 @@ std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, c
       {"columns", kernel.parameter(gemm.columns)},
       {"input_stride", kernel.parameter(gemm.input.row_stride)},
       {"output_stride", kernel.parameter(gemm.output.row_stride)},
-      {"side", kernel.parameter(side)},
       {"tile_blocks", kernel.parameter(tile_blocks)},
       {"clamp", clamp},
       {"epilogue", epilogue}};
-  kernel.call("run_winograd", {code::record("Winograd", fields)});
+  kernel.call(side == 2 ? "run_winograd_2" : "run_winograd_4", {code::record("Winograd", fields)});
   const cpu::scratch_layout::Winograd<Dim> scratch(min(tile_count(gemm, side), block_tiles), channels, points);
   return {cpp_map(features, graph, weights, {weights.outputs[0]}),
           kernel.finish(KernelKind::Winograd, tile_blocks * ceil_div(gemm.columns, kStrip), scratch.size,

@@ -11,8 +11,8 @@ struct Features {
   bool bakes_numbers = true;
   /// Whether every buffer but a Float16 one is an array of 32-bit words, of whichever type a load or a store has.
   bool has_word_memory = false;
-  /// Whether it has Builtin::Sigmoid, which is quicker than the formula.
-  bool has_sigmoid = false;
+  /// Whether it has Builtin::Sigmoid and Builtin::Gelu, which are quicker than their formulas.
+  bool has_activations = false;
 
   int lanes = 1;
   /// The lanes of its longer vectors, which may span several registers. 0 if it has none.

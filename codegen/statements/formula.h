@@ -89,6 +89,7 @@ enum class Builtin : std::uint8_t {
   /// Of two Int32s, neither negative. With a zero divisor it gives anything, but does not trap.
   IndexQuotient,
   Sigmoid,            ///< 1 / (1 + exp(-x)), for Float32.
+  Gelu,               ///< x (1 + erf(x / sqrt 2)) / 2, likewise.
   MultiplyAdd,        ///< a * b + c for Float32 vectors, rounded once or twice.
   MatrixTimesVector,  ///< Of a vector v and four columns: the sum of v[i] * column i.
   VectorTimesMatrix,  ///< Of the same: lane i is the dot product of v and column i.

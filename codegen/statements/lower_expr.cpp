@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "codegen/statements/activations.h"
 #include "codegen/statements/function_builder.h"
 #include "transpiler/ir/dim_atoms.h"
 #include "transpiler/support/error.h"
@@ -15,16 +16,6 @@ bool is_multiple(const Expr& offset, int of) {
   const auto multiple = [of](const Expr& operand) { return is_multiple(operand, of); };
   if (offset.op() == Op::Mul) return std::ranges::any_of(offset->operands, multiple);
   return offset.op() == Op::Add && std::ranges::all_of(offset->operands, multiple);
-}
-
-/// The x of a Float32 1 / (exp(-x) + 1).
-std::optional<Expr> argument_of_sigmoid(const Expr& expr) {
-  if (expr.op() != Op::Div || expr.type() != DType::Float32 || constant_value(expr.operand(0)) != 1)
-    return std::nullopt;
-  const Expr& sum = expr.operand(1);
-  if (sum.op() != Op::Add || sum.operand(0).op() != Op::Exp || constant_value(sum.operand(1)) != 1) return std::nullopt;
-  const Expr& power = sum.operand(0).operand(0);
-  return power.op() == Op::Neg ? power.operand(0) : -power;
 }
 
 }  // namespace
@@ -181,14 +172,16 @@ Formula FunctionBuilder::lower_reduce(const Expr& reduce) {
 
 Formula FunctionBuilder::lower_operation(const Expr& expr) {
   const Type type = type_of(expr);
-  if (const auto x = features_.has_sigmoid ? argument_of_sigmoid(expr) : std::nullopt)
-    return let({type, Builtin::Sigmoid, {lower(*x)}});
+  if (const auto activation = features_.has_activations ? as_activation(expr) : std::nullopt) {
+    const Formula value = let({type, activation->function, {lower(activation->argument)}});
+    return activation->is_doubled ? let({type, Operation{Op::Add}, {value, value}}) : value;
+  }
   // Operands first, from a list: recursion through a long formula would fill the small stack of a browser's worker.
   const auto is_pending_operation = [&](const Expr& x) {
     const auto is_wide = [](const Expr& operand) { return !makes_vectors(operand.type()); };
     return !x->operands.empty() && x.op() != Op::Load && x.op() != Op::Branch && x.op() != Op::Reduce &&
            std::ranges::none_of(scopes_, [&](const Scope& scope) { return scope.known.contains(x); }) &&
-           !(features_.has_sigmoid && argument_of_sigmoid(x)) &&
+           !(features_.has_activations && as_activation(x)) &&
            !(varies(x) && (std::ranges::any_of(x->operands, is_wide) || uniform_comparison(x)));
   };
   for (std::vector<std::pair<Expr, std::size_t>> path{{expr, 0}}; !path.empty();) {

@@ -11,7 +11,7 @@ namespace {
 bool may_be_split(const Formula& formula) {
   if (const auto* builtin = formula.as<Builtin>()) {
     return *builtin != Builtin::Splat && *builtin != Builtin::Lane && *builtin != Builtin::Sigmoid &&
-           *builtin != Builtin::MultiplyAdd;
+           *builtin != Builtin::Gelu && *builtin != Builtin::MultiplyAdd;
   }
   return formula.as<Operation>() != nullptr || formula.as<Load>() != nullptr || formula.as<FoldLanes>() != nullptr;
 }

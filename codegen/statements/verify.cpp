@@ -80,6 +80,7 @@ bool is_typed_builtin(const Formula& formula, Builtin builtin) {
     case Builtin::IndexSum:
     case Builtin::IndexProduct: return type == kInt && takes_only(formula, kInt);
     case Builtin::IndexQuotient: return type == kInt && takes(formula, {kInt, kInt});
+    case Builtin::Gelu:
     case Builtin::Sigmoid: return is_floats(type) && takes(formula, {type});
     case Builtin::MultiplyAdd: return is_floats(type) && type.is_vector() && takes(formula, {type, type, type});
     case Builtin::MatrixTimesVector:

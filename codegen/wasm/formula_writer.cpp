@@ -243,6 +243,7 @@ Parts FormulaWriter::builtin(const Formula& formula, Builtin builtin) {
   const auto lane = [&](const Formula& number) { return as_lane(out_, element, parts(number)[0]); };
   switch (builtin) {
     case Builtin::IndexQuotient: return {index_quotient(operands[0], operands[1])};
+    case Builtin::Gelu: return each_part(operation_name("gelu", formula.type), operands);
     case Builtin::Sigmoid: return each_part(operation_name("sigmoid", formula.type), operands);
     case Builtin::MultiplyAdd: return each_part(operation_name("multiply_add", formula.type), operands);
     case Builtin::Splat: return Parts(part_count(formula.type), out_.splat(lane(operands[0])));

@@ -1,8 +1,10 @@
 #include "passes/weights/pack_weights.h"
 
+#include <cmath>
 #include "passes/analysis.h"
 #include "passes/weights/panels.h"
 #include "passes/weights/quantized_form.h"
+#include "transpiler/interpreter/constants.h"
 #include "transpiler/ir/encoding.h"
 #include "transpiler/ir/expr_walk.h"
 
@@ -34,7 +36,12 @@ class Packer {
 
   void pack() {
     const Expr weights = gemm_.weights;
-    if (!is_compressed(graph_, weights, depth_ * gemm_.columns.constant() * panel_batches(gemm_, weights))) {
+    const std::int64_t count = depth_ * gemm_.columns.constant() * panel_batches(gemm_, weights);
+    const bool is_narrow = is_compressed(graph_, weights, count);
+    if (const auto bytes =
+            gemm_.input_is_quantized && !is_narrow ? encode_whole_numbers(weights, count) : std::nullopt) {
+      set_encoding(graph_, gemm_, *bytes);
+    } else if (!is_narrow) {
       gemm_.packed = pack_table(weights, DType::Float32, 1);
       gemm_.weights = load_panels(graph_, *gemm_.packed, at_);
     } else if (const auto encoding = encode(weights)) {
@@ -103,6 +110,24 @@ class Packer {
     encoding.zero_point = pack_term(form->zero_point, block);
     encoding.scale = pack_term(form->scale, block);
     return encoding;
+  }
+
+  /// The codes of a small layer have become floats on import. As bytes again, they meet the input's on integers.
+  std::optional<Encoding> encode_whole_numbers(const Expr& weights, std::int64_t count) {
+    constexpr std::int64_t kMostWeights = 1 << 14;
+    if (count == 0 || count > kMostWeights) return std::nullopt;
+    const Tensor all = evaluate_constant(
+        graph_, weights, {panel_batches(gemm_, weights), depth_, gemm_.columns.constant()}, DType::Float32);
+    const std::span<float> values = all.elements<float>();
+    if (!std::ranges::all_of(values, [](float x) { return x == std::floor(x) && std::abs(x) <= 255; }))
+      return std::nullopt;
+    const auto [low, high] = std::ranges::minmax(values);
+    if (high - low > 255) return std::nullopt;
+    const double offset = std::clamp<double>(0, high - 127, low + 128);
+    return Encoding{.block = depth_,
+                    .codes = pack_table(cast(DType::Int8, weights - offset), DType::Int8, 1),
+                    .zero_point = {.number = -offset},
+                    .scale = {.number = 1}};
   }
 
   /// A table of 4-bit zero points stays one of small integers.

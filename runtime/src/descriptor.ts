@@ -56,6 +56,7 @@ export type KernelKind =
   | "gemm"
   | "integer_gemm"
   | "block_gemm"
+  | "pruned_gemm"
   | "winograd"
   | "depthwise"
   | "attention"

@@ -38,6 +38,19 @@ struct Tally {
   float peak, total;
 };
 
+/// For a power of at most zero. Results below 2^-86 are zero: weights that small change no sum, and their products would
+/// be subnormal, which is very slow.
+template <IsVector X>
+INLINE X small_power_of_two(X power) {
+  power = max(power, constant<-87.0F, X>());
+  const X shifted = power + constant<kRounder + 87.0F, X>();
+  const X rest = power - (shifted - constant<kRounder + 87.0F, X>());
+  // The bits of the whole part stand for 2^40 too little.
+  constexpr float kUp = 0x1p40F;
+  return polynomial<kUp, kUp * 0.693147004F, kUp * 0.240222424F, kUp * 0.0555073395F, kUp * 0.00967151299F, kUp * 0.00132647168F>(rest) *
+         bit_cast<X>(bit_cast<Vector<u32, kLanesOf<X>>>(shifted) << 23);
+}
+
 /// Turns the products of the keys in `all` into weights that still need dividing by their total.
 __attribute__((noinline)) Tally weigh(const Attention& attention, int batch, int query, Span seen, Span all,
                                       float* line) {
@@ -49,16 +62,18 @@ __attribute__((noinline)) Tally weigh(const Attention& attention, int batch, int
   float* const scores = line + seen.first;
   const int count = seen.end - seen.first;
   store(scores + count, splat_as<kMostLanes>(-kInfinity));
-  Wide largest = splat_as<kMostLanes>(-__FLT_MAX__);
-  for (int i = 0; i < count; i += kMostLanes) largest = max(largest, load_as<kMostLanes>(scores + i));
-  const float peak = largest_of(largest);
+  store(scores + count + kMostLanes, splat_as<kMostLanes>(-kInfinity));
+  Wide largest[2] = {splat_as<kMostLanes>(-__FLT_MAX__), splat_as<kMostLanes>(-__FLT_MAX__)};
+  for (int i = 0; i < count; i += 2 * kMostLanes) {
+    largest[0] = max(largest[0], load_as<kMostLanes>(scores + i));
+    largest[1] = max(largest[1], load_as<kMostLanes>(scores + i + kMostLanes));
+  }
+  const float peak = largest_of(max(largest[0], largest[1]));
   const Wide shift = splat_as<kMostLanes>(peak);
-  const Wide scale = splat_as<kMostLanes>(attention.scale);
+  const Wide scale = splat_as<kMostLanes>(attention.scale * 1.44269504F);
   Wide sums = {};
   for (int i = 0; i < count; i += kMostLanes) {
-    // Weights this small change no sum, and their products would be subnormal, which is very slow.
-    const Wide shifted = (load_as<kMostLanes>(scores + i) - shift) * scale;
-    const Wide weight = shifted < constant<-60.0F, Wide>() ? Wide{} : exp(shifted);
+    const Wide weight = small_power_of_two((load_as<kMostLanes>(scores + i) - shift) * scale);
     store(scores + i, weight);
     sums += weight;
   }

@@ -92,6 +92,29 @@ void multiply_piece(const Gemm& gemm, const Block& block, int first, int last) {
   }
 }
 
+bool multiply_lines(const Gemm& gemm, int batch, int top, int bottom, int left, int right, float* scratch) {
+  GemmOperands operands;
+  gemm.locate(batch, operands);
+  const auto [input, weights, bias, output] = operands;
+  const int rows = bottom - top;
+  Lines lines;
+  if (Tiling(rows).last != 0 || !gather_lines(*gemm.patches, input, gemm.input_stride, top, bottom, scratch, lines))
+    return false;
+  multiply({.input = scratch,
+            .weights = weights + left * gemm.depth,
+            .panel_stride = gemm.depth * kPanelWidth,
+            .output = output + top * gemm.output_stride + left,
+            .output_stride = gemm.output_stride,
+            .rows = rows,
+            .columns = right - left,
+            .depth = lines.length,
+            .bias = bias != nullptr ? bias + left : nullptr,
+            .clamp = gemm.clamp,
+            .runs = {lines.rows, lines.offsets, lines.count}});
+  if (gemm.epilogue) gemm.epilogue(batch, top, bottom, left, right);
+  return true;
+}
+
 void run_block(const Gemm& gemm, int batch, int top, int bottom, int left, int right, float* scratch) {
   Block block = {.batch = batch, .top = top, .bottom = bottom, .left = left, .right = right, .decoded = scratch};
   gemm.locate(batch, block.operands);
@@ -121,5 +144,13 @@ void run_gemm(const Gemm& gemm, int begin, int end, float* scratch) {
   for_each_block({gemm.rows, gemm.columns, gemm.row_blocks, gemm.unit_columns}, begin, end,
                  [&](int batch, int top, int bottom, int left, int right) {
                    run_block(gemm, batch, top, bottom, left, right, scratch);
+                 });
+}
+
+void run_gemm_on_lines(const Gemm& gemm, int begin, int end, float* scratch) {
+  for_each_block({gemm.rows, gemm.columns, gemm.row_blocks, gemm.unit_columns}, begin, end,
+                 [&](int batch, int top, int bottom, int left, int right) {
+                   if (!multiply_lines(gemm, batch, top, bottom, left, right, scratch))
+                     run_block(gemm, batch, top, bottom, left, right, scratch);
                  });
 }

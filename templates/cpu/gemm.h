@@ -30,3 +30,7 @@ struct Gemm {
 
 EXPORTED("run_gemm")
 void run_gemm(const Gemm& gemm, int begin, int end, float* scratch);
+
+/// For a convolution with packed weights. Where it can, it multiplies the image's lines and gathers no patches.
+EXPORTED("run_gemm_on_lines")
+void run_gemm_on_lines(const Gemm& gemm, int begin, int end, float* scratch);

@@ -44,10 +44,12 @@ INLINE AnyInts dot(AnyInts weights, AnyInts codes, AnyInts sums) {
 
 /// A tile's rows of the input, as integers. Its words follow it: for each word of k, one for each row.
 struct Tile {
-  i32 row_sums[kIntegerTileRows];
-  /// What was taken from each number to make it a byte.
-  i32 offset;
-  i32 unused[3];
+  /// Of the numbers as they came.
+  float row_sums[kIntegerTileRows];
+  /// What one of each row's integers is worth.
+  float steps[kIntegerTileRows];
+  /// What was taken from each integer to make it a byte.
+  i32 offsets[kIntegerTileRows];
 
   [[nodiscard]] i32* words() { return reinterpret_cast<i32*>(this + 1); }
   [[nodiscard]] const i32* words() const { return reinterpret_cast<const i32*>(this + 1); }
@@ -57,17 +59,21 @@ struct Tile {
 };
 static_assert(sizeof(Tile) == kIntegerTileHeader * sizeof(i32));
 
+using Group = Floats[kIntegerTileRows];
+
 /// Rows past `count` repeat the last. The last group is padded with zeros, which hide the weights that it overruns.
-template <int Words>
-__attribute__((noinline)) void stage_tile(const float* input, int stride, int count, int depth, ByteDot kind,
-                                          Tile& tile) {
-  const float* rows[kIntegerTileRows];
+struct TileRows {
+  const float* input;
+  int stride, count, depth;
+
+  template <typename Visit>
+  INLINE void for_each_group(const Visit& visit) const {
+    const float* rows[kIntegerTileRows];
 #pragma unroll
-  for (int row = 0; row < kIntegerTileRows; ++row) rows[row] = input + min(row, count - 1) * stride;
-  const auto for_each_group = [&](const auto& visit) __attribute__((always_inline)) {
-    Floats group[kIntegerTileRows];
+    for (int row = 0; row < kIntegerTileRows; ++row) rows[row] = input + min(row, count - 1) * stride;
+    Group group;
     int k = 0;
-    for (; k + kGroup <= depth; k += kGroup) {
+    for (const int whole = depth & -kGroup; k != whole; k += kGroup) {
 #pragma unroll
       for (int row = 0; row < kIntegerTileRows; ++row) group[row] = load(rows[row] + k);
       visit(group);
@@ -77,32 +83,67 @@ __attribute__((noinline)) void stage_tile(const float* input, int stride, int co
     for (int row = 0; row < kIntegerTileRows; ++row)
       group[row] = Ints{0, 1, 2, 3} < depth - k ? load(rows[row] + k) : 0;
     visit(group);
-  };
-  Floats sums[kIntegerTileRows] = {};
-  Floats lowest = {};
-  for_each_group([&](const Floats(&group)[kIntegerTileRows]) __attribute__((always_inline)) {
-#pragma unroll
-    for (int row = 0; row < kIntegerTileRows; ++row) sums[row] += group[row];
-    if (Words == 1) lowest = min(lowest, min(min(group[0], group[1]), min(group[2], group[3])));
-  });
-#pragma unroll
-  for (int row = 0; row < kIntegerTileRows; ++row) tile.row_sums[row] = static_cast<i32>(sum_of(sums[row]));
-  const float offset = -largest_of(-lowest) + (kind == ByteDot::Signed ? 128 : 0);
-  tile.offset = static_cast<i32>(offset);
+  }
+};
 
-  const Floats rounder = splat(kRounder - offset);
+/// Lane n of the result folds row n.
+template <typename Combine>
+INLINE Floats fold_rows(Group& rows, const Combine& combine) {
+  transpose(rows);
+  return combine(combine(rows[0], rows[1]), combine(rows[2], rows[3]));
+}
+
+/// Fills in the tile's sums and steps, and gives each row's least integer. Zero is always among a row's integers.
+__attribute__((noinline)) Floats measure_rows(const TileRows rows, bool rounds_input, Tile& tile) {
+  Group sums = {};
+  Group lowest = {};
+  Group highest = {};
+  rows.for_each_group([&](const Group& group) __attribute__((always_inline)) {
+#pragma unroll
+    for (int row = 0; row < kIntegerTileRows; ++row) {
+      sums[row] += group[row];
+      lowest[row] = min(lowest[row], group[row]);
+      highest[row] = max(highest[row], group[row]);
+    }
+  });
+  const Floats sum = fold_rows(sums, [](Floats a, Floats b) { return a + b; });
+  const Floats low = fold_rows(lowest, [](Floats a, Floats b) { return min(a, b); });
+  store(tile.row_sums, sum);
+  store(tile.steps, splat(1.0F));
+  if (!rounds_input) return low;
+  const Floats high = fold_rows(highest, [](Floats a, Floats b) { return max(a, b); });
+  // The sum carries a NaN, which the extremes may have dropped, into the step and so into every result.
+  const Floats step = max((high - low) * (1.0F / 255), splat(0x1p-120F)) + sum * 0.0F;
+  store(tile.steps, step);
+  return round(low / step);
+}
+
+template <int Words>
+__attribute__((noinline)) void stage_tile(const TileRows rows, bool rounds_input, ByteDot kind, Tile& tile) {
+  const Floats least = measure_rows(rows, rounds_input, tile);
+  // Bytes are made signed, and then lose their sign if the processor's dot product wants none.
+  const Ints centres = Words == 1 ? bit_cast<Ints>(least + (kRounder + 128)) : splat(bit_cast<i32>(kRounder));
+  const int flip = kind == ByteDot::Unsigned ? 128 : 0;
+  store(tile.offsets, centres - (bit_cast<i32>(kRounder) + (Words == 1 ? flip : 0)));
+  const Floats inverses = 1.0F / load(tile.steps);
+  Floats scales[kIntegerTileRows];
+  Ints taken[kIntegerTileRows];
+#pragma unroll
+  for (int row = 0; row < kIntegerTileRows; ++row) {
+    pin(scales[row] = splat(inverses[row]));
+    pin(taken[row] = splat(centres[row]));
+  }
+  Floats rounder = splat(kRounder);
+  Ints flips = splat(flip * 0x01010101);
+  pin(rounder), pin(flips);
   i32* to = tile.words();
-  for_each_group([&](const Floats(&group)[kIntegerTileRows]) __attribute__((always_inline)) {
-    const auto pair = [&](int row) {
-      return __builtin_shufflevector(bit_cast<Ints>(group[row] + rounder), bit_cast<Ints>(group[row + 1] + rounder), 0,
-                                     1, 2, 3, 4, 5, 6, 7);
-    };
+  rows.for_each_group([&](const Group& group) __attribute__((always_inline)) {
+    const auto code = [&](int row) { return bit_cast<Ints>(group[row] * scales[row] + rounder) - taken[row]; };
+    const Ints upper = narrow_to_halves(code(0), code(1));
+    const Ints lower = narrow_to_halves(code(2), code(3));
     if constexpr (Words == 1) {
-      store(to, bit_cast<Ints>(convert<u8>(
-                    __builtin_shufflevector(pair(0), pair(2), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))));
+      store(to, narrow_to_bytes(upper, lower) ^ flips);
     } else {
-      const Ints upper = bit_cast<Ints>(convert<u16>(pair(0)));
-      const Ints lower = bit_cast<Ints>(convert<u16>(pair(2)));
       store(to, __builtin_shufflevector(upper, lower, 0, 2, 4, 6));
       store(to + kIntegerTileRows, __builtin_shufflevector(upper, lower, 1, 3, 5, 7));
     }
@@ -124,17 +165,38 @@ struct Strip {
   float* output;
   int panel_bytes, groups, rows, columns, output_stride;
   i8 flip;
+  /// Whether any of the shifts is not zero.
+  bool is_shifted;
+  bool rounds_output;
   Clamp clamp;
 };
 
-template <int Lanes>
-INLINE void finish(const Strip& strip, const Tile& tile, int row, int column, Vector<i32, Lanes> sums, float* to) {
-  const auto row_sum = splat_as<Lanes>(tile.row_sums[row]);
-  sums += row_sum * load_as<Lanes>(strip.whole_shifts + column);
-  const auto start = multiply_add(convert<float>(row_sum), load_as<Lanes>(strip.shifts + column),
-                                  load_as<Lanes>(strip.biases + column));
-  const auto sum = multiply_add(convert<float>(sums), load_as<Lanes>(strip.scales + column), start);
-  store(to + column, min(max(sum, splat_as<Lanes>(strip.clamp.low)), splat_as<Lanes>(strip.clamp.high)));
+/// Gives `keep(row, column, result)` the results of `Rows` rows, each of two vectors that lie `Lanes` apart.
+template <int Lanes, int Rows, typename Keep>
+INLINE void finish(const Strip& strip, const Tile& tile, int first, Vector<i32, Lanes> (&sums)[Rows][2], const Keep& keep) {
+  const auto for_each = [&](const auto& visit) __attribute__((always_inline)) {
+#pragma unroll
+    for (int i = 0; i < 2 * Rows; ++i) visit(i / 2, first + i % 2 * Lanes, sums[i / 2][i % 2]);
+  };
+  if (strip.is_shifted) {
+    for_each([&](int row, int column, auto& sum) {
+      sum += splat_as<Lanes>(static_cast<i32>(tile.row_sums[row])) * load_as<Lanes>(strip.whole_shifts + column);
+    });
+  }
+  const auto give = [&](int row, int column, Vector<float, Lanes> result) __attribute__((always_inline)) {
+    keep(row, column, min(max(result, splat_as<Lanes>(strip.clamp.low)), splat_as<Lanes>(strip.clamp.high)));
+  };
+  if (strip.rounds_output) {
+    for_each([&](int row, int column, auto sum) {
+      give(row, column, round((convert<float>(sum) + load_as<Lanes>(strip.biases + column)) * load_as<Lanes>(strip.scales + column)));
+    });
+    return;
+  }
+  for_each([&](int row, int column, auto sum) {
+    const auto start = multiply_add(splat_as<Lanes>(tile.row_sums[row]), load_as<Lanes>(strip.shifts + column),
+                                    load_as<Lanes>(strip.biases + column));
+    give(row, column, multiply_add(convert<float>(sum) * tile.steps[row], load_as<Lanes>(strip.scales + column), start));
+  });
 }
 
 template <int Words>
@@ -186,6 +248,12 @@ INLINE void add_words(Half (&sums)[kIntegerTileRows][2], const i32*& codes, cons
   pin(weights);
 }
 
+__attribute__((noinline)) void copy_part(const Strip& strip, const float* from, int stride, int rows, float* to) {
+  for (; rows > 0; --rows, from += stride, to += strip.output_stride) {
+    for (int i = 0; i < strip.columns; ++i) to[i] = from[i];
+  }
+}
+
 template <int Words, int Lanes>
 __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
   using Half = Vector<i32, Lanes>;
@@ -194,10 +262,8 @@ __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
     Half sums[kIntegerTileRows][2] = {};
     if constexpr (Words == 1) {
 #pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const Half start = load_as<Lanes>(strip.weight_sums + half * Lanes) * tile->offset;
-#pragma unroll
-        for (int row = 0; row < kIntegerTileRows; ++row) sums[row][half] = start;
+      for (int i = 0; i < 2 * kIntegerTileRows; ++i) {
+        sums[i / 2][i % 2] = load_as<Lanes>(strip.weight_sums + i % 2 * Lanes) * tile->offsets[i / 2];
       }
     }
     const i32* codes = tile->words();
@@ -209,18 +275,13 @@ __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
     while (codes != turns_end) add_words<Words, kWordsATurn>(sums, codes, weights);
 #pragma clang loop unroll(disable)
     while (codes != end) add_words<Words, 1>(sums, codes, weights);
-    const bool is_whole = strip.columns == 2 * Lanes;
-    float narrow[kIntegerTileRows][2 * Lanes];
-#pragma unroll
-    for (int row = 0; row < kIntegerTileRows; ++row) {
-      float* const to =
-          is_whole && top + row < strip.rows ? strip.output + (top + row) * strip.output_stride : narrow[row];
-#pragma unroll
-      for (int half = 0; half < 2; ++half) finish<Lanes>(strip, *tile, row, half * Lanes, sums[row][half], to);
-    }
-    for (int row = 0; !is_whole && row < min(kIntegerTileRows, strip.rows - top); ++row) {
-      for (int i = 0; i < strip.columns; ++i) strip.output[(top + row) * strip.output_stride + i] = narrow[row][i];
-    }
+    const bool is_whole = strip.columns == 2 * Lanes && top + kIntegerTileRows <= strip.rows;
+    float partial[kIntegerTileRows * 2 * Lanes];
+    float* const output = strip.output + top * strip.output_stride;
+    float* const to = is_whole ? output : partial;
+    const int stride = is_whole ? strip.output_stride : 2 * Lanes;
+    finish<Lanes>(strip, *tile, 0, sums, [&](int row, int column, auto result) { store(to + row * stride + column, result); });
+    if (!is_whole) copy_part(strip, partial, 2 * Lanes, min(kIntegerTileRows, strip.rows - top), output);
     tile = tile->after(strip.groups * Words);
   }
 }
@@ -256,9 +317,11 @@ __attribute__((noinline)) void multiply_row(const Strip& strip, int apart) {
     }
   }
 #pragma unroll
-  for (int i = 0; i < 2 * kRowPanels; ++i) {
-    finish<kLanes>(strip, tile, 0, i * kLanes, sums[i / 2][i % 2] + weight_sums[i / 2][i % 2] * tile.offset,
-                   strip.output + i / 2 * (apart - kPanelWidth));
+  for (int panel = 0; panel < kRowPanels; ++panel) {
+    Ints totals[1][2] = {{sums[panel][0] + weight_sums[panel][0] * tile.offsets[0], sums[panel][1] + weight_sums[panel][1] * tile.offsets[0]}};
+    finish<kLanes>(strip, tile, panel * kPanelWidth, totals, [&](int /*row*/, int column, Floats result) {
+      store(strip.output + panel * (apart - kPanelWidth) + column, result);
+    });
   }
 }
 
@@ -279,7 +342,8 @@ void describe_panel(const IntegerGemm& gemm, int batch, int left, const float* b
   const Floats taken = splat(gemm.has_unsigned_weights ? 128.0F : 0.0F);
   for (int i = 0; i < kPanelWidth; i += kLanes) {
     const Floats shift = taken - load(strip.shifts + at + i);
-    const Floats whole = round(min(max(shift, splat(-128.0F)), splat(128.0F)));
+    const Floats whole = gemm.rounds_input ? Floats{} : round(min(max(shift, splat(-128.0F)), splat(128.0F)));
+    strip.is_shifted |= bits_of(whole != Floats{}) != 0;
     store(strip.whole_shifts + at + i, convert<i32>(whole));
     store(strip.shifts + at + i, (shift - whole) * load(strip.scales + at + i));
     store(strip.biases + at + i, bias != nullptr ? load(bias + left + i) : Floats{});
@@ -300,6 +364,7 @@ __attribute__((noinline)) void run_block(const IntegerGemm& gemm, ByteDot kind, 
   strip.rows = bottom - top;
   strip.output_stride = gemm.output_stride;
   strip.flip = gemm.has_unsigned_weights ? -128 : 0;
+  strip.rounds_output = gemm.rounds_output;
   strip.clamp = gemm.clamp;
 
   Tile* tile = strip.tiles;
@@ -308,13 +373,14 @@ __attribute__((noinline)) void run_block(const IntegerGemm& gemm, ByteDot kind, 
     const int stride = gemm.patches != nullptr ? patch_stride(gemm.depth) : gemm.input_stride;
     if (gemm.patches != nullptr)
       gather_patches(*gemm.patches, operands.input, gemm.input_stride, row, row + count, scratch, stride);
-    stage_tile<Words>(gemm.patches != nullptr ? scratch : operands.input + row * stride, stride, count, gemm.depth,
-                      kind, *tile);
+    stage_tile<Words>({gemm.patches != nullptr ? scratch : operands.input + row * stride, stride, count, gemm.depth},
+                      gemm.rounds_input, kind, *tile);
   }
 
   const auto move_to = [&](int column, int panels, int apart) {
     strip.panels = static_cast<const u8*>(operands.weights) + column * gemm.depth;
     strip.output = operands.output + top * gemm.output_stride + column;
+    strip.is_shifted = false;
     for (int i = 0; i < panels; ++i)
       describe_panel(gemm, batch, column + i * apart, operands.bias, strip, i * kPanelWidth);
   };

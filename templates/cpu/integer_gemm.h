@@ -4,7 +4,6 @@
 #include "panel.h"
 
 struct IntegerGemmOperands {
-  /// Whole numbers within 255 of each other and of zero.
   const float* input;
   /// Panels of [depth, kPanelWidth] bytes.
   const void* weights;
@@ -22,6 +21,11 @@ struct IntegerGemm {
   Callback<int, IntegerGemmOperands&> locate;
   Epilogue epilogue = {};
   bool has_unsigned_weights;
+  /// Whether to round each row of the input to 256 steps. Otherwise it holds whole numbers, within 255 of each other
+  /// and of zero.
+  bool rounds_input;
+  /// Makes the output round((input x (weights - zero) + bias) * scale), for whole zeros and a whole input.
+  bool rounds_output;
   /// Writes the zeros and the scales of one panel's columns: (batch, panel, zeros, scales).
   Callback<int, int, float*, float*> describe;
 };

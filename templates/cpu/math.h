@@ -156,6 +156,19 @@ INLINE X erf(X x) {
   return saturate_beyond<3.7F>(x, x * top / bottom);
 }
 
+/// Within 4e-7 of |x|, in half the time that going through erf takes.
+template <IsVector X>
+INLINE X gelu(X x) {
+  const X size = abs(x);
+  // The eighth root of the normal distribution's tail is smooth enough for a polynomial.
+  X tail = polynomial<0.917004108F, -0.0914606601F, -0.0319049284F, -0.000734544476F, 0.0015856392F, -2.16495464e-05F, -3.94354283e-05F, 3.53935525e-06F>(size);
+  tail *= tail;
+  tail *= tail;
+  tail = size < constant<5.5F, X>() ? tail * tail : X{};
+  return x * abs((x > X{} ? constant<1.0F, X>() : X{}) - tail);
+}
+
+INLINE float gelu(float x) { return gelu(splat(x))[0]; }
 INLINE float exp(float x) { return exp(splat(x))[0]; }
 INLINE float sigmoid(float x) { return sigmoid(splat(x))[0]; }
 INLINE float log(float x) { return log(splat(x))[0]; }

@@ -14,6 +14,9 @@ struct Strip {
   /// Weights are asked for ahead of their use, from here on and at `pace` bytes for each step of the loop over k.
   const u8* ahead;
   int pace;
+  Runs runs;
+  /// How many panels its packed tiles of five rows take: 2 with the next strip's, and then 0 for that.
+  int tall_panels = 1;
 };
 
 /// The weights of one step of k for the left or right half of a strip.
@@ -35,24 +38,28 @@ constexpr int kSteps = kPacksRows ? 8 : 1;
 ///
 /// V8 spends an instruction on each different constant offset from which a loop broadcasts. So the rows and the steps
 /// are kept apart: one of them has the offsets, and the other the pointers.
-template <int Steps, bool IsPacked, int Rows, typename Half>
-INLINE void add_steps(Half (&sums)[Rows][2], const float* (&inputs)[Rows], const float*& weights, int panel_stride) {
+template <int Steps, bool IsPacked, int Rows, int Halves, typename Half>
+INLINE void add_steps(Half (&sums)[Rows][Halves], const float* (&inputs)[Rows], const float*& weights, int panel_stride) {
   constexpr int kHalfLanes = kLanesOf<Half>;
 #pragma unroll
   for (int k = 0; k < Steps; ++k) {
-    Half low = load_half<kHalfLanes>(weights + k * kPanelWidth, panel_stride, 0);
-    Half high = load_half<kHalfLanes>(weights + k * kPanelWidth, panel_stride, 1);
-    pin(low), pin(high);
+    Half factors[Halves];
+#pragma unroll
+    for (int i = 0; i < Halves; ++i)
+      factors[i] = load_half<kHalfLanes>(weights + i / 2 * panel_stride + k * kPanelWidth, panel_stride, i % 2);
+#pragma unroll
+    for (Half& factor : factors) pin(factor);
     const float* step = inputs[0] + k / kLanes * kLanes * Rows + k % kLanes;
     if constexpr (IsPacked) pin(step);
 #pragma unroll
     for (int row = 0; row < Rows; ++row) {
       Half x = splat_as<kHalfLanes>(IsPacked ? step[row * kLanes] : inputs[row][k]);
       pin(x);
-      sums[row][0] = multiply_add(x, low, sums[row][0]);
-      pin(sums[row][0]);
-      sums[row][1] = multiply_add(x, high, sums[row][1]);
-      pin(sums[row][1]);
+#pragma unroll
+      for (int i = 0; i < Halves; ++i) {
+        sums[row][i] = multiply_add(x, factors[i], sums[row][i]);
+        pin(sums[row][i]);
+      }
     }
   }
   weights += Steps * kPanelWidth;
@@ -64,36 +71,46 @@ INLINE void add_steps(Half (&sums)[Rows][2], const float* (&inputs)[Rows], const
   }
 }
 
-/// A call is short, so it soon runs optimised code.
-template <int Lanes, int Rows, bool IsPacked>
+/// A call is short, so it soon runs optimised code. Four `Halves` also take the next strip.
+template <int Lanes, int Rows, bool IsPacked, int Halves = 2>
 __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
   using Half = Vector<float, Lanes>;
+  constexpr bool kMayHaveRuns = !IsPacked && Rows >= 4;
+  constexpr int kTurn = Halves == 2 ? kSteps : kLanes;
   const u8* ahead = strip.ahead;
   const int pace = strip.pace;
   const int stride = strip.input_stride;
   const float* tile = strip.input;
   for (int top = 0; top < strip.rows; top += Rows, tile += Rows * stride) {
-    Half sums[Rows][2];
+    Half sums[Rows][Halves];
     const float* inputs[Rows];
     const float* start = strip.start + top * strip.start_stride;
 #pragma unroll
     for (int row = 0; row < Rows; ++row, start += strip.start_stride) {
-      sums[row][0] = load_as<Lanes>(start);
-      sums[row][1] = load_as<Lanes>(start + Lanes);
-      inputs[row] = tile + row * stride;
+#pragma unroll
+      for (int i = 0; i < Halves; ++i) sums[row][i] = load_as<Lanes>(start + i * Lanes);
+      inputs[row] = kMayHaveRuns && strip.runs.rows != nullptr ? strip.input + strip.runs.rows[top + row]
+                                                               : tile + row * stride;
     }
     const float* weights = strip.weights;
-    const float* const turns_end = weights + (strip.depth & -kSteps) * kPanelWidth;
-    const float* const end = weights + strip.depth * kPanelWidth;
+    for (int run = 1;; ++run) {
+      const float* const turns_end = weights + (strip.depth & -kTurn) * kPanelWidth;
+      const float* const end = weights + strip.depth * kPanelWidth;
 #pragma clang loop unroll(disable)
-    for (; weights != turns_end; ahead += pace) {
-      add_steps<kSteps, IsPacked>(sums, inputs, weights, strip.panel_stride);
+      for (; weights != turns_end; ahead += pace) {
+        add_steps<kTurn, IsPacked>(sums, inputs, weights, strip.panel_stride);
 #pragma unroll
-      for (int panel = 0; panel < 2 * Lanes / kPanelWidth; ++panel)
-        prefetch(ahead + panel * strip.panel_stride * sizeof(float));
-    }
+        for (int panel = 0; Halves == 2 && panel < 2 * Lanes / kPanelWidth; ++panel)
+          prefetch(ahead + panel * strip.panel_stride * sizeof(float));
+      }
 #pragma clang loop unroll(disable)
-    while (weights != end) add_steps<(IsPacked ? kLanes : 1), IsPacked>(sums, inputs, weights, strip.panel_stride);
+      while (Halves == 2 && weights != end)
+        add_steps<(IsPacked ? kLanes : 1), IsPacked>(sums, inputs, weights, strip.panel_stride);
+      if (!kMayHaveRuns || run >= strip.runs.count) break;
+      const int skip = strip.runs.offsets[run] - strip.runs.offsets[run - 1] - strip.depth;
+#pragma unroll
+      for (int row = 0; row < Rows; ++row) inputs[row] += skip;
+    }
     // Read only now, so that they hold no register during the loop.
     const volatile Clamp& clamp = strip.clamp;
     const Half lowest = splat_as<Lanes>(clamp.low);
@@ -102,8 +119,8 @@ __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
     float* output = strip.output + top * output_stride;
 #pragma unroll
     for (int row = 0; row < Rows; ++row, output += output_stride) {
-      store(output, min(max(sums[row][0], lowest), highest));
-      store(output + Lanes, min(max(sums[row][1], lowest), highest));
+#pragma unroll
+      for (int i = 0; i < Halves; ++i) store(output + i * Lanes, min(max(sums[row][i], lowest), highest));
     }
   }
 }
@@ -184,10 +201,14 @@ void multiply_strip(Strip strip, bool is_packed, bool is_followed) {
     strip.rows = tiles * Rows;
     if constexpr (Rows == 1) {
       multiply_row<Lanes>(strip);
+    } else if constexpr (kMayHaveManyRegisters && IsPacked && Rows == kTileRows) {
+      if (strip.tall_panels == 1) multiply_tiles<Lanes, Rows, true>(strip);
+      if (strip.tall_panels == 2) multiply_tiles<Lanes, Rows, true, 4>(strip);
     } else {
       multiply_tiles<Lanes, Rows, IsPacked>(strip);
     }
     strip.input += strip.rows * strip.input_stride;
+    if (strip.runs.rows != nullptr) strip.runs.rows += strip.rows;
     strip.start += strip.rows * strip.start_stride;
     strip.output += strip.rows * strip.output_stride;
     strip.ahead += tiles * strip.depth / kSteps * strip.pace;
@@ -219,6 +240,7 @@ __attribute__((noinline)) void multiply_narrow_strip(const Strip& strip, bool is
     // Parts are cut so that they are tiled as the whole is.
     part.rows = top < fives_end ? min(kMostTiles * kTileRows, fives_end - top) : strip.rows - top;
     part.input = strip.input + top * strip.input_stride;
+    if (strip.runs.rows != nullptr) part.runs.rows = strip.runs.rows + top;
     part.start = strip.start + top * strip.start_stride;
     multiply_strip<kLanes>(part, is_packed, false);
     for (int row = 0; row < part.rows; ++row) {
@@ -270,7 +292,8 @@ void multiply(const Product& product) {
                  .output_stride = product.output_stride,
                  .rows = product.rows,
                  .depth = product.depth,
-                 .clamp = product.clamp};
+                 .clamp = product.clamp,
+                 .runs = product.runs};
   const auto move_to = [&](int panel) {
     const int left = panel * kPanelWidth;
     strip.weights = product.weights + panel * product.panel_stride;
@@ -282,8 +305,11 @@ void multiply(const Product& product) {
     move_to(panel);
     multiply_row_across(strip, apart);
   }
+  // Ten sums leave four multiply-add units idle three cycles in eight, and twenty do not.
+  const int paired = has_many_registers() ? product.columns / (2 * kPanelWidth) * 2 : 0;
   for (int panel = apart * kRowPanels; panel * kPanelWidth < product.columns;) {
     move_to(panel);
+    strip.tall_panels = panel < paired ? 2 - panel % 2 * 2 : 1;
     if (strip.start == nullptr) strip.start = kZeros;
     panel += multiply_widest<kMostLanes>(product, strip, product.columns - panel * kPanelWidth);
   }

@@ -26,6 +26,13 @@ constexpr int kFewestPackedColumns = 64;
 INLINE bool can_pack(int rows, int depth) { return kPacksRows && depth % kLanes == 0 && Tiling(rows).last == 0; }
 void pack_rows(const float* input, int stride, int rows, int depth, float* to);
 
+/// Rows that are not a matrix: each is `count` runs of floats, which lie at its own offset plus each run's.
+struct Runs {
+  const int* rows = nullptr;
+  const int* offsets = nullptr;
+  int count = 1;
+};
+
 /// output[rows, columns] = clamp(start + input[rows, depth] x weights[depth, columns]).
 struct Product {
   const float* input;
@@ -44,6 +51,8 @@ struct Product {
   bool is_packed = false;
   /// Set where the weights come from main memory and go on, in the same stride, up to here.
   const float* cold_weights_end = nullptr;
+  /// Where these are set, `depth` is that of one run, and no tile may be shorter than four rows.
+  Runs runs = {};
 };
 
 void multiply(const Product& product);

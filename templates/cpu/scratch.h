@@ -53,6 +53,23 @@ struct IntegerGemm {
   Number groups, regrouped, tiles, size;
 };
 
+/// A transposed tile of the input with one further step, and the sums of a strip.
+template <typename Number>
+struct PrunedGemm {
+  constexpr explicit PrunedGemm(const Number& depth) : sums((depth + 1) * kPrunedTileRows), size(sums + kPrunedStrip * kPrunedTileRows) {}
+
+  Number sums, size;
+};
+
+/// No scratch, but made at load: how many weights come before each column and after the last, and then two words for
+/// each weight.
+template <typename Number>
+struct PrunedList {
+  constexpr PrunedList(const Number& columns, const Number& count) : weights(padded(columns + 1, kLanes)), size(weights + count * 2) {}
+
+  Number weights, size;
+};
+
 /// A row of zeros, a block's transformed input, and its products. Each of its `tiles` has `points` rows in both.
 template <typename Number>
 struct Winograd {
@@ -82,11 +99,11 @@ struct Depthwise {
 };
 
 /// A block's scores, the batch's keys and values as panels, and the block's queries. A row of scores may be overrun by
-/// `lanes`.
+/// twice `lanes`.
 template <typename Number>
 struct Attention {
   constexpr Attention(const Number& keys, const Number& depth, const Number& value_depth, int lanes)
-      : score_stride(padded(keys, kPanelWidth) + lanes),
+      : score_stride(padded(keys, kPanelWidth) + 2 * lanes),
         key_panels(score_stride * kQueryBlock),
         value_panels(key_panels + padded(keys, kPanelWidth) * depth),
         queries(value_panels + keys * padded(value_depth, kPanelWidth)),

@@ -29,9 +29,14 @@ inline constexpr int kIntegerTileRows = 4;
 /// The steps of k that an integer dot product takes at once.
 inline constexpr int kIntegerGroup = 4;
 /// The words of a staged tile that come before its numbers.
-inline constexpr int kIntegerTileHeader = 8;
+inline constexpr int kIntegerTileHeader = 12;
 /// The columns of two of the widest registers.
 inline constexpr int kMostStripColumns = 32;
+
+/// The rows that share each weight of a pruned product: eight vectors of sums.
+inline constexpr int kPrunedTileRows = 32;
+/// The columns whose sums are transposed back together.
+inline constexpr int kPrunedStrip = 32;
 
 /// Output channels that are multiplied and transformed back together.
 inline constexpr int kWinogradStrip = 32;

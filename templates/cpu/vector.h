@@ -174,6 +174,26 @@ INLINE AnyInts dot_pairs(AnyInts a, AnyInts b, AnyInts sums) {
 #endif
 }
 
+/// The lanes of both, in order, as signed 16-bit numbers, which they must fit.
+INLINE Ints narrow_to_halves(Ints a, Ints b) {
+#ifdef __wasm__
+  return bit_cast<Ints>(__builtin_wasm_narrow_s_i16x8_i32x4(a, b));
+#else
+  return bit_cast<Ints>(convert<i16>(__builtin_shufflevector(a, b, 0, 1, 2, 3, 4, 5, 6, 7)));
+#endif
+}
+
+/// The signed 16-bit numbers of both, in order, saturated to signed bytes.
+INLINE Ints narrow_to_bytes(Ints a, Ints b) {
+  using Halves = Vector<i16, 8>;
+#ifdef __wasm__
+  return bit_cast<Ints>(__builtin_wasm_narrow_s_i8x16_i16x8(bit_cast<Halves>(a), bit_cast<Halves>(b)));
+#else
+  const auto both = __builtin_shufflevector(bit_cast<Halves>(a), bit_cast<Halves>(b), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  return bit_cast<Ints>(convert<i8>(__builtin_elementwise_min(__builtin_elementwise_max(both, splat_as<16>(i16{-128})), splat_as<16>(i16{127}))));
+#endif
+}
+
 /// The sum of the two signed 16-bit halves of each lane.
 template <typename AnyInts>
 INLINE AnyInts add_halves(AnyInts x) {
@@ -237,6 +257,23 @@ INLINE ByteDot find_byte_dot() { return has_vnni ? ByteDot::Unsigned : ByteDot::
 #else
 INLINE ByteDot find_byte_dot() { return ByteDot::Missing; }
 #endif
+
+#if defined(__wasm_relaxed_simd__) || defined(__aarch64__)
+constexpr bool kMayHaveManyRegisters = true;
+#else
+constexpr bool kMayHaveManyRegisters = false;
+#endif
+
+/// Whether the processor has 32 registers of four floats, as 64-bit Arm does. From wasm, it is the one that both makes
+/// its NaNs positive, unlike x86, and rounds a multiply-add once, unlike 32-bit Arm. A wrong guess costs only time.
+INLINE bool has_many_registers() {
+#ifdef __wasm_relaxed_simd__
+  static const volatile Floats kTerms[] = {{__builtin_inff(), 1 + 0x1p-12F}, {0, -1 - 0x1p-12F}, {0, 1 + 0x1p-11F}};
+  return __builtin_wasm_bitmask_i32x4(bit_cast<Ints>(multiply_add(kTerms[0], kTerms[1], kTerms[2]))) == 0b10;
+#else
+  return kMayHaveManyRegisters;
+#endif
+}
 
 #ifdef __wasm__
 // The pseudo forms are one instruction on x86, and keep a NaN on the left.

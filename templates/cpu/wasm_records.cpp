@@ -6,6 +6,7 @@
 #include "depthwise.h"
 #include "gemm.h"
 #include "integer_gemm.h"
+#include "pruned_gemm.h"
 #include "winograd.h"
 
 template <typename T>
@@ -48,14 +49,19 @@ RECORD(Gemm) PRODUCT(Gemm) FIELD(Gemm, skips_zeros) FIELD(Gemm, decode) FIELD(Ge
 
 RECORD(IntegerGemmOperands) OPERANDS(IntegerGemmOperands)
 RECORD(IntegerGemm) PRODUCT(IntegerGemm) FIELD(IntegerGemm, has_unsigned_weights) FIELD(IntegerGemm, describe)
+FIELD(IntegerGemm, rounds_input) FIELD(IntegerGemm, rounds_output)
 
 RECORD(BlockGemmOperands) OPERANDS(BlockGemmOperands) FIELD(BlockGemmOperands, scales)
 RECORD(BlockGemm) PRODUCT(BlockGemm)
 FIELD(BlockGemm, zero_point) FIELD(BlockGemm, write_zero_points) FIELD(BlockGemm, write_scales)
 
+RECORD(PrunedGemm) OPERANDS(PrunedGemm)
+FIELD(PrunedGemm, rows) FIELD(PrunedGemm, columns) FIELD(PrunedGemm, depth) FIELD(PrunedGemm, input_stride)
+FIELD(PrunedGemm, output_stride) FIELD(PrunedGemm, tiles) FIELD(PrunedGemm, clamp) FIELD(PrunedGemm, epilogue)
+
 RECORD(Winograd) OPERANDS(Winograd)
 FIELD(Winograd, image) FIELD(Winograd, images) FIELD(Winograd, columns) FIELD(Winograd, input_stride)
-FIELD(Winograd, output_stride) FIELD(Winograd, side) FIELD(Winograd, tile_blocks) FIELD(Winograd, clamp) FIELD(Winograd, epilogue)
+FIELD(Winograd, output_stride) FIELD(Winograd, tile_blocks) FIELD(Winograd, clamp) FIELD(Winograd, epilogue)
 
 RECORD(Depthwise)
 FIELD(Depthwise, input) FIELD(Depthwise, filter) FIELD(Depthwise, bias) FIELD(Depthwise, output)

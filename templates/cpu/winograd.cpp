@@ -60,10 +60,11 @@ struct Tile {
   int image, y, x;
 };
 
+template <int Side>
 Tile tile_at(const Winograd& layer, int number) {
-  const int across = ceil_div(layer.image.output_width, layer.side);
-  const int down = ceil_div(layer.image.output_height, layer.side);
-  return {number / across / down, number / across % down * layer.side, number % across * layer.side};
+  const int across = ceil_div(layer.image.output_width, Side);
+  const int down = ceil_div(layer.image.output_height, Side);
+  return {number / across / down, number / across % down * Side, number % across * Side};
 }
 
 /// Writes one row for each point of the tile, `stride` apart. A row's vectors are `spacing` vectors apart.
@@ -141,19 +142,17 @@ __attribute__((noinline)) void transform_output(const Winograd& layer, Tile tile
   }
 }
 
-/// Runs the instance of a transform for the layer's tiles, in the widest vectors that divide `channels`.
+/// Runs the instance of a transform in the widest vectors that divide `channels`.
 template <typename Instance>
-INLINE void for_channels(const Winograd& layer, int channels, const Instance& instance) {
-  const auto in_lanes = [&]<int Lanes> {
-    return layer.side == 4 ? instance.template operator()<4, Lanes>() : instance.template operator()<2, Lanes>();
-  };
+INLINE void for_channels(int channels, const Instance& in_lanes) {
   constexpr int kHalf = kMostLanes > 2 * kLanes ? kMostLanes / 2 : kLanes;
   if (channels % kMostLanes == 0) return in_lanes.template operator()<kMostLanes>();
   return channels % kHalf == 0 ? in_lanes.template operator()<kHalf>() : in_lanes.template operator()<kLanes>();
 }
 
+template <int Side>
 void run_block(const Winograd& layer, int first_tile, int tiles, int left, int right, float* scratch) {
-  const int points = (layer.side + 2) * (layer.side + 2);
+  const int points = (Side + 2) * (Side + 2);
   const int channels = layer.image.channels;
   const scratch_layout::Winograd<int> layout(tiles, channels, points);
   const int stride = layout.input_stride;
@@ -169,9 +168,9 @@ void run_block(const Winograd& layer, int first_tile, int tiles, int left, int r
   for (int i = 0; i < tiles; ++i) {
     const int height = i < fives_end ? kTileRows : 4;
     const int row = (i < fives_end ? i : i - fives_end) % height;
-    const Tile tile = tile_at(layer, first_tile + i);
+    const Tile tile = tile_at<Side>(layer, first_tile + i);
     float* const to = transformed + (is_packed ? (i - row) * channels + row * kLanes : i * points * stride);
-    for_channels(layer, channels, [&]<int Side, int Lanes> {
+    for_channels(channels, [&]<int Lanes> {
       transform_input<Side, Lanes>(layer, tile, zeros, to, point_stride, is_packed ? height : 1);
     });
   }
@@ -191,22 +190,30 @@ void run_block(const Winograd& layer, int first_tile, int tiles, int left, int r
                 .cold_weights_end = layer.weights + round_up(layer.columns, kWinogradStrip) * points * channels});
     }
     for (int i = 0; i < tiles; ++i) {
-      const Tile tile = tile_at(layer, first_tile + i);
-      for_channels(layer, stop - column, [&]<int Side, int Lanes> {
+      const Tile tile = tile_at<Side>(layer, first_tile + i);
+      for_channels(stop - column, [&]<int Lanes> {
         transform_output<Side, Lanes>(layer, tile, products + i * product_stride, column, stop);
       });
     }
   }
 }
 
-}  // namespace
-
-void run_winograd(const Winograd& layer, int begin, int end, float* scratch) {
-  const int tiles =
-      layer.images * ceil_div(layer.image.output_height, layer.side) * ceil_div(layer.image.output_width, layer.side);
+template <int Side>
+INLINE void run_winograd(const Winograd& layer, int begin, int end, float* scratch) {
+  const int tiles = layer.images * ceil_div(layer.image.output_height, Side) * ceil_div(layer.image.output_width, Side);
   for_each_block(
       {.rows = tiles, .columns = layer.columns, .row_blocks = layer.tile_blocks, .unit_columns = kWinogradStrip}, begin,
       end, [&](int /*batch*/, int top, int bottom, int left, int right) {
-        run_block(layer, top, bottom - top, left, right, scratch);
+        run_block<Side>(layer, top, bottom - top, left, right, scratch);
       });
+}
+
+}  // namespace
+
+void run_winograd_2(const Winograd& layer, int begin, int end, float* scratch) {
+  run_winograd<2>(layer, begin, end, scratch);
+}
+
+void run_winograd_4(const Winograd& layer, int begin, int end, float* scratch) {
+  run_winograd<4>(layer, begin, end, scratch);
 }

@@ -13,12 +13,13 @@ struct Winograd {
   float* output;
   Patches image;
   int images, columns, input_stride, output_stride;
-  /// 2 or 4.
-  int side;
   int tile_blocks;
   Clamp clamp = {};
   Epilogue epilogue = {};
 };
 
-EXPORTED("run_winograd")
-void run_winograd(const Winograd& layer, int begin, int end, float* scratch);
+// One for each side, so that a model carries only the transforms that it uses.
+EXPORTED("run_winograd_2")
+void run_winograd_2(const Winograd& layer, int begin, int end, float* scratch);
+EXPORTED("run_winograd_4")
+void run_winograd_4(const Winograd& layer, int begin, int end, float* scratch);

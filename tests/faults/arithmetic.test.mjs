@@ -224,3 +224,16 @@ testGraph(
   // In float32, 2.5 / (5 / 255) is 127.49999.
   { inputs: { x: [-2.5, 2.5], step: [5 / 255, 1] }, outputs: { y: [-127, 2] } },
 );
+
+testGraph(
+  "a loop that carries an integer product gives its last value to a Cast, and not its first",
+  `g (uint8[1,2] x, int64 turns) => (float[1,2] y) <uint8[2,2] w = {1, 2, 3, 4}, bool always = {1}> {
+    first = MatMulInteger(x, w)
+    last = Loop(turns, always, first) <body = b (int64 turn, bool go, int32[1,2] sums) => (bool more, int32[1,2] doubled) {
+      more = Identity(go)
+      doubled = Add(sums, sums)
+    }>
+    y = Cast<to = 1>(last)
+  }`,
+  { runs: [{ inputs: { x: [5, 6], turns: [3] }, outputs: { y: [23 * 8, 34 * 8] } }] },
+);

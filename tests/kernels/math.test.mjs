@@ -38,6 +38,30 @@ testGraph(
   },
 );
 
+{
+  const x = [...sweep(-9, 9), 0, 1e30, -1e30, Infinity, Number.NaN];
+  const y = x.map((v) => (v / 2) * (1 + (Math.abs(v) > 9 ? Math.sign(v) : erf(v / Math.SQRT2))));
+  testGraph(
+    "GELU is right to a millionth, as an operator and as PyTorch spells it out",
+    `g (float[n] x) => (float[n] y, float[n] spelt, float[n] doubled)
+       <float root = {1.4142135}, float one = {1}, float half = {0.5}> {
+      y = Gelu(x)
+      scaled = Div(x, root)
+      odd = Erf(scaled)
+      raised = Add(odd, one)
+      doubled = Mul(x, raised)
+      spelt = Mul(doubled, half)
+    }`,
+    {
+      backends: ["wasm", "native", "js"],
+      inputs: { x },
+      outputs: { y, spelt: y, doubled: y.map((v) => 2 * v) },
+      rtol: 1e-6,
+      atol: 1e-6,
+    },
+  );
+}
+
 for (const [reach, rtol, ends] of [
   [8, 1e-6, [0, 1e-20, 1e30, -1e30, Infinity, -Infinity, Number.NaN]],
   // Far out, the input's last bit alone moves the result by 8e-6.

@@ -47,6 +47,10 @@ for (const [template, filter, channels, window, sizes] of [
   ["winograd", [100, 16, 3, 3], 16, { pad: 1 }, ragged],
   ["gemm", [10, 3, 7, 7], 3, { stride: 2, pad: 3 }, ragged],
   ["gemm", [18, 5, 3, 3], 10, { dilation: 2, pad: 2 }, ragged],
+  // These multiply the image's lines in place of patches: in one run for each row of the window, or in one for each tap.
+  ["gemm", [26, 8, 3, 3], 16, { pad: 1 }, ragged],
+  ["gemm", [10, 17, 5, 5], 17, { stride: 2, pad: 2 }, ragged],
+  ["gemm", [9, 16, 3, 3], 16, { dilation: 2, pad: 1 }, [ragged[0], ragged[2]]],
   ["depthwise", [18, 1, 3, 3], 18, { pad: 1 }, ragged],
   ["depthwise", [7, 1, 5, 5], 7, { stride: 2, dilation: 2, pad: 4 }, ragged],
 ]) {
@@ -65,6 +69,33 @@ for (const [template, filter, channels, window, sizes] of [
       y = Abs(sums)
     }`,
     { backends, constants: { w: weights(w) }, runs: sizes.map(run), inspect: usesTemplate(template), atol: 3e-4 },
+  );
+}
+
+for (const threads of [1, 2]) {
+  // Some columns have no weight left, and one has them all.
+  const isKept = (at) => at % 150 === 7 || (at % 150 > 2 && (at * 2654435761) % 97 < 12);
+  const [w, bias] = [mapped(shaped([203, 150], 2), (x, at) => (isKept(at) ? x : 0)), shaped([150], 3)];
+  const run = (rows) => {
+    const x = shaped([rows, 203], rows + 1);
+    const y = mapped(product(x, w), (value, at) => Math.tanh(Math.max(value + bias.data[at % 150], 0)));
+    return { inputs: { x }, outputs: { y } };
+  };
+  testGraph(
+    `a product of pruned weights, with a bias, a bound and an epilogue, on ${threads} threads`,
+    `g (float[m,203] x, float[203,150] w, float[150] bias) => (float[m,150] y) {
+      sums = Gemm(x, w, bias)
+      bounded = Relu(sums)
+      y = Tanh(bounded)
+    }`,
+    {
+      backends: threads > 1 ? ["wasm"] : backends,
+      threads,
+      constants: { w: weights(w), bias: weights(bias) },
+      options: ["--typical", "m=100"],
+      runs: [0, 1, 31, 32, 101].map(run),
+      inspect: usesTemplate("pruned_gemm"),
+    },
   );
 }
 
