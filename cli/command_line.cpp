@@ -74,8 +74,7 @@ void add_build(CLI::App& command, BuildArguments& build) {
       ->excludes("--state", "--output", "--first-nodes");
   add(command, "--variant", "SUFFIX", build.model.variant, "Of a folder's ONNX files, take model_SUFFIX.onnx");
   add(command, "--weights", "f32|f16|int8|int4", build.weights, "How weights are stored; default: as in the model");
-  add(command, "--precision", "f32|f16|int8", build.precision,
-      "Activations: f16 on webgpu, int8 with 4-bit weights on wasm and native");
+  add(command, "--precision", "f32|f16|int8", build.precision, "Activations: f16 on webgpu, int8 on wasm and native");
   add(command, "--native-arch", "x64|arm64", build.native_architecture,
       "The processor that native runs on; default: this machine's");
   add_path(command, "--emit-source", "DIR", build.source_folder, "Keep the generated C++, WGSL, GLSL and JS");
@@ -92,8 +91,8 @@ CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {
               "model.json");
   add_path(command, "-o", "DIR", arguments.folder, "The bundle's folder: new, empty or an earlier bundle")->required();
   add_build(command, arguments.build);
-  add_path(command, "--data", "FOLDER", arguments.data, "Inputs on which to measure the error that --weights causes")
-      ->needs("--weights");
+  add_path(command, "--data", "FOLDER", arguments.data,
+           "Inputs on which to measure the error that --weights or --precision int8 causes");
   command.add_flag("--no-measure", arguments.skips_measuring, "Do not measure that error")->excludes("--data");
   add(command, "--name", "NAME", arguments.build.package_name, "The name in package.json");
   return command;

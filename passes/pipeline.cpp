@@ -20,6 +20,7 @@
 #include "passes/weights/compress_weights.h"
 #include "passes/weights/fold_batch_norm.h"
 #include "passes/weights/pack_weights.h"
+#include "passes/weights/round_inputs.h"
 #include "passes/weights/share_tables.h"
 #include "transpiler/ir/verify.h"
 
@@ -55,14 +56,6 @@ constexpr std::array kPasses = {
     Pass{"pack-weights", pack_weights},
 };
 
-void set_rounding(Graph& graph, bool may_round) {
-  for_each_region(graph.body, [&](Region& region) {
-    for (Node& node : region.nodes) {
-      if (auto* gemm = node.as<Gemm>()) gemm->may_round_input = may_round;
-    }
-  });
-}
-
 }  // namespace
 
 std::vector<std::string> pass_names() {
@@ -87,11 +80,17 @@ void optimize(Graph& graph, const PipelineOptions& options) {
     pass.run(graph);
     finish(pass.name);
   }
+  if (options.rounds_inputs == true && options.weight_storage != DType::Float32 &&
+      options.weight_storage != DType::Int4) {
+    quantize_panels(graph, panels_worth_quantizing(graph));
+    finish("quantize-products");
+  }
   if (options.weight_storage && options.weight_storage != DType::Float32) {
     compress_weights(graph, *options.weight_storage);
     finish("compress-weights");
   }
-  if (options.rounds_inputs) set_rounding(graph, *options.rounds_inputs);
+  if (options.rounds_inputs == true) allow_rounding(graph);
+  if (options.rounds_inputs == false) forbid_rounding(graph);
 }
 
 }  // namespace webkiln

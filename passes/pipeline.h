@@ -15,7 +15,8 @@ struct PipelineOptions {
   std::set<std::string> skipped;
   /// Store large Float32 weights as Float16, Int8 or Int4, or all float weights as Float32. Default: as in the model.
   std::optional<DType> weight_storage;
-  /// Whether products of quantised weights may round their inputs to 8 bits. Default: as the model says of each.
+  /// Whether products may round their inputs to 8 bits, for which large Float32 weights become Int8. Default: as the
+  /// model says of each.
   std::optional<bool> rounds_inputs;
   /// Called after each pass that ran.
   std::function<void(std::string_view pass, const Graph& graph)> observe;

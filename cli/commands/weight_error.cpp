@@ -49,18 +49,22 @@ std::vector<WeightError> measure_weight_error(const CompileArguments& arguments,
   if (makes_up_inputs && has_cpu) require_affordable(on_cpu->artifacts, report.provenance);
 
   const TemporaryFolder work;
-  const auto build = [&](const std::string& weights, const std::string& name) {
+  const auto build = [&](const std::string& weights, const std::string& precision, const std::string& name) {
     // With the same model options and states, the two bundles have the same inputs and outputs.
-    const Report built = build_bundle(
-        {.model = arguments.build.model, .backends = {backend}, .weights = weights, .states = arguments.build.states},
-        work.path(name));
+    const Report built = build_bundle({.model = arguments.build.model,
+                                       .backends = {backend},
+                                       .weights = weights,
+                                       .precision = precision,
+                                       .states = arguments.build.states},
+                                      work.path(name));
     if (makes_up_inputs) require_affordable(built.backends.front().artifacts, built.provenance);
     return work.path(name);
   };
-  const std::string shrunk = has_cpu ? arguments.folder : build(arguments.build.weights, "shrunk");
+  const std::string shrunk =
+      has_cpu ? arguments.folder : build(arguments.build.weights, arguments.build.precision, "shrunk");
   std::vector<std::string> words{"compare", "--backend", backend};
   if (!makes_up_inputs) words.insert(words.end(), {"--data", arguments.data});
-  words.insert(words.end(), {"--", shrunk, build("", "original")});
+  words.insert(words.end(), {"--", shrunk, build("", "", "original")});
 
   const Json reply = ask_node(words);
   std::vector<WeightError> errors;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <functional>
 #include "passes/analysis.h"
 #include "passes/weights/panels.h"
 #include "passes/weights/round_weights.h"
@@ -166,25 +167,25 @@ DType storage_for(DType wanted, std::int64_t length, bool is_spared) {
   return is_spared ? DType::Float16 : wanted;
 }
 
-}  // namespace
-
-void compress_weights(Graph& graph, DType storage) {
+/// `choose` gives the type for a constant whose scales would be shared along an axis of some length, or Float32 to
+/// leave it.
+void compress_each(Graph& graph, const std::function<DType(Value source, std::int64_t length)>& choose) {
   std::map<Value, Gemm> gemm_of_panels;
   std::set<Value> kept;
   for_each_node(graph.body, [&](const Node& node) {
     kept.insert(node.inputs.begin(), node.inputs.end());
     const auto* gemm = node.as<Gemm>();
     if (gemm != nullptr && gemm->packed) gemm_of_panels.emplace(*gemm->packed, *gemm);
-    if (gemm == nullptr || !gemm->encoding) return;
-    kept.merge(sources_of(gemm->weights));
-    if (gemm->encoding->scale.table) narrow_scales(graph, *gemm->encoding->scale.table);
+    if (gemm != nullptr && gemm->encoding) kept.merge(sources_of(gemm->weights));
   });
-  const std::set<Value> spared = cheap_to_spare(graph);
+  const auto type_for = [&](Value source) {
+    const auto gemm = gemm_of_panels.find(source);
+    return choose(source, (gemm != gemm_of_panels.end() ? gemm->second.depth : graph[source].shape.back()).constant());
+  };
   const auto compress = [&](Value source) -> Compressed {
     const auto gemm = gemm_of_panels.find(source);
     const Shape& shape = graph[source].shape;
-    const Dim& length = gemm != gemm_of_panels.end() ? gemm->second.depth : shape.back();
-    const DType type = storage_for(storage, length.constant(), spared.contains(source));
+    const DType type = type_for(source);
     if (type == DType::Float16) return {graph.load(graph.new_constant(as_halves(graph, source)), axes_of(shape))};
     if (gemm == gemm_of_panels.end()) return compress_table(graph, source, type);
     return compress_panels(graph, gemm->second, type);
@@ -196,7 +197,7 @@ void compress_weights(Graph& graph, DType storage) {
         const std::optional<Tensor>& data = graph[source].constant;
         if (!data || kept.contains(source) || values_read(node).size() >= kMostKernelInputs) continue;
         if (!done.contains(source)) {
-          if (!can_compress(*data)) continue;
+          if (!can_compress(*data) || type_for(source) == DType::Float32) continue;
           done.emplace(source, compress(source));
         }
         const auto& [element, encoding] = done.at(source);
@@ -207,6 +208,25 @@ void compress_weights(Graph& graph, DType storage) {
         }
       }
     }
+  });
+}
+
+}  // namespace
+
+void compress_weights(Graph& graph, DType storage) {
+  for_each_node(graph.body, [&](const Node& node) {
+    const auto* gemm = node.as<Gemm>();
+    if (gemm != nullptr && gemm->encoding && gemm->encoding->scale.table)
+      narrow_scales(graph, *gemm->encoding->scale.table);
+  });
+  const std::set<Value> spared = cheap_to_spare(graph);
+  compress_each(
+      graph, [&](Value source, std::int64_t length) { return storage_for(storage, length, spared.contains(source)); });
+}
+
+void quantize_panels(Graph& graph, const std::set<Value>& panels) {
+  compress_each(graph, [&](Value source, std::int64_t /*length*/) {
+    return panels.contains(source) ? DType::Int8 : DType::Float32;
   });
 }
 

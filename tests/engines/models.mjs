@@ -13,7 +13,7 @@ import { newFolder, ROOT, webkilnJson } from "../support/program.mjs";
 import { tensor } from "../support/tensors.mjs";
 
 /** The faults, and the tuned kernels, which small models do not reach. */
-const GRAPH_FILES = ["tests/faults/*.test.mjs", "tests/kernels/{fast-math,integers,math,templates}.test.mjs"];
+const GRAPH_FILES = ["tests/faults/*.test.mjs", "tests/kernels/{fast-math,integers,math,rounding,templates}.test.mjs"];
 
 const ofGraph = (graph) => ({
   name: graph.name,
