@@ -29,14 +29,18 @@ The default models are the group "suite"; scripts/models --help lists the rest. 
 For TensorFlow.js models, such as the group "human-suite", the peer is TensorFlow.js's wasm backend.
 For TFLite models, such as the group "mediapipe", it is LiteRT.js.
 
-  --runs N        timed runs of each (default 10, or 3 for --cold)
+  --runs N        timed runs of each (default 10, or 3 for a start)
   --threads N     for both (default 1)
+  --rest MS       wait this long before each run, as between a camera's frames, and print the median run
   --plain-simd    keep webkiln off relaxed SIMD, as in Safari
+  --int8          compile with --precision int8; outputs must then have a cosine of 0.99 with the reference
   --shapes LIST   of dynamic (as published; the default) and pinned
   --cold          time from import to first result, in a new browser each run
+  --returning     time the same in one browser that has run both before, and may cache every file
   --memory        compare the WebAssembly memory after the runs
   --backend NAME  webkiln's backend (default wasm)
   --firefox       use Firefox in place of Chromium
+  --webkit        use WebKitGTK, which has Safari's JavaScriptCore (Debian and Ubuntu only)
   --node          run in Node, with onnxruntime-node as the peer, as --backend native does
   --litert        make LiteRT.js the peer (image classifiers only)
   --against FILE  make another build of webkiln the peer, with the first of --shapes; the ratio is then the median
@@ -53,6 +57,10 @@ const { values: options, positionals } = parseArgs({
     threads: { type: "string", default: "1" },
     "plain-simd": { type: "boolean" },
     shapes: { type: "string", default: "dynamic" },
+    rest: { type: "string" },
+    int8: { type: "boolean" },
+    returning: { type: "boolean" },
+    webkit: { type: "boolean" },
     cold: { type: "boolean" },
     memory: { type: "boolean" },
     backend: { type: "string", default: "wasm" },
@@ -66,9 +74,10 @@ const { values: options, positionals } = parseArgs({
   },
 });
 const inNode = options.node || options.backend === "native";
-const browser = inNode ? "node" : options.firefox ? "firefox" : "chromium";
+const browser = inNode ? "node" : options.firefox ? "firefox" : options.webkit ? "webkit" : "chromium";
+const timesStart = options.cold || options.returning;
 const threads = Number(options.threads);
-const runs = Number(options.runs ?? (options.cold ? 3 : 10));
+const runs = Number(options.runs ?? (timesStart ? 3 : 10));
 const shapes = options.shapes.split(",");
 const models = expandNames(positionals.length > 0 ? positionals : ["suite"]);
 const onnxPeer = options.litert || models.every(isTflite) ? "LiteRT.js" : `onnxruntime-${inNode ? "node" : "web"}`;
@@ -80,6 +89,7 @@ const GEOMETRIC_MEAN = "geometric mean";
 const BROWSER_START_MS = 1500;
 /** Idle workers spin for a while, on the cores that the next contender needs. */
 const WORKER_SPIN_MS = 50;
+const LEAST_COSINE = 0.99;
 
 function preparePeer(model: CachedModel): Contender {
   if (isTensorFlow(model.name)) return { engine: "tfjs", url: "/model/model.json", threads };
@@ -95,6 +105,7 @@ function prepare(model: CachedModel): { contenders: Contender[]; folders: Record
   const folders: Record<string, string> = { model: model.folder };
   const build = (label: string, shape: string, program?: string): Contender => {
     const flags = shapeOptions(model, (input) => shape === "pinned" && input.shape.length > 0);
+    if (options.int8) flags.push("--precision", "int8", "--no-measure");
     if (model.generation) flags.push("--state", "auto");
     folders[label] = bundleFolder(model, `${options.backend}-${label}`);
     if (!options["no-compile"]) compile(model, folders[label], ["--backend", options.backend, ...flags], program);
@@ -113,7 +124,10 @@ async function measure(model: CachedModel): Promise<Measurement[]> {
   const { contenders, folders } = prepare(model);
   const { generation } = model;
   const task = { contenders, sets: model.sets.slice(0, 1), generation, keepsCache: Boolean(generation) };
-  if (!options.cold) return runTask(browser, { ...task, runs, pauseMs: threads > 1 ? WORKER_SPIN_MS : 0 }, folders);
+  const pauseMs = Number(options.rest ?? (threads > 1 ? WORKER_SPIN_MS : 0));
+  if (!timesStart) return runTask(browser, { ...task, runs, pauseMs }, folders);
+  if (options.returning)
+    return runTask(browser, { ...task, runs: 0, pauseMs: BROWSER_START_MS, visits: runs + 1 }, folders);
 
   const best: Measurement[] = [];
   for (let run = 0; run < runs; run++) {
@@ -126,12 +140,14 @@ async function measure(model: CachedModel): Promise<Measurement[]> {
   return best;
 }
 
+const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
+
 /** What is compared, where less is better, and how it is shown. */
 function figureOf(model: CachedModel, measurement: Measurement): { cost: number; text: string } {
   const { memoryBytes, coldMs, runMs } = measurement;
   if (options.memory) return { cost: memoryBytes, text: `${(memoryBytes / 2 ** 20).toFixed(1)} MiB` };
-  if (options.cold) return { cost: coldMs, text: `${coldMs.toFixed(0)} ms` };
-  const cost = Math.min(...runMs);
+  if (timesStart) return { cost: coldMs, text: `${coldMs.toFixed(0)} ms` };
+  const cost = options.rest ? median(runMs) : Math.min(...runMs);
   const tokens = model.generation?.tokens.length;
   return {
     cost,
@@ -140,8 +156,12 @@ function figureOf(model: CachedModel, measurement: Measurement): { cost: number;
 }
 
 function medianRatio(ours: Measurement, theirs: Measurement): number {
-  const ratios = ours.runMs.map((ms, turn) => theirs.runMs[turn] / ms).sort((a, b) => a - b);
-  return ratios[ratios.length >> 1];
+  return median(ours.runMs.map((ms, turn) => theirs.runMs[turn] / ms));
+}
+
+function faultIn(model: CachedModel, measurement: Measurement, isOurs: boolean): string | undefined {
+  if (!options.int8 || !isOurs) return faultOf(model, measurement);
+  return measurement.cosine >= LEAST_COSINE ? undefined : `its cosine is ${measurement.cosine}`;
 }
 
 function ratioText(ratio: number): string {
@@ -149,9 +169,15 @@ function ratioText(ratio: number): string {
 }
 
 async function main(names: string[]): Promise<boolean> {
-  console.log(`${cpus()[0].model}, ${cpus().length} cores; ${versionOf(browser)}; best of ${runs}`);
+  console.log(
+    `${cpus()[0].model}, ${cpus().length} cores; ${versionOf(browser)}; ${options.rest ? "median" : "best"} of ${runs}`,
+  );
   const compared = options.alone ? [] : shapes;
-  const headings = [...labels, ...compared.map((shape) => `${shape} ratio`), "largest errors"];
+  const headings = [
+    ...labels,
+    ...compared.map((shape) => `${shape} ratio`),
+    options.int8 ? "cosines" : "largest errors",
+  ];
   const printRow = startTable([...names, GEOMETRIC_MEAN], headings);
   const allRatios: number[][] = [];
   const paths = new Set<string>();
@@ -159,20 +185,22 @@ async function main(names: string[]): Promise<boolean> {
   for (const name of names) {
     try {
       const opened = openModel(name);
-      const model = options.cold ? { ...opened, generation: null } : opened;
+      const model = timesStart ? { ...opened, generation: null } : opened;
       const measurements = await measure(model);
       const figures = measurements.map((measurement) => figureOf(model, measurement));
       const last = figures.length - 1;
       const ratios = compared.map((_, index) =>
-        options.against && !options.cold && !options.memory
+        options.against && !timesStart && !options.memory
           ? medianRatio(measurements[index], measurements[last])
           : figures[last].cost / figures[index].cost,
       );
-      const errors = measurements.map(({ error }) => error.toExponential(0)).join(" ");
+      const errors = measurements
+        .map(({ error, cosine }) => (options.int8 ? cosine.toFixed(4) : error.toExponential(0)))
+        .join(" ");
       printRow(name, [...figures.map(({ text }) => text), ...ratios.map(ratioText), errors]);
       for (const [index, measurement] of measurements.entries()) {
         paths.add(`${labels[index]}: ${measurement.path}`);
-        const fault = faultOf(model, measurement);
+        const fault = faultIn(model, measurement, index < shapes.length || Boolean(options.against));
         if (fault) throw new Error(`${labels[index]} is wrong: ${fault}`);
       }
       allRatios.push(ratios);

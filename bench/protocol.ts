@@ -58,6 +58,8 @@ export interface Task {
   runs: number;
   /** How long to wait before each measurement, for other threads to fall idle. */
   pauseMs: number;
+  /** If given, the page is loaded this often for each contender, and the first visit is not counted. */
+  visits?: number;
 }
 
 export interface Measurement {
@@ -70,6 +72,8 @@ export interface Measurement {
   memoryBytes: number;
   /** The largest error, as a share of the output's largest magnitude. */
   error: number;
+  /** The least cosine between an output and its reference, on the first data set. */
+  cosine: number;
   /** How many generated tokens agree with the reference before the first that does not. */
   agreedTokens: number;
 }

@@ -7,7 +7,7 @@ import { launchChromium, launchFirefox, UNATTACHED } from "../../runtime/command
 import type { AnyTask, Measurement } from "../protocol.ts";
 import { serveTask } from "./server.ts";
 
-export type BrowserName = "chromium" | "firefox" | "node";
+export type BrowserName = "chromium" | "firefox" | "webkit" | "node";
 
 const TIME_LIMIT_MS = 20 * 60 * 1000;
 
@@ -26,6 +26,12 @@ async function visit(browser: BrowserName, url: string, script: string): Promise
     // SwiftShader takes seconds to compile the clearing of workgroup memory, which no shader of ours relies on.
     const args = ["--enable-dawn-features=disable_workgroup_init", url];
     return launchChromium({ ...UNATTACHED, args });
+  }
+  if (browser === "webkit") {
+    // Safari gives an isolated page shared memory, and WebKitGTK does so only when asked.
+    const env = { ...process.env, JSC_useSharedArrayBuffer: "1" };
+    const child = spawn(programOf(browser), ["--private", url], { env, stdio: "ignore" });
+    return { process: () => child, close: () => child.kill("SIGKILL") };
   }
   const main = join(import.meta.dirname, "../page", script);
   const child = spawn(programOf(browser), [main, url], { stdio: ["ignore", "ignore", "inherit"] });

@@ -40,6 +40,7 @@ export async function serveTask<Result>(task: AnyTask, folders: Record<string, s
       const folder = mounts.get(mount);
       const file = folder && join(folder, ...rest);
       if (!file || !statSync(file, { throwIfNoEntry: false })?.isFile()) return refuse(response, 404, "No such file.");
+      if ("visits" in task) response.setHeader("Cache-Control", "max-age=3600");
       const contents = loaded.get(file) ?? readFileSync(file);
       if (file.endsWith(".ts")) return send(response, "module.js", stripTypeScriptTypes(contents.toString()));
       send(response, file, contents);

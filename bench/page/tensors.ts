@@ -42,3 +42,12 @@ function relativeError(name: string, actual: Tensor | undefined, expected: Tenso
 export function worstError(actual: Tensors, expected: Tensors): number {
   return Math.max(...Object.entries(expected).map(([name, tensor]) => relativeError(name, actual[name], tensor)));
 }
+
+function cosineOf(a: Tensor, b: Tensor): number {
+  const dot = (x: Tensor, y: Tensor) =>
+    Array.from(x.data, (value, at) => Number(value) * Number(y.data[at])).reduce((sum, term) => sum + term, 0);
+  return dot(a, b) / Math.sqrt(dot(a, a) * dot(b, b));
+}
+
+export const leastCosine = (actual: Tensors, expected: Tensors): number =>
+  Math.min(...Object.entries(expected).map(([name, tensor]) => cosineOf(actual[name], tensor)));
