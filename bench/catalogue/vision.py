@@ -71,11 +71,31 @@ def hub_model(kind: str, repository: str, outputs: list[str], exporter: Exporter
     return samples
 
 
-def deeplab(path: Path) -> Samples:
+def deeplab(height: int, width: int, path: Path) -> Samples:
     module = seeded(lambda: torchvision.models.get_model("deeplabv3_mobilenet_v3_large", weights_backbone=None))
-    calibrate(module, lambda: module(calibration_batch(256, 320)))
-    samples = _each_photograph("x", 256, 320)
+    calibrate(module, lambda: module(calibration_batch(height, width)))
+    samples = _each_photograph("x", height, width)
     export(module, path, samples.feeds[0], ["out"], exporter="torchscript", call=lambda net, x: net(x["x"])["out"])
+    return samples
+
+
+def upscaler(path: Path) -> Samples:
+    """Doubles a 512 x 512 picture, in the manner of Real-ESRGAN's compact network, with fewer and narrower layers."""
+    width, layers = 32, 8
+
+    def make() -> torch.nn.Module:
+        widths = [3] + [width] * layers
+        body = [
+            part for start in widths for part in (torch.nn.Conv2d(start, width, 3, padding=1), torch.nn.PReLU(width))
+        ]
+        return torch.nn.Sequential(*body, torch.nn.Conv2d(width, 12, 3, padding=1), torch.nn.PixelShuffle(2))
+
+    def enlarge(net: torch.nn.Module, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
+        larger: torch.Tensor = net(inputs["x"]) + torch.nn.functional.interpolate(inputs["x"], scale_factor=2)
+        return larger
+
+    samples = _each_photograph("x", 512, 512)
+    export(seeded(make), path, samples.feeds[0], ["y"], exporter="torchscript", call=enlarge)
     return samples
 
 

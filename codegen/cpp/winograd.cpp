@@ -112,9 +112,12 @@ std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, c
                                  const Outlets& outlets) {
   const Gemm& gemm = *node.as<Gemm>();
   const std::int64_t side = is_candidate(graph, gemm) ? best_side(gemm) : 0;
-  // The smaller tile saves less than skipping zeros does, and the two cannot be combined.
-  if (side == 0 || (side == 2 && gemm.columns.constant() >= 2 * kStrip && can_skip_zeros(features, graph, gemm) &&
-                    is_rectified(graph, node.inputs[0])))
+  if (side == 0) return {};
+  // Skipping zeros cannot be combined with it. That saves as much as the smaller tile does, and as a few large ones do
+  // deep in a trained network, where the transformed weights take most memory.
+  constexpr double kFewTiles = 16;
+  if ((side == 2 || estimate(tile_count(gemm, side)) <= kFewTiles) && gemm.columns.constant() >= 2 * kStrip &&
+      can_skip_zeros(features, graph, gemm) && is_rectified(graph, node.inputs[0]))
     return {};
   const Node weights = transformed_weights(graph, node, side);
 

@@ -6,7 +6,7 @@ import { ContentHash } from "./hash.ts";
 
 const RETRY_DELAYS_MS = [100, 400, 1200];
 /** Small enough to stay in the processor's cache between the browser's copy and ours. */
-const CHUNK_BYTES = 1 << 18;
+const CHUNK_BYTES = 1 << 19;
 
 /** A file did not arrive whole. */
 export class DownloadError extends Error {
@@ -54,15 +54,18 @@ function reusingReader(body: ReadableStream<Uint8Array>) {
   }
 }
 
-/** A chunk lasts only until the next is asked for, unless it is the whole file. */
-export async function* chunksOf(file: BundleFile, { body }: Response): AsyncGenerator<Uint8Array> {
+/** A chunk lasts only until the next is asked for, unless it is the whole file. They end early after `patienceMs`. */
+export async function* chunksOf(file: BundleFile, { body }: Response, patienceMs?: number): AsyncGenerator<Uint8Array> {
   if (!body) return;
   // Safari cannot iterate over a stream.
   const reader = (file.bytes > CHUNK_BYTES && reusingReader(body)) || body.getReader();
+  const cancel = () => reader.cancel().catch(() => {});
+  const timer = patienceMs && setTimeout(cancel, patienceMs);
   try {
     for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
   } finally {
-    reader.cancel().catch(() => {});
+    clearTimeout(timer);
+    cancel();
   }
 }
 

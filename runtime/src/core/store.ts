@@ -1,6 +1,7 @@
 /** Keeps verified weight files in Cache Storage, by content. A store that is missing, forbidden, full or stalled is ignored. */
 
 import type { BundleFile } from "../manifest.ts";
+import { chunksOf } from "./files.ts";
 import { noteUses } from "./store-eviction.ts";
 
 const CACHE_NAME = "webkiln";
@@ -41,13 +42,11 @@ function put(cache: Cache, { file, contents }: Entry): Promise<void> {
 }
 
 /** Null if the store lacks the file, and undefined if there is no store. */
-export async function recall(file: BundleFile): Promise<Response | null | undefined> {
+export async function recall(file: BundleFile): Promise<AsyncIterable<Uint8Array> | null | undefined> {
   await finishPostponed();
   return orNothing(async () => {
-    const body = (await caches.match(keyOf(file), { cacheName: CACHE_NAME }))?.body;
-    return body
-      ? new Response(body.pipeThrough(new TransformStream(), { signal: AbortSignal.timeout(PATIENCE_MS) }))
-      : null;
+    const response = await caches.match(keyOf(file), { cacheName: CACHE_NAME });
+    return response ? chunksOf(file, response, PATIENCE_MS) : null;
   });
 }
 

@@ -1,7 +1,7 @@
 import type { LoadOptions } from "../api.ts";
 import type { Device } from "../device.ts";
 import type { BundleFile } from "../manifest.ts";
-import { chunksOf, type Destination, type Files, receive } from "./files.ts";
+import { type Destination, type Files, receive } from "./files.ts";
 import { claim, type Entry, recall, remember, rememberLater } from "./store.ts";
 
 /** Enough to fill a link, while leaving HTTP/1.1 connections for the page and bounding what is staged. */
@@ -75,7 +75,7 @@ export async function downloadWeights(
     const stored = useStore && (await recall(file));
     const recalled =
       stored &&
-      (await receive(file, chunksOf(file, stored), to).then(
+      (await receive(file, stored, to).then(
         () => true,
         () => false,
       ));
