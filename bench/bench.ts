@@ -1,5 +1,6 @@
 /** Times webkiln beside its peers in one browser, and checks each against native ONNX Runtime. */
 
+import { existsSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -89,13 +90,15 @@ const GEOMETRIC_MEAN = "geometric mean";
 const BROWSER_START_MS = 1500;
 /** Idle workers spin for a while, on the cores that the next contender needs. */
 const WORKER_SPIN_MS = 50;
+const EXTERNAL_DATA = "model.onnx.data";
 const LEAST_COSINE = 0.99;
 
 function preparePeer(model: CachedModel): Contender {
   if (isTensorFlow(model.name)) return { engine: "tfjs", url: "/model/model.json", threads };
   if (inNode) return { engine: "onnxruntime-node", url: join(model.folder, "model.onnx"), threads };
   const isConverted = !isTflite(model.name);
-  if (isConverted && !options.litert) return { engine: "onnxruntime", url: "/model/model.onnx", threads };
+  const external = existsSync(join(model.folder, EXTERNAL_DATA)) && { externalData: EXTERNAL_DATA };
+  if (isConverted && !options.litert) return { engine: "onnxruntime", url: "/model/model.onnx", threads, ...external };
   if (isConverted) convertToLiteRt(model);
   const accelerator = options.backend === "webgpu" ? "webgpu" : "wasm";
   return { engine: "litert", url: "/model/model.tflite", threads, accelerator, isConverted };

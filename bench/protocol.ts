@@ -35,7 +35,7 @@ export interface ModelInfo {
 
 export type Contender =
   | { engine: "webkiln"; url: string; options: LoadOptions }
-  | { engine: "onnxruntime" | "onnxruntime-node" | "tfjs"; url: string; threads: number }
+  | { engine: "onnxruntime" | "onnxruntime-node" | "tfjs"; url: string; threads: number; externalData?: string }
   | LiteRtContender;
 
 export interface LiteRtContender {

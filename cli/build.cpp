@@ -70,12 +70,17 @@ std::vector<std::optional<Mistake>> find_mistakes_if_possible(const std::vector<
   }
 }
 
+std::optional<Tile> trial_tile(const std::vector<int>& at) {
+  return at.empty() ? std::nullopt : std::optional(Tile{at[0], at[1], at[2], at[3], at[4], at[5], at[6]});
+}
+
 BundleOptions bundle_options(const BuildArguments& arguments) {
   return {.backends = backends_to_build(arguments.backends),
           .weight_storage = parse_weight_storage(arguments.weights),
           .precision = parse_precision(arguments.precision),
           .native_architecture = parse_architecture(
               arguments.native_architecture.empty() ? os::linux_processor() : arguments.native_architecture),
+          .trial_tile = trial_tile(arguments.trial_tile),
           .states = arguments.states,
           .skipped_passes = skipped_passes(arguments.skipped_passes),
           .package_name = arguments.package_name,

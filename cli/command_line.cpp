@@ -81,6 +81,12 @@ void add_build(CLI::App& command, BuildArguments& build) {
   add_path(command, "--dump-ir", "DIR", build.ir_folder, "Write the graph as text after import and after each pass");
   add(command, "--skip-pass", "LIST", build.skipped_passes, "Leave out: all, or any of " + join(pass_names(), ", "))
       ->delimiter(',');
+  // For scripts/tune-tiles, and so hidden.
+  command.add_option("--trial-tile", build.trial_tile)
+      ->delimiter(',')
+      ->expected(7)
+      ->check(CLI::Range(1, 64))
+      ->group("");
 }
 
 CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {

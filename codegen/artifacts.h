@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <optional>
+#include "codegen/webgpu/tile.h"
 #include "transpiler/ir/custom.h"
 #include "transpiler/ir/graph.h"
 
@@ -26,6 +28,8 @@ struct TargetOptions {
   /// The model declares its state as float16, so a backend may store it so.
   bool has_half_state = false;
   Architecture native_architecture = Architecture::None;
+  /// For scripts/tune-tiles: the tile of every product on WebGPU.
+  std::optional<Tile> trial_tile;
 };
 
 struct GeneratedFile {

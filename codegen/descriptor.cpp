@@ -157,6 +157,7 @@ class DescriptorWriter {
                  {"work", registers_.reference(step.work)},
                  {"cost", registers_.reference(step.cost)},
                  {"id", step.report}};
+    if (step.gpu != GpuSize::Any) json["small"] = step.gpu == GpuSize::Small;
     if (!step.written.empty()) json["written"] = step.written;
     if (step.scratch != 0) json["scratch"] = registers_.reference(step.scratch);
     return json;

@@ -65,6 +65,7 @@ BackendArtifacts generate_for(Backend backend, const Target& target, const Graph
   };
   for_each_step<DispatchStep>(program.init, name_kernel);
   for_each_step<DispatchStep>(program.steps, [&](const DispatchStep& step) {
+    if (step.gpu == GpuSize::Small) return;
     name_kernel(step);
     artifacts.operations += estimate(step.cost);
   });

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "codegen/gpu_size.h"
 #include "codegen/statements/statement.h"
 #include "codegen/text_template.h"
 #include "transpiler/ir/graph.h"
@@ -58,6 +59,7 @@ struct Launch {
   Dim work;
   Dim scratch;
   Dim cost;
+  GpuSize gpu = GpuSize::Any;
 };
 
 /// The elements of `value` from the flat offset `start` on.

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "codegen/gpu_size.h"
 #include "transpiler/ir/operations.h"
 
 // The steps of a Program. runtime/src/descriptor.ts says how the runtime carries each one out.
@@ -25,12 +26,13 @@ struct DispatchStep {
   bool is_host = false;
   std::vector<BufferId> inputs;
   BufferId output = -1;
-  /// These five are as in the Launch.
+  /// These six are as in the Launch.
   std::set<int> written;
   std::vector<Dim> parameters;
   Dim work;
   Dim scratch;
   Dim cost;
+  GpuSize gpu = GpuSize::Any;
   /// Set when the kernel is a user's shader.
   std::shared_ptr<const CustomCall> custom;
   /// An index into `Program::reports`.

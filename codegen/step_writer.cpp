@@ -81,12 +81,18 @@ void StepWriter::add_kernels(const Node& node, const std::optional<std::string>&
 void StepWriter::add_launches(const std::vector<Launch>& launches, const Node& node,
                               const std::optional<std::string>& host_reason) {
   const bool on_host = host_reason.has_value();
+  // What runs at load is done the same way on every GPU.
+  bool any_ran_once = false;
   for (const Launch& launch : launches) {
+    const bool is_for_small = launch.gpu == GpuSize::Small;
+    if (is_for_small && any_ran_once) continue;
     const bool is_new = !has_home(launch.output);
-    const bool once = is_new && launch.written.empty() && runs_once(launch, on_host);
+    const bool once = is_new && !is_for_small && launch.written.empty() && runs_once(launch, on_host);
+    any_ran_once |= once;
     std::vector<Step>* const current = std::exchange(steps_, once ? &program_.init : steps_);
     DispatchStep step = dispatch_of(launch, node, launch.output, host_reason);
     step.output = is_new ? define(launch.output, on_host) : homes_.at(launch.output);
+    step.gpu = any_ran_once ? GpuSize::Any : launch.gpu;
     if (once) program_.buffers[step.output].is_permanent = true;
     emit(std::move(step));
     steps_ = current;
@@ -111,7 +117,9 @@ DispatchStep StepWriter::dispatch_of(const Launch& launch, const Node& node, Val
   for (const Value input : launch.inputs) step.inputs.push_back(operand(input, on_host));
   step.kernel = (on_host ? program_.host_kernels : program_.kernels).add(launch, node.origins);
   if (const auto* custom = node.as<Custom>()) step.custom = custom->call;
-  step.report = add_report(node, std::string(kind_name(node)), computed, host_reason);
+  // The report describes a large GPU's steps.
+  step.report = launch.gpu == GpuSize::Small ? static_cast<int>(program_.reports.size()) - 1
+                                             : add_report(node, std::string(kind_name(node)), computed, host_reason);
   return step;
 }
 

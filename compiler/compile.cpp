@@ -111,7 +111,8 @@ Report compile(const Reader& reader, const ModelOptions& model, const BundleOpti
   options.on_stage("generating");
   const TargetOptions target{.precision = options.precision.value_or(Precision::Single),
                              .has_half_state = has_half_state,
-                             .native_architecture = options.native_architecture};
+                             .native_architecture = options.native_architecture,
+                             .trial_tile = options.trial_tile};
   const Artifacts artifacts = generate(graph, {options.backends.begin(), options.backends.end()}, target, tools);
   if (tools.find_mistakes) check_user_code(artifacts, tools);
   options.on_stage("writing");

@@ -43,6 +43,7 @@ struct BundleOptions {
   std::optional<DType> weight_storage;
   std::optional<Precision> precision;
   Architecture native_architecture = Architecture::None;
+  std::optional<Tile> trial_tile;
   /// Each is INPUT=OUTPUT, or "auto".
   std::vector<std::string> states;
   std::set<std::string> skipped_passes;

@@ -33,7 +33,7 @@ async function loadWebkiln(url: string, options: LoadOptions): Promise<Engine> {
 }
 
 /** Its packages for the web and for Node have one API. */
-async function loadOnnxRuntime(url: string, threads: number, isNative: boolean): Promise<Engine> {
+async function loadOnnxRuntime(url: string, threads: number, isNative: boolean, path?: string): Promise<Engine> {
   const library = isNative
     ? "../node/node_modules/onnxruntime-node/dist/index.js"
     : "/packages/onnxruntime-web/dist/ort.wasm.min.mjs";
@@ -43,7 +43,8 @@ async function loadOnnxRuntime(url: string, threads: number, isNative: boolean):
   const provider = isNative
     ? { executionProviders: ["cpu"], intraOpNumThreads: threads }
     : { executionProviders: ["wasm"] };
-  const session = await ort.InferenceSession.create(url, { ...provider, logSeverityLevel: 3 });
+  const externalData = path ? [{ path, data: `/model/${path}` }] : [];
+  const session = await ort.InferenceSession.create(url, { ...provider, externalData, logSeverityLevel: 3 });
   return {
     path: `${ort.env.versions.web ?? ort.env.versions.node} x${ort.env.wasm.numThreads}`,
     async run(inputs) {
@@ -59,7 +60,12 @@ export function loadEngine(contender: Contender): Promise<Engine> {
       return loadWebkiln(contender.url, contender.options);
     case "onnxruntime":
     case "onnxruntime-node":
-      return loadOnnxRuntime(contender.url, contender.threads, contender.engine === "onnxruntime-node");
+      return loadOnnxRuntime(
+        contender.url,
+        contender.threads,
+        contender.engine === "onnxruntime-node",
+        contender.externalData,
+      );
     case "tfjs":
       return loadTensorFlow(contender.url, contender.threads);
     case "litert":

@@ -45,7 +45,10 @@ export function worstError(actual: Tensors, expected: Tensors): number {
 
 function cosineOf(a: Tensor, b: Tensor): number {
   const dot = (x: Tensor, y: Tensor) =>
-    Array.from(x.data, (value, at) => Number(value) * Number(y.data[at])).reduce((sum, term) => sum + term, 0);
+    Float64Array.from(x.data.keys(), (at) => Number(x.data[at]) * Number(y.data[at])).reduce(
+      (sum, term) => sum + term,
+      0,
+    );
   return dot(a, b) / Math.sqrt(dot(a, a) * dot(b, b));
 }
 

@@ -34,6 +34,8 @@ struct BuildArguments {
   std::string weights;
   std::string precision;
   std::string native_architecture;
+  /// A Tile's members, or nothing.
+  std::vector<int> trial_tile;
   std::vector<std::string> states;
   std::vector<std::string> skipped_passes;
   std::string ir_folder;

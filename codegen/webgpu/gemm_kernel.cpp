@@ -301,6 +301,7 @@ std::vector<Launch> gemm_launches(Graph& graph, const Node& node, const Outlets&
     for (Launch& launch : tiled_launches(graph, node, Sums::of(graph, node, outlets), tiling, precision)) {
       launch.work = launch.work * tiling.is_chosen;
       launch.cost = launch.cost * tiling.is_chosen;
+      launch.gpu = tiling.gpu;
       all.push_back(std::move(launch));
     }
   }

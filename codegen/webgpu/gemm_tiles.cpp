@@ -1,6 +1,5 @@
-// The tiles are the best of some 800, and their times are fitted to those of 150 layers of common networks on an H100.
-// None relies on a subgroup size or passes WebGPU's default limits. A smaller GPU would prefer the larger tiles sooner,
-// and loses only reuse.
+// scripts/tune-tiles times tiles and fits their figures. These are an H100's, and a small GPU is taken to have fewer of
+// the same cores. No tile relies on a subgroup size or passes WebGPU's default limits.
 
 #include "codegen/webgpu/gemm_tiles.h"
 
@@ -45,7 +44,10 @@ constexpr std::array kTilesWithDepthwise = {
 constexpr double kDepthwiseOutputTime = 5e-6;
 constexpr double kDepthwiseDispatchTime = 5;
 
-constexpr double kCores = 132;
+constexpr double kLargeGpuCores = 132;
+constexpr double kSmallGpuCores = 16;
+/// A product has other shaders for a small GPU only if the large one's would take this many times as long there.
+constexpr double kLeastLoss = 1.15;
 constexpr double kDispatchTime = 3;
 /// For each sum that a second dispatch adds up, and for each quad that a convolution gathers.
 constexpr double kPartialSumTime = 1.8e-6;
@@ -58,7 +60,7 @@ constexpr double kRunTime = 250;
 
 /// Where sizes come with the inputs, this tile takes over from the smaller ones once it has enough workgroups.
 constexpr int kForManyRows = 7;
-constexpr std::int64_t kEnoughGroups = 264;
+constexpr std::int64_t kEnoughGroupsEachCore = 2;
 
 /// Up to this many rows there is nothing to reuse, and all that counts is having many weights in flight.
 constexpr int kFewRows = 4;
@@ -87,11 +89,11 @@ struct Sizes {
   double depth;
 };
 
-double time_of(const TimedTile& timed, int parts, const Sizes& sizes) {
+double time_of(const TimedTile& timed, int parts, const Sizes& sizes, double cores) {
   const Tile& tile = timed.tile;
   const double groups =
       sizes.batches * std::ceil(sizes.rows / tile.rows()) * std::ceil(sizes.columns / 4 / tile.quads());
-  const double each_core = std::ceil(groups * parts / kCores);
+  const double each_core = std::ceil(groups * parts / cores);
   const double step = timed.step + (sizes.gathers ? kGatherTime * tile.rows() * tile.stage : 0);
   const double steps = std::ceil(sizes.depth / 4 / parts / tile.stage);
   const double adding = kDispatchTime + 1 + sizes.batches * sizes.rows * sizes.columns * parts * kPartialSumTime;
@@ -103,17 +105,18 @@ double time_of(const TimedTile& timed, int parts, const Sizes& sizes) {
 
 struct Timed {
   Tiling tiling;
+  int row = 0;
   double time = std::numeric_limits<double>::infinity();
 };
 
-Timed fastest(const std::vector<int>& offered, const Sizes& sizes) {
+Timed fastest(const std::vector<int>& offered, const Sizes& sizes, double cores) {
   Timed best;
   for (const int row : offered) {
     if (!sizes.is_static && row > kForManyRows) continue;
     for (const int parts : kPartCounts) {
       if (parts > 1 && sizes.depth / parts < kShallowestPart) break;
-      const double time = time_of(kTiles[row], parts, sizes);
-      if (time < best.time) best = {{kTiles[row].tile, parts}, time};
+      const double time = time_of(kTiles[row], parts, sizes, cores);
+      if (time < best.time) best = {{kTiles[row].tile, parts}, row, time};
     }
   }
   return best;
@@ -127,9 +130,11 @@ std::optional<Tile> simple_tile(const Gemm& gemm, const Sizes& sizes) {
   return is_tiny ? std::optional(kPlainAndDeep) : std::nullopt;
 }
 
-}  // namespace
+Timed fastest(const TileMenu::Offer& offer, const Sizes& sizes) {
+  return fastest(offer.tiles[sizes.gathers ? 1 : 0], sizes, offer.cores);
+}
 
-TileMenu::TileMenu(const Graph& graph) : keeps_state_(graph.body.parameters.size() > graph.inputs.size()) {
+TileMenu::Offer offer_for(const Graph& graph, double cores) {
   std::array<std::vector<Sizes>, 2> products;
   for_each_node(graph.body, [&](const Node& node) {
     const auto* gemm = node.as<Gemm>();
@@ -137,16 +142,17 @@ TileMenu::TileMenu(const Graph& graph) : keeps_state_(graph.body.parameters.size
   });
   const auto total_time = [&](std::size_t kind, const std::vector<int>& offered) {
     double total = 0;
-    for (const Sizes& sizes : products[kind]) total += fastest(offered, sizes).time;
+    for (const Sizes& sizes : products[kind]) total += fastest(offered, sizes, cores).time;
     return total;
   };
-  offered_[0].resize(kTiles.size());
-  std::iota(offered_[0].begin(), offered_[0].end(), 0);
-  offered_[1] = offered_[0];
-  const double affordable = kLeastSaving * (kRunTime + total_time(0, offered_[0]) + total_time(1, offered_[1]));
+  TileMenu::Offer offer{.cores = cores};
+  offer.tiles[0].resize(kTiles.size());
+  std::iota(offer.tiles[0].begin(), offer.tiles[0].end(), 0);
+  offer.tiles[1] = offer.tiles[0];
+  const double affordable = kLeastSaving * (kRunTime + total_time(0, offer.tiles[0]) + total_time(1, offer.tiles[1]));
 
-  for (std::size_t kind = 0; kind < offered_.size(); ++kind) {
-    std::vector<int>& offered = offered_[kind];
+  for (std::size_t kind = 0; kind < offer.tiles.size(); ++kind) {
+    std::vector<int>& offered = offer.tiles[kind];
     const auto time_without = [&](int row) {
       std::vector<int> others = offered;
       std::erase(others, row);
@@ -158,30 +164,13 @@ TileMenu::TileMenu(const Graph& graph) : keeps_state_(graph.body.parameters.size
       std::erase(offered, least_missed);
     }
   }
+  return offer;
 }
 
-std::optional<Tile> TileMenu::tile_with_depthwise(const Gemm& gemm) const {
+/// `is_left` is 1 in the runs that need a tile.
+std::vector<Tiling> tilings_from(const TileMenu::Offer& offer, const Gemm& gemm, Dim is_left) {
   const Sizes sizes(gemm);
-  if (!sizes.is_static || simple_tile(gemm, sizes)) return std::nullopt;
-  const auto time = [&](const TimedTile& timed) { return time_of(timed, 1, sizes); };
-  const TimedTile best = std::ranges::min(kTilesWithDepthwise, {}, time);
-  const double depthwise = kDepthwiseDispatchTime + sizes.rows * sizes.depth * kDepthwiseOutputTime;
-  return time(best) < depthwise + fastest(offered_[0], sizes).time ? std::optional(best.tile) : std::nullopt;
-}
-
-Dim TileMenu::takes_vector_kernel(const Gemm& gemm) const {
-  const Sizes sizes(gemm);
-  // Tokens come one at a time, and the pixels of an image do not.
-  const bool may_be_few = !gemm.patches && (sizes.rows <= kTypicalExtent || keeps_state_);
-  return may_be_few && simple_tile(gemm, sizes) != kPlain ? is_less(gemm.rows, kFewRows + 1) : 0;
-}
-
-std::vector<Tiling> TileMenu::tilings_for(const Gemm& gemm) const {
-  const Sizes sizes(gemm);
-  Dim is_left = 1 - takes_vector_kernel(gemm);
-  if (is_left == 0) return {};
-  if (const std::optional<Tile> tile = simple_tile(gemm, sizes)) return {{.tile = *tile, .is_chosen = is_left}};
-  const Tiling typical = fastest(offered_[gemm.patches ? 1 : 0], sizes).tiling;
+  const Tiling typical = fastest(offer, sizes).tiling;
   if (sizes.is_static) return {typical};
 
   // Sizes that come with the inputs get a tile for typical ones, and one for each extreme that needs its own.
@@ -194,9 +183,52 @@ std::vector<Tiling> TileMenu::tilings_for(const Gemm& gemm) const {
   const Tile& large = kTiles[kForManyRows].tile;
   if ((typical.tile != large || typical.parts > 1) && sizes.columns > large.quads() * 2) {
     const Dim groups = gemm.batches * floor_div(gemm.rows, large.rows()) * ceil_div(gemm.columns, large.quads() * 4);
-    add({large}, is_less(kEnoughGroups, groups + 1));
+    add({large}, is_less(kEnoughGroupsEachCore * std::llround(offer.cores), groups + 1));
   }
   add(typical, 1);
+  return tilings;
+}
+
+}  // namespace
+
+TileMenu::TileMenu(const Graph& graph, std::optional<Tile> trial)
+    : large_(offer_for(graph, kLargeGpuCores)),
+      small_(offer_for(graph, kSmallGpuCores)),
+      trial_(trial),
+      keeps_state_(graph.body.parameters.size() > graph.inputs.size()) {}
+
+std::optional<Tile> TileMenu::tile_with_depthwise(const Gemm& gemm) const {
+  const Sizes sizes(gemm);
+  if (!sizes.is_static || simple_tile(gemm, sizes)) return std::nullopt;
+  const auto time = [&](const TimedTile& timed) { return time_of(timed, 1, sizes, large_.cores); };
+  const TimedTile best = std::ranges::min(kTilesWithDepthwise, {}, time);
+  const double depthwise = kDepthwiseDispatchTime + sizes.rows * sizes.depth * kDepthwiseOutputTime;
+  return time(best) < depthwise + fastest(large_, sizes).time ? std::optional(best.tile) : std::nullopt;
+}
+
+Dim TileMenu::takes_vector_kernel(const Gemm& gemm) const {
+  const Sizes sizes(gemm);
+  // Tokens come one at a time, and the pixels of an image do not.
+  const bool may_be_few = !gemm.patches && (sizes.rows <= kTypicalExtent || keeps_state_);
+  return may_be_few && simple_tile(gemm, sizes) != kPlain ? is_less(gemm.rows, kFewRows + 1) : 0;
+}
+
+std::vector<Tiling> TileMenu::tilings_for(const Gemm& gemm) const {
+  const Sizes sizes(gemm);
+  const Dim is_left = 1 - takes_vector_kernel(gemm);
+  if (is_left == 0) return {};
+  if (const std::optional<Tile> tile = trial_ ? trial_ : simple_tile(gemm, sizes))
+    return {{.tile = *tile, .is_chosen = is_left}};
+  std::vector<Tiling> tilings = tilings_from(large_, gemm, is_left);
+  const Timed usual = fastest(large_, sizes);
+  const double on_small = time_of(kTiles[usual.row], usual.tiling.parts, sizes, small_.cores);
+  // A decoder's time goes into lone rows, which take no tile.
+  if (keeps_state_ || on_small < kLeastLoss * fastest(small_, sizes).time) return tilings;
+  for (Tiling& tiling : tilings) tiling.gpu = GpuSize::Large;
+  for (Tiling tiling : tilings_from(small_, gemm, is_left)) {
+    tiling.gpu = GpuSize::Small;
+    tilings.push_back(tiling);
+  }
   return tilings;
 }
 

@@ -34,7 +34,7 @@ bool has_outlet_kernel(const Node& node) {
 class WebGpuTarget final : public Target {
  public:
   WebGpuTarget(const Graph& graph, const TargetOptions& options)
-      : menu_(graph), separables_(find_separables(graph, menu_)), options_(options) {
+      : menu_(graph, options.trial_tile), separables_(find_separables(graph, menu_)), options_(options) {
     vectors_ = find_vector_fusions(*this, graph, menu_);
     decoding_ = find_decoding_fusions(*this, graph);
   }

@@ -101,6 +101,8 @@ export interface Dispatch {
   scratch?: Dim;
   /** Roughly the arithmetic operations in all, a multiply-add counting two. For profiles and for splitting work. */
   cost: Dim;
+  /** WebGPU: whether only a small GPU runs it, or only a large one. Left out, both do. */
+  small?: boolean;
   /** An index into the bundle's report, which names the model's nodes behind this step. */
   id: number;
 }

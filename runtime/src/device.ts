@@ -51,8 +51,8 @@ export interface Device {
   allocate(slot: number, bytes: number, keep: number): void;
   /** For devices where allocating is cheap: before input shapes change, each slot sized by them is released. */
   release?(slot: number): void;
-  /** Called once for each dispatch step, at load. */
-  bind(step: Dispatch): Launch;
+  /** Called once for each dispatch step, at load. Gives nothing for a step that is for another kind of GPU. */
+  bind(step: Dispatch): Launch | undefined;
 
   /** `data` has the CPU's array type for the tensor, is not empty, and must not be kept. */
   write(tensor: Tensor, at: number, data: TypedArray): void;

@@ -112,6 +112,7 @@ export class Program {
     const { tensors, kernels } = this.descriptor;
     const device = kernels[step.kernel].host ? slots.host : slots.device;
     const launch = device.bind(step);
+    if (!launch) return () => {};
     const used = step.operands.map((id) => tensors[id]).flatMap((tensor) => ("slot" in tensor ? tensor.slot : []));
     const meta = new Int32Array(step.meta.length);
     const call: Call = { meta, work: 0, scratch: 0, cost: 0, changed: true, moved: true };

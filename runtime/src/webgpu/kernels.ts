@@ -9,6 +9,9 @@ import { COMPUTE_STAGE } from "./usage.ts";
 /** What comes before a shader that uses the type `half`. It shares the first line, so that lines keep their numbers. */
 export const halfPrelude = (hasF16: boolean) => (hasF16 ? "enable f16;alias half=f16;" : "alias half=f32;");
 
+/** An adapter does not tell its size. These vendors' are mostly in phones and laptops, with a tenth of a card's cores. */
+const SMALL_GPUS = /apple|arm|broadcom|img|intel|qualcomm|samsung/;
+
 /** A step's buffers as they are now. */
 type Operands = (step: Dispatch) => GPUBufferBinding[];
 
@@ -26,6 +29,7 @@ export class Kernels {
   readonly useF16: boolean;
   readonly #device: GPUDevice;
   readonly #operands: Operands;
+  readonly #isSmall: boolean;
   /** These two are by kernel. */
   readonly #layouts: GPUBindGroupLayout[] = [];
   readonly #pipelines: GPUComputePipeline[] = [];
@@ -33,9 +37,10 @@ export class Kernels {
   constructor(device: GPUDevice, { kernels, init, steps }: Descriptor, operandsOf: Operands) {
     this.#device = device;
     this.#operands = operandsOf;
+    this.#isSmall = SMALL_GPUS.test(device.adapterInfo?.vendor);
     this.useF16 = device.features.has("shader-f16") && kernels.some(({ half }) => half);
     const dispatches = everyStep([...init, ...steps]).filter(
-      (step): step is Dispatch => step.op === "dispatch" && !kernels[step.kernel].host,
+      (step): step is Dispatch => step.op === "dispatch" && !kernels[step.kernel].host && step.small !== !this.#isSmall,
     );
     const uses = new Map(dispatches.map((step) => [step.kernel, step]));
     const compile = async ([kernel, step]: [number, Dispatch]) => {
@@ -58,7 +63,8 @@ export class Kernels {
     this.ready.catch(() => {});
   }
 
-  bind(step: Dispatch, queue: Queue): Launch {
+  bind(step: Dispatch, queue: Queue): Launch | undefined {
+    if (step.small === !this.#isSmall) return;
     const device = this.#device;
     const pipeline = this.#pipelines[step.kernel];
     const layout = this.#layouts[step.kernel];

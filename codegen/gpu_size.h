@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstdint>
+
+namespace webkiln {
+
+/// The GPUs that run a dispatch. Those for a small one follow those that they replace, and compute the same.
+enum class GpuSize : std::uint8_t { Any, Large, Small };
+
+}  // namespace webkiln
