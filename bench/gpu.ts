@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { messageOf } from "../runtime/src/platform.ts";
-import { type GpuMeasurement, type GpuTask, PEER_BUILDS } from "./gpu/protocol.ts";
+import { type GpuMeasurement, type GpuTask, PEER_BUILDS, type PeerBuild } from "./gpu/protocol.ts";
 import { bundleFolder, type CachedModel, compile, expandNames, faultOf, openModel } from "./host/models.ts";
 import { startTable } from "./host/table.ts";
 
@@ -15,7 +15,9 @@ A run includes the upload and the read-back. Of the peer's two WebGPU builds the
 A ratio above 1 favours webkiln. The default models are the group "gpu". A decoder is timed by the token.
 
   --seconds N     how long to time each (default 2)
+  --turns N       time each in N processes, in turns, and take its best (default 1)
   --f16           compile with --precision f16, and allow an error of 5e-2 in place of 1e-3
+  --into          have both copy each run's outputs into the same arrays
   --alone         leave the peer out
   --no-compile    use the bundles of the last run, in build/bundles
 
@@ -25,7 +27,9 @@ const { values: options, positionals } = parseArgs({
   allowPositionals: true,
   options: {
     seconds: { type: "string", default: "2" },
+    turns: { type: "string", default: "1" },
     f16: { type: "boolean" },
+    into: { type: "boolean" },
     alone: { type: "boolean" },
     "no-compile": { type: "boolean" },
     help: { type: "boolean" },
@@ -36,7 +40,13 @@ const TOLERANCE = options.f16 ? 5e-2 : 1e-3;
 const HEADINGS = ["webkiln ms", "peer ms", "ratio", "cold ms", "peer cold", "ratio", "dispatches", "peer's", "error"];
 
 function measure(contender: GpuTask["contender"], model: CachedModel, bundle: string): GpuMeasurement {
-  const task: GpuTask = { contender, model, bundle, seconds: Number(options.seconds) };
+  const task: GpuTask = {
+    contender,
+    model,
+    bundle,
+    seconds: Number(options.seconds),
+    reusesOutputs: Boolean(options.into),
+  };
   const { status, stdout, stderr } = spawnSync(
     process.execPath,
     [...process.execArgv, join(import.meta.dirname, "gpu/contender.ts"), JSON.stringify(task)],
@@ -52,10 +62,10 @@ function measure(contender: GpuTask["contender"], model: CachedModel, bundle: st
 }
 
 /** The best run and the best cold start among the builds that work. */
-function measurePeer(model: CachedModel): GpuMeasurement | undefined {
-  const builds = Object.keys(PEER_BUILDS).flatMap((build) => {
+function measurePeer(model: CachedModel): (GpuMeasurement & { build: PeerBuild }) | undefined {
+  const builds = (Object.keys(PEER_BUILDS) as PeerBuild[]).flatMap((build) => {
     try {
-      return [measure(build as GpuTask["contender"], model, "")];
+      return [{ ...measure(build, model, ""), build }];
     } catch (error) {
       console.log(`${model.name}: ${messageOf(error)}`);
       return [];
@@ -64,6 +74,12 @@ function measurePeer(model: CachedModel): GpuMeasurement | undefined {
   const [fastest] = builds.sort((a, b) => a.runMs - b.runMs);
   return fastest && { ...fastest, coldMs: Math.min(...builds.map(({ coldMs }) => coldMs)) };
 }
+
+const better = (a: GpuMeasurement, b: GpuMeasurement): GpuMeasurement => ({
+  ...a,
+  runMs: Math.min(a.runMs, b.runMs),
+  coldMs: Math.min(a.coldMs, b.coldMs),
+});
 
 function main(names: string[]): boolean {
   const printRow = startTable(names, HEADINGS);
@@ -74,8 +90,12 @@ function main(names: string[]): boolean {
       const model = openModel(name);
       const bundle = bundleFolder(model, `gpu-${PRECISION}`);
       if (!options["no-compile"]) compile(model, bundle, ["--backend", "webgpu", "--precision", PRECISION]);
-      const ours = measure("webkiln", model, bundle);
-      const peer = options.alone ? undefined : measurePeer(model);
+      let ours = measure("webkiln", model, bundle);
+      let peer = options.alone ? undefined : measurePeer(model);
+      for (let turn = 1; turn < Number(options.turns); turn++) {
+        ours = better(ours, measure("webkiln", model, bundle));
+        peer &&= { ...better(peer, measure(peer.build, model, "")), build: peer.build };
+      }
       const beside = (figure: "runMs" | "coldMs", digits: number) => [
         ours[figure].toFixed(digits),
         peer?.[figure].toFixed(digits) ?? "",

@@ -26,6 +26,7 @@ const start = performance.now();
 const engine = await loadEngine(task);
 const first = await engine.run(sets[0].inputs);
 const coldMs = performance.now() - start;
+let error = worstError(first, sets[0].outputs);
 
 // Inputs take turns, so that replaying a stale result would be caught.
 const expected = generation?.tokens ?? [];
@@ -38,7 +39,6 @@ for (const end = performance.now() + task.seconds * 1000; times.length < FEWEST_
   times.push(performance.now() - began);
 }
 
-let error = worstError(first, sets[0].outputs);
 for (const set of sets) error = Math.max(error, worstError(await engine.run(set.inputs), set.outputs));
 const tokens = await generate(engine, sets[0].inputs, expected.length);
 const difference = tokens.findIndex((token, index) => token !== expected[index]);

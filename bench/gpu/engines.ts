@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { InferenceSession, Tensor as PeerTensor } from "onnxruntime-web";
 import type { LoadOptions, Model, Tensor } from "../../runtime/src/api.ts";
+import { elementCount } from "../../runtime/src/dtypes.ts";
 import type { Engine } from "../page/engines.ts";
 import type { Tensors } from "../page/tensors.ts";
 import type { StoredTensor } from "../protocol.ts";
@@ -21,7 +22,9 @@ async function loadWebkiln(task: GpuTask): Promise<Engine> {
   );
   const model = await bundle.load({ backend: "webgpu" });
   const output = cacheNames(task);
-  if (output.length === 0) return { path: model.variant, run: (inputs) => model.run(inputs) };
+  const reused = task.reusesOutputs ? task.model.sets[0].outputs : [];
+  const into = Object.fromEntries(reused.map(({ name, shape }) => [name, new Float32Array(elementCount(shape))]));
+  if (output.length === 0) return { path: model.variant, run: (inputs) => model.run(inputs, { into }) };
   return {
     path: model.variant,
     async run(inputs) {
@@ -33,9 +36,14 @@ async function loadWebkiln(task: GpuTask): Promise<Engine> {
 }
 
 /** Graph capture, the peer's fastest mode, needs static shapes and the same GPU buffers in every run. */
-function replaying(ort: Peer, session: InferenceSession, device: GPUDevice, { model }: GpuTask): Engine["run"] {
+function replaying(
+  ort: Peer,
+  session: InferenceSession,
+  device: GPUDevice,
+  { model, reusesOutputs }: GpuTask,
+): Engine["run"] {
   const { STORAGE, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
-  const bytesOf = (shape: number[]) => shape.reduce((product, extent) => product * extent, 4);
+  const bytesOf = (shape: number[]) => 4 * elementCount(shape);
   const onGpu = ({ name, dtype, shape }: StoredTensor) => {
     const buffer = device.createBuffer({
       size: Math.ceil(bytesOf(shape) / 16) * 16,
@@ -49,6 +57,7 @@ function replaying(ort: Peer, session: InferenceSession, device: GPUDevice, { mo
   const bytes = bytesOf(output.shape);
   const feeds = Object.fromEntries(inputs.map(({ name, tensor }) => [name, tensor]));
   const staging = device.createBuffer({ size: bytes, usage: MAP_READ | COPY_DST });
+  const kept = reusesOutputs ? new Float32Array(bytes / 4) : undefined;
   return async (given) => {
     for (const { name, buffer } of inputs) device.queue.writeBuffer(buffer, 0, given[name].data as BufferSource);
     const results = await session.run(feeds);
@@ -56,7 +65,9 @@ function replaying(ort: Peer, session: InferenceSession, device: GPUDevice, { mo
     encoder.copyBufferToBuffer(results[output.name].gpuBuffer, 0, staging, 0, bytes);
     device.queue.submit([encoder.finish()]);
     await staging.mapAsync(GPUMapMode.READ);
-    const data = new Float32Array(staging.getMappedRange().slice(0));
+    const mapped = new Float32Array(staging.getMappedRange());
+    kept?.set(mapped);
+    const data = kept ?? mapped.slice();
     staging.unmap();
     return { [output.name]: { data, shape: output.shape, dtype: "float32" } };
   };

@@ -10,6 +10,8 @@ export interface GpuTask {
   contender: "webkiln" | PeerBuild;
   model: CachedModel;
   bundle: string;
+  /** Every run fills the same arrays, where it would make new ones. */
+  reusesOutputs: boolean;
   /** How long to keep timing runs. */
   seconds: number;
 }

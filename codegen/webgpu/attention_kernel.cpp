@@ -1,5 +1,8 @@
 #include "codegen/webgpu/attention_kernel.h"
 
+#include <algorithm>
+#include <cmath>
+#include "codegen/gpu_size.h"
 #include "codegen/webgpu/attention_functions.h"
 #include "transpiler/support/error.h"
 
@@ -13,11 +16,18 @@ constexpr int kStagedQuads = 8;
 
 constexpr std::int64_t kDeepestValue = 512;
 
-/// More queries a thread reuse each key and value more, once there are enough of them to fill the GPU.
+/// More queries a thread reuse each key and value more, and make fewer workgroups. The busiest core sets the time.
 int thread_queries_for(const Attention& attention) {
   const double queries = estimate(attention.batches * attention.queries);
-  if (queries >= 8192 && attention.value_depth.constant() <= 128) return 4;
-  return queries >= 2048 ? 2 : 1;
+  if (queries < 2048) return 1;
+  if (attention.value_depth.constant() > 128) return 2;
+  // Staging the keys and values takes as long as this many queries a thread do.
+  constexpr double kStaging = 1.2;
+  const auto time = [&](int each) {
+    const double groups = estimate(attention.batches) * std::ceil(estimate(attention.queries) / (each * kDown));
+    return std::ceil(groups / kLargeGpuCores) * (kStaging + each);
+  };
+  return std::ranges::min({4, 3, 2}, {}, time);
 }
 
 void declare_stages(Shader& shader, const Attention& attention, int tile_queries) {

@@ -6,15 +6,14 @@
 #include "codegen/gpu/shader_form.h"
 #include "codegen/webgpu/depthwise_kernel.h"
 #include "codegen/webgpu/finish_sums.h"
+#include "codegen/webgpu/fused_left.h"
+#include "codegen/webgpu/staging.h"
 #include "codegen/webgpu/window.h"
 #include "transpiler/ir/decompose.h"
 #include "transpiler/support/error.h"
 
 namespace webkiln {
 namespace {
-
-/// WebGPU's default 16 KiB of workgroup memory.
-constexpr int kWorkgroupQuads = 1024;
 
 /// Declares `locate` and `left` for any Gemm, from its definition.
 void declare_any_left(Shader& shader, const Node& node) {
@@ -42,14 +41,18 @@ void declare_any_left(Shader& shader, const Node& node) {
   shader.declare("fn left(batch: i32, at: vec3i, k: i32) -> vec4f { return left_at(batch, at.x, at.y, at.z, k); }\n");
 }
 
-/// Declares how the template reads its operands. Past the depth they are zero.
-void declare_readers(Shader& shader, const Node& node, const Node* depthwise) {
+/// Declares how the template reads its operands, which are zero past the depth, and returns what must be done first.
+/// `left` is the Depthwise or the Map that it computes as it reads, if there is one.
+std::string declare_readers(Shader& shader, const Node& node, const Node* left, const Tile& tile) {
+  std::string preparation;
   const Gemm& gemm = *node.as<Gemm>();
   // Up to this depth, the template's division in floats is exact.
   constexpr std::int64_t kDeepestPatch = 1 << 20;
   const bool is_windowed = gemm.patches && bounds(gemm.depth).high <= kDeepestPatch;
-  if (depthwise != nullptr) {
-    declare_depthwise_as_left(shader, *depthwise);
+  if (left != nullptr && left->as<Map>() != nullptr) {
+    preparation = declare_fused_left(shader, node, *left, tile);
+  } else if (left != nullptr) {
+    declare_depthwise_as_left(shader, *left);
   } else if (const auto channel_quads = is_windowed ? exact_div(gemm.patches->channels, 4) : std::nullopt) {
     const Patches& patches = gemm.patches.value();
     declare_window(shader, node.inputs[0], gemm.input, gemm.batches, patches);
@@ -66,33 +69,13 @@ void declare_readers(Shader& shader, const Node& node, const Node* depthwise) {
                   const Expr weight = at_indices(weights, {at[0], at[1], column});
                   return zero_past(at[1], gemm.depth, gemm.packed ? weight : zero_past(column, gemm.columns, weight));
                 });
+  return preparation;
 }
 
 /// A thread has a sum for each of its rows and each of its quads, named `sum@row@_@quad@`.
 std::string for_each_sum(const Tile& tile, std::string_view pattern) {
   return unrolled("quad", tile.thread_quads, unrolled("row", tile.thread_rows, pattern));
 }
-
-/// A tile's use of workgroup memory, in quads. It is kept small: it limits how many groups run at once, and
-/// SwiftShader's compile time grows with it.
-struct Staging {
-  Staging(const Tile& tile, Precision precision) : is_half(precision == Precision::Half && tile.stage > 0) {
-    const int one_sum_each = tile.slices > 1 ? tile.threads() : 0;
-    const int room = kWorkgroupQuads - (is_half ? one_sum_each : 0) - tile.stage * 4 * tile.quads();
-    // An odd pitch spreads the rows over the banks of workgroup memory.
-    pitch = tile.stage + (tile.stage > 0 && tile.rows() * (tile.stage + 1) <= room ? 1 : 0);
-    operands = tile.rows() * pitch + tile.stage * 4 * tile.quads();
-    sums = is_half ? one_sum_each : std::max(operands, one_sum_each);
-  }
-
-  /// Operands of another type than the sums cannot share their memory.
-  [[nodiscard]] std::string sums_name() const { return is_half ? "meeting" : "staged"; }
-
-  bool is_half;
-  int pitch = 0;
-  int operands = 0;
-  int sums = 0;
-};
 
 /// Multiplies this thread's slice of a stage. Halves are added up in float16 over one stage at most.
 std::string stage_product(const Tile& tile, bool is_half) {
@@ -219,12 +202,12 @@ std::string finish_sums(const Tile& tile) {
 }
 
 Launch product_launch(Graph& graph, const Node& node, const Sums& sums, const Tiling& tiling, Precision precision,
-                      const Node* depthwise = nullptr) {
+                      const Node* left) {
   const Tile& tile = tiling.tile;
   const Gemm& gemm = *node.as<Gemm>();
   Shader shader(graph, sums.output, {.stores_quads = sums.is_aligned()});
   declare_finish(graph, shader, sums);
-  declare_readers(shader, node, depthwise);
+  const std::string preparation = declare_readers(shader, node, left, tile);
   const Staging staging(tile, precision);
   if (staging.is_half) {
     shader.use_half();
@@ -240,22 +223,22 @@ Launch product_launch(Graph& graph, const Node& node, const Sums& sums, const Ti
   }
 
   const Dim depth_quads = ceil_div(gemm.depth, 4);
-  const std::string body =
-      fill_template("templates/webgpu/gemm.wgsl",
-                    {{"across", std::to_string(tile.across)},
-                     {"down", std::to_string(tile.down)},
-                     {"slices", std::to_string(tile.slices)},
-                     {"thread_rows", std::to_string(tile.thread_rows)},
-                     {"thread_quads", std::to_string(tile.thread_quads)},
-                     {"parts", shader.number(tiling.parts)},
-                     {"rows", shader.number(max(gemm.rows, 1))},
-                     {"quads", shader.number(sums.quads())},
-                     {"depth_quads", shader.number(depth_quads)},
-                     {"part_quads", shader.number(ceil_div(depth_quads, tiling.parts))},
-                     {"declare_sums", for_each_sum(tile, "var sum@row@_@quad@ = vec4f();")},
-                     {"multiply", tile.stage > 0 ? staged_product(graph, node, tile, staging) : direct_product(tile)},
-                     {"add_slices", tile.slices > 1 ? add_slices(tile, staging) : ""},
-                     {"finish", finish_sums(tile)}});
+  const std::string body = fill_template(
+      "templates/webgpu/gemm.wgsl",
+      {{"across", std::to_string(tile.across)},
+       {"down", std::to_string(tile.down)},
+       {"slices", std::to_string(tile.slices)},
+       {"thread_rows", std::to_string(tile.thread_rows)},
+       {"thread_quads", std::to_string(tile.thread_quads)},
+       {"parts", shader.number(tiling.parts)},
+       {"rows", shader.number(max(gemm.rows, 1))},
+       {"quads", shader.number(sums.quads())},
+       {"depth_quads", shader.number(depth_quads)},
+       {"part_quads", shader.number(ceil_div(depth_quads, tiling.parts))},
+       {"declare_sums", for_each_sum(tile, "var sum@row@_@quad@ = vec4f();")},
+       {"multiply", preparation + (tile.stage > 0 ? staged_product(graph, node, tile, staging) : direct_product(tile))},
+       {"add_slices", tile.slices > 1 ? add_slices(tile, staging) : ""},
+       {"finish", finish_sums(tile)}});
   const Dim tiles = ceil_div(gemm.rows, tile.rows()) * ceil_div(sums.quads(), tile.quads());
   return shader.finish(gemm.patches ? KernelKind::Conv : KernelKind::Gemm, body, tile.threads(),
                        gemm.batches * tiling.parts * tiles, cost_of(graph, node));
@@ -281,24 +264,32 @@ Launch adding_launch(Graph& graph, const Sums& sums, const Sums& partial, int pa
 }
 
 std::vector<Launch> tiled_launches(Graph& graph, const Node& node, const Sums& sums, const Tiling& tiling,
-                                   Precision precision) {
-  if (tiling.parts == 1) return {product_launch(graph, node, sums, tiling, precision)};
+                                   Precision precision, const Node* left) {
+  if (tiling.parts == 1) return {product_launch(graph, node, sums, tiling, precision, left)};
   Sums partial = sums;
   partial.place = {output_offset(sums.columns, {sums.batches, sums.rows, sums.columns}), sums.columns};
   partial.outlets.clear();
   partial.bias.reset();
   partial.epilogue = accumulator();
   partial.output = graph.new_value(DType::Float32, {sums.part_size * tiling.parts * tiling.is_chosen});
-  return {product_launch(graph, node, partial, tiling, precision), adding_launch(graph, sums, partial, tiling.parts)};
+  return {product_launch(graph, node, partial, tiling, precision, left),
+          adding_launch(graph, sums, partial, tiling.parts)};
 }
 
 }  // namespace
 
 std::vector<Launch> gemm_launches(Graph& graph, const Node& node, const Outlets& outlets, const TileMenu& menu,
-                                  Precision precision) {
+                                  Precision precision, const Node* left) {
+  Sums sums = Sums::of(graph, node, outlets);
+  if (left != nullptr) {
+    const auto sources = values_read(*left);
+    sums.input =
+        *std::ranges::min_element(sources, {}, [&](Value source) { return graph[source].constant.has_value(); });
+    sums.input_bindings = input_bindings(graph, {left, &node});
+  }
   std::vector<Launch> all;
   for (const Tiling& tiling : menu.tilings_for(*node.as<Gemm>())) {
-    for (Launch& launch : tiled_launches(graph, node, Sums::of(graph, node, outlets), tiling, precision)) {
+    for (Launch& launch : tiled_launches(graph, node, sums, tiling, precision, left)) {
       launch.work = launch.work * tiling.is_chosen;
       launch.cost = launch.cost * tiling.is_chosen;
       launch.gpu = tiling.gpu;

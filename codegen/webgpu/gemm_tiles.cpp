@@ -44,8 +44,6 @@ constexpr std::array kTilesWithDepthwise = {
 constexpr double kDepthwiseOutputTime = 5e-6;
 constexpr double kDepthwiseDispatchTime = 5;
 
-constexpr double kLargeGpuCores = 132;
-constexpr double kSmallGpuCores = 16;
 /// A product has other shaders for a small GPU only if the large one's would take this many times as long there.
 constexpr double kLeastLoss = 1.15;
 constexpr double kDispatchTime = 3;

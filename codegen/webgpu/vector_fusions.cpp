@@ -4,6 +4,7 @@
 
 #include "codegen/gpu/shader_form.h"
 #include "codegen/graph_queries.h"
+#include "codegen/webgpu/fused_left.h"
 #include "codegen/webgpu/shared_reductions.h"
 #include "codegen/webgpu/vector_weights.h"
 #include "transpiler/ir/decompose.h"
@@ -35,8 +36,13 @@ bool is_cheap(const Expr& body) {
 
 class FusionFinder {
  public:
-  FusionFinder(const Target& target, const Graph& graph, const TileMenu& menu)
-      : target_(target), graph_(graph), menu_(menu), readers_(count_readers(graph)), versions_(state_versions(graph)) {}
+  FusionFinder(const Target& target, const Graph& graph, const TileMenu& menu, Precision precision)
+      : target_(target),
+        graph_(graph),
+        menu_(menu),
+        precision_(precision),
+        readers_(count_readers(graph)),
+        versions_(state_versions(graph)) {}
 
   VectorFusions find() {
     for (const Region* region : all_regions(graph_)) {
@@ -68,8 +74,10 @@ class FusionFinder {
   }
 
   void add_product(const Node& node) {
-    if (is_vector(node) == 0 || target_.refusal(graph_, node)) return;
+    if (target_.refusal(graph_, node)) return;
     VectorFusion& fusion = found_.of_products[node.outputs[0]];
+    if (const auto map = maps_.find(node.inputs[0]); map != maps_.end()) map->second.products.push_back(&node);
+    if (is_vector(node) == 0) return;
     for (const Value source : sources_of(node.as<Gemm>()->epilogue)) {
       const auto gate = gates_.find(source);
       if (fusion.gate || gate == gates_.end() || !is_gate_of(graph_, *gate->second, node) ||
@@ -80,7 +88,6 @@ class FusionFinder {
       found_.taken_in.emplace(source, is_vector(node));
     }
     if (!fusion.gate && readers_[node.outputs[0].id] == 1 && can_wait(node)) gates_.emplace(node.outputs[0], &node);
-    if (const auto map = maps_.find(node.inputs[0]); map != maps_.end()) map->second.products.push_back(&node);
   }
 
   [[nodiscard]] bool can_compute(const Node& product, const Node& map) const {
@@ -101,10 +108,14 @@ class FusionFinder {
       const std::vector<const Node*>& products = candidate.products;
       if (products.empty() || std::ssize(products) != readers_[output.id] || !is_cheap(map.as<Map>()->body)) continue;
       const Dim when = is_vector(*products.front());
-      const auto suits = [&](const Node* product) { return is_vector(*product) == when && can_compute(*product, map); };
+      const auto suits = [&](const Node* product) {
+        return is_vector(*product) == when &&
+               (when != 0 || is_worth_fusing_left(graph_, *product, map, menu_, precision_)) &&
+               can_compute(*product, map);
+      };
       if (!std::ranges::all_of(products, suits)) continue;
       for (const Node* product : products) found_.of_products.at(product->outputs[0]).left = map;
-      found_.taken_in.emplace(output, when);
+      found_.taken_in.emplace(output, when == 0 ? 1 : when);
     }
     maps_.clear();
     gates_.clear();
@@ -113,6 +124,7 @@ class FusionFinder {
   const Target& target_;
   const Graph& graph_;
   const TileMenu& menu_;
+  Precision precision_;
   std::vector<int> readers_;
   StateVersions versions_;
   /// These two hold the nodes, by their outputs, since the last one that may have set a symbol.
@@ -131,8 +143,8 @@ std::vector<const Node*> VectorFusion::nodes_with(const Node& gemm) const {
   return nodes;
 }
 
-VectorFusions find_vector_fusions(const Target& target, const Graph& graph, const TileMenu& menu) {
-  return FusionFinder(target, graph, menu).find();
+VectorFusions find_vector_fusions(const Target& target, const Graph& graph, const TileMenu& menu, Precision precision) {
+  return FusionFinder(target, graph, menu, precision).find();
 }
 
 Expr fused_left_operand(const Graph& graph, const Node& gemm, const std::optional<Node>& left) {

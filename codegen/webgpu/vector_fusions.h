@@ -6,11 +6,12 @@
 #include "codegen/target.h"
 #include "codegen/webgpu/gemm_tiles.h"
 
-// A decoder's step is so short that each dispatch counts. So a product of few rows also does its neighbours' work.
+// A decoder's step is so short that each dispatch counts. So a product of few rows also does its neighbours' work. A
+// small tiled one may take in the Map before it, as fused_left.h says.
 
 namespace webkiln {
 
-/// The nodes that one Gemm's vector kernel computes too.
+/// The nodes that one Gemm's kernel computes too.
 struct VectorFusion {
   /// The Map, such as a norm, that makes its left operand.
   std::optional<Node> left;
@@ -27,7 +28,7 @@ struct VectorFusions {
   std::map<Value, Dim> taken_in;
 };
 
-VectorFusions find_vector_fusions(const Target& target, const Graph& graph, const TileMenu& menu);
+VectorFusions find_vector_fusions(const Target& target, const Graph& graph, const TileMenu& menu, Precision precision);
 
 /// A Gemm's left operand in shader form, with k on the column axis. It computes `left`, if there is one.
 Expr fused_left_operand(const Graph& graph, const Node& gemm, const std::optional<Node>& left);

@@ -35,7 +35,7 @@ class WebGpuTarget final : public Target {
  public:
   WebGpuTarget(const Graph& graph, const TargetOptions& options)
       : menu_(graph, options.trial_tile), separables_(find_separables(graph, menu_)), options_(options) {
-    vectors_ = find_vector_fusions(*this, graph, menu_);
+    vectors_ = find_vector_fusions(*this, graph, menu_, options.precision);
     decoding_ = find_decoding_fusions(*this, graph);
   }
 
@@ -88,11 +88,12 @@ class WebGpuTarget final : public Target {
       return {separable_launch(graph, product, stores.outlets, separable->second, options_.precision)};
     std::vector<Launch> all;
     const Dim is_vector = menu_.takes_vector_kernel(*node.as<Gemm>());
+    const VectorFusion fusion = found_in(vectors_.of_products, node.outputs[0]);
     if (is_vector != 0 && !vectors_.taken_in.contains(node.outputs[0])) {
-      const VectorFusion fusion = found_in(vectors_.of_products, node.outputs[0]);
       add_when(is_vector, vector_launch(graph, product, stores.outlets, fusion), all);
     }
-    std::ranges::move(gemm_launches(graph, product, stores.outlets, menu_, options_.precision),
+    const Node* left = is_vector == 0 && fusion.left ? &*fusion.left : nullptr;
+    std::ranges::move(gemm_launches(graph, product, stores.outlets, menu_, options_.precision, left),
                       std::back_inserter(all));
     return all;
   }

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include <algorithm>
 #include "passes/analysis.h"
 #include "transpiler/ir/expr_walk.h"
 #include "transpiler/ir/work.h"
@@ -20,7 +21,21 @@ bool is_elementwise(const Graph& graph, const Node& producer, const Node& reader
          reads_in_place(graph, body_of(reader), graph[reader.outputs[0]].shape, producer.outputs[0]);
 }
 
+/// Long reductions that are folded in their turn, as a group norm's channels are, can run side by side only if they are
+/// stored.
+bool would_nest_reductions(const Graph& graph, const Node& producer, const Node& reader) {
+  constexpr double kLongReduction = 128;
+  constexpr double kMuchWork = 1 << 15;
+  const Value stored = producer.outputs[0];
+  const double work = estimate(work_of(body_of(producer), graph[stored].shape));
+  const double results = estimate(element_count(graph[stored].shape));
+  return contains(body_of(producer), Op::Reduce) && work >= std::max(kMuchWork, kLongReduction * results) &&
+         estimate(element_count(graph[reader.outputs[0]].shape)) <= results &&
+         any_of(body_of(reader), [&](const Expr& x) { return x.op() == Op::Reduce && sources_of(x).contains(stored); });
+}
+
 bool saves_work(const Graph& graph, const Node& producer, const Node& reader, const Expr& fused) {
+  if (would_nest_reductions(graph, producer, reader)) return false;
   // Beyond the instructions, a stored value costs a trip through the caches and a dispatch.
   constexpr double kTrafficPerElement = 3;
   constexpr double kDispatch = 1000;

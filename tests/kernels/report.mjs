@@ -16,13 +16,13 @@ export function wasmKernels(bundle) {
   return backends.find(({ artifacts }) => artifacts.backend === "wasm").artifacts.steps.map(({ kernel }) => kernel);
 }
 
-/** The launches of a run, as inspect describes them, for wasm and for webgpu. It leaves out what runs at load. */
+/** The launches of a run, as inspect describes them, for wasm and for webgpu. It leaves out what runs at load, or only on a small GPU. */
 export function launchesOf({ folder }) {
   const read = (name) => JSON.parse(readFileSync(join(folder, name), "utf8"));
   const tuned = read("report.json").backends.filter(({ artifacts }) => /wasm|webgpu/.test(artifacts.backend));
   return tuned.map(({ artifacts, files }) => {
     const { steps } = read(files.find(({ role }) => role === "descriptor").name);
-    const launches = steps.filter(({ op }) => op === "dispatch" || op === "copy");
+    const launches = steps.filter(({ op, small }) => (op === "dispatch" && !small) || op === "copy");
     return { backend: artifacts.backend, steps: launches.map(({ id }) => artifacts.steps[id] ?? { kind: "copy" }) };
   });
 }
