@@ -51,7 +51,8 @@ std::optional<Launch> cpp_block_gemm(const code::Features& features, const Graph
   kernel.call("run_block_gemm", {code::record("BlockGemm", fields)});
 
   const cpu::scratch_layout::BlockGemm<Dim> scratch(min(gemm.rows, kBlockRows), gemm.depth);
-  return kernel.finish(KernelKind::BlockGemm, product_units(gemm, kBlockRows), scratch.size, cost_of(graph, node));
+  return kernel.finish(KernelKind::BlockGemm, product_units(gemm, kBlockRows, cpu::kBlockTileRows), scratch.size,
+                       cost_of(graph, node));
 }
 
 }  // namespace webkiln

@@ -161,7 +161,8 @@ Launch cpp_gemm(const code::Features& features, const Graph& graph, const Node& 
   const cpu::scratch_layout::Gemm<Dim> scratch(
       min(gemm.rows, block_rows(gemm)), gemm.depth,
       {.decodes = !gemm.packed, .gathers = gemm.patches.has_value(), .compacts = skips_zeros});
-  return kernel.finish(KernelKind::Gemm, product_units(gemm, block_rows(gemm)), scratch.size, cost_of(graph, node));
+  return kernel.finish(KernelKind::Gemm, product_units(gemm, block_rows(gemm), kTileRows), scratch.size,
+                       cost_of(graph, node));
 }
 
 }  // namespace webkiln

@@ -83,7 +83,8 @@ std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Gra
 
   // The processor decides the rest, so this takes the most: 16-bit numbers, and the widest registers.
   const cpu::scratch_layout::IntegerGemm<Dim> scratch(min(gemm.rows, rows), gemm.depth, 2, cpu::kMostStripColumns);
-  return kernel.finish(KernelKind::IntegerGemm, product_units(gemm, rows), scratch.size, cost_of(graph, original));
+  return kernel.finish(KernelKind::IntegerGemm, product_units(gemm, rows, cpu::kIntegerTileRows), scratch.size,
+                       cost_of(graph, original));
 }
 
 }  // namespace webkiln

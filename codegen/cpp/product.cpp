@@ -18,8 +18,19 @@ Dim batch_offset(const Graph& graph, std::optional<Value> value, const Dim& batc
   return Dim::axis(kBatchAxis, batches) * row_major_strides(graph[*value].shape)[0];
 }
 
-/// A thread that takes only some of a block's columns gathers its patches again.
-std::int64_t unit_columns(const Gemm& gemm) { return gemm.patches ? 128 : 32; }
+/// Threads that share out rows keep the same part of an image from layer to layer, and prepare each row once, but all
+/// read all the weights. A thread that takes only some of a block's columns gathers its patches again.
+std::int64_t unit_columns(const Gemm& gemm) {
+  constexpr double kFewestRows = 40;
+  constexpr double kMostWeights = 1 << 18;
+  const double rows = estimate(gemm.rows);
+  const bool has_few_weights =
+      estimate(gemm.depth * gemm.columns) <= kMostWeights && estimate(gemm.columns) <= 6 * rows;
+  if (static_shape({gemm.columns}) && gemm.columns != 0 && rows >= kFewestRows && has_few_weights &&
+      (gemm.packed || gemm.input_is_quantized))
+    return 0;
+  return gemm.patches ? 128 : 32;
+}
 
 }  // namespace
 
@@ -85,7 +96,10 @@ code::Fields product_fields(CppKernel& kernel, const Node& node, std::string_vie
           {"epilogue", epilogue}};
 }
 
-Dim product_units(const Gemm& gemm, std::int64_t block_rows) {
+Dim row_units(const Dim& rows, std::int64_t tile_rows) { return max(floor_div(rows, tile_rows), min(rows, 1)); }
+
+Dim product_units(const Gemm& gemm, std::int64_t block_rows, std::int64_t tile_rows) {
+  if (unit_columns(gemm) == 0) return gemm.batches * row_units(gemm.rows, tile_rows);
   return gemm.batches * ceil_div(gemm.rows, block_rows) * ceil_div(gemm.columns, unit_columns(gemm));
 }
 

@@ -22,6 +22,9 @@ code::Fields product_fields(CppKernel& kernel, const Node& node, std::string_vie
                             std::optional<Value> panels, std::int64_t block_rows,
                             const std::vector<std::pair<std::string_view, std::optional<Value>>>& more_panels = {});
 
-Dim product_units(const Gemm& gemm, std::int64_t block_rows);
+Dim product_units(const Gemm& gemm, std::int64_t block_rows, std::int64_t tile_rows);
+
+/// The units of one batch, where they are tiles of rows.
+Dim row_units(const Dim& rows, std::int64_t tile_rows);
 
 }  // namespace webkiln

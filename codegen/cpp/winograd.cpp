@@ -148,9 +148,10 @@ std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, c
       {"epilogue", epilogue}};
   kernel.call(side == 2 ? "run_winograd_2" : "run_winograd_4", {code::record("Winograd", fields)});
   const cpu::scratch_layout::Winograd<Dim> scratch(min(tile_count(gemm, side), block_tiles), channels, points);
+  const Dim units = gemm.columns.constant() > kStrip ? tile_blocks * ceil_div(gemm.columns, kStrip)
+                                                     : row_units(tile_count(gemm, side), cpu::kTileRows);
   return {cpp_map(features, graph, weights, {weights.outputs[0]}),
-          kernel.finish(KernelKind::Winograd, tile_blocks * ceil_div(gemm.columns, kStrip), scratch.size,
-                        cost_of(graph, node))};
+          kernel.finish(KernelKind::Winograd, units, scratch.size, cost_of(graph, node))};
 }
 
 }  // namespace webkiln

@@ -9,7 +9,7 @@ struct GemmOperands {
   float* output;
 };
 
-/// A unit is `unit_columns` columns of one of a batch's `row_blocks`, columns first.
+/// Its units are a Blocking's.
 struct Gemm {
   int rows, columns, depth;
   int input_stride, output_stride;

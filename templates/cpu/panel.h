@@ -57,27 +57,33 @@ struct Product {
 
 void multiply(const Product& product);
 
-/// A unit is `unit_columns` columns of one of a batch's `row_blocks`, columns first.
+/// A unit is `unit_columns` columns of one of a batch's `row_blocks`, columns first. Where that is 0, a unit is all
+/// columns of one tile of rows, and a batch's last takes the rows left over.
 struct Blocking {
   int rows, columns, row_blocks, unit_columns;
   int tile_rows = kTileRows;
 };
 
-/// Calls `run(batch, top, bottom, left, right)`. Neighbouring units of one block run as one, so that its rows are
-/// prepared once.
+/// Calls `run(batch, top, bottom, left, right)`. Neighbouring units run as one block where they can, so that its rows
+/// are prepared once and its weights read once.
 template <typename Run>
 INLINE void for_each_block(const Blocking& blocking, int begin, int end, const Run& run) {
   const auto [rows, columns, row_blocks, unit_columns, tile_rows] = blocking;
-  const int across = ceil_div(columns, unit_columns);
   const int block_rows = round_up(ceil_div(rows, row_blocks), tile_rows);
+  const bool is_by_rows = unit_columns == 0;
+  const int across = is_by_rows ? max(rows / tile_rows, 1) : ceil_div(columns, unit_columns);
   for (int unit = begin; unit < end;) {
-    const int block = unit / across;
-    const int stop = min(end, (block + 1) * across);
-    const int top = block % row_blocks * block_rows;
-    if (top < rows) {
-      run(block / row_blocks, top, min(top + block_rows, rows), unit % across * unit_columns,
-          min((stop - block * across) * unit_columns, columns));
+    const int line = unit / across;
+    const int first = unit - line * across;
+    const int stop = min(end - line * across, across);
+    int top = is_by_rows ? first * tile_rows : line % row_blocks * block_rows;
+    const int bottom = is_by_rows ? (stop == across ? rows : stop * tile_rows) : min(top + block_rows, rows);
+    while (top < bottom) {
+      const int height = round_up(ceil_div(bottom - top, ceil_div(bottom - top, block_rows)), tile_rows);
+      run(is_by_rows ? line : line / row_blocks, top, min(top + height, bottom), first * unit_columns,
+          is_by_rows ? columns : min(stop * unit_columns, columns));
+      top += height;
     }
-    unit = stop;
+    unit += stop - first;
   }
 }

@@ -4,7 +4,8 @@
 
 #include "panel.h"
 
-/// A unit is one strip of one of the `tile_blocks`, strips first. Both channel counts are multiples of the lanes.
+/// A unit is one strip of one of the `tile_blocks`, strips first, or a few tiles if there is one strip.
+/// Both channel counts are multiples of the lanes.
 struct Winograd {
   const float* input;
   /// [strips, (side + 2)^2, panels of a strip, input channels, kPanelWidth].

@@ -38,7 +38,7 @@ function help(board: Int32Array, thread: number, kernels: WasmKernel[]): unknown
   for (let turn = 0; turn < threads; turn++) {
     const share = SHARES + ((thread + turn) % threads) * LINE;
     for (let left = Atomics.load(board, share); left > 0; left = Atomics.load(board, share)) {
-      const units = Math.min(left, Math.max(board[LEAST], Math.min(board[MOST], left >> 1)));
+      const units = Math.min(board[MOST], left < 2 * board[LEAST] ? left : (left + 1) >> 1);
       if (Atomics.compareExchange(board, share, left, left - units) !== left) continue;
       const begin = board[share + 1] - left;
       try {

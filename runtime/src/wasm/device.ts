@@ -11,6 +11,8 @@ import type { Threading } from "./threading.ts";
 
 /** Arithmetic that takes about as long as handing it to another thread. */
 const THREAD_WORTHY_COST = 1e5;
+/** A template reads its weights, or prepares its rows, again in every call. */
+const TEMPLATE_PIECE_COST = 5e6;
 /**
  * V8 starts a function in its baseline tier, optimises it in the background once it has run a while, and switches only
  * at the next call. So until a map has done WARM_COST of arithmetic, a call does no more than COLD_CALL_COST. The
@@ -95,8 +97,8 @@ export function createKernelDevice(
     const most = costSoFar[index] < WARM_COST ? unitsCosting(COLD_CALL_COST) : work;
     costSoFar[index] += cost;
     if (pool && pool.threads > 1 && work > 1 && cost >= 2 * THREAD_WORTHY_COST) {
-      // A template prepares a block's rows again in every call that shares the block, so pieces stay large.
-      const least = Math.min(most, Math.max(unitsCosting(THREAD_WORTHY_COST), Math.floor(work / (4 * threads))));
+      const piece = descriptor.kernels[index].kind === "map" ? THREAD_WORTHY_COST : TEMPLATE_PIECE_COST;
+      const least = Math.min(most, Math.max(unitsCosting(piece), Math.floor(work / (4 * threads))));
       pool.run(instance.kernels, { kernel: index, meta, work, least, most, scratch: scratchAddress, scratchStride });
       return;
     }
