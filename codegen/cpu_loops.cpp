@@ -28,6 +28,12 @@ bool gains_from_wide_lanes(FunctionBuilder& f, const Expr& element) {
   return (is_pool || f.features().has_wide_registers) && f.suits_wide_lanes(element) && f.stays_in_vectors(element);
 }
 
+/// As ArgMax's result is: found in 32 bits, which have vectors, and stored in 64.
+bool is_widened_reduction(const Expr& element) {
+  return bit_width(element.type()) == 64 && element.op() == Op::Cast && element.operand(0).type() == DType::Int32 &&
+         contains(element, Op::Reduce);
+}
+
 /// Where long rows gather from a value that lies consecutively along another axis, that axis.
 std::optional<std::size_t> transposed_axis(const LoopNest& nest) {
   const int last = static_cast<int>(nest.shape.size()) - 1;
@@ -105,6 +111,21 @@ void store_run(FunctionBuilder& f, const Formula& to, const Expr& begin, const E
     });
   }
   if (f.lanes() > 1 && bit_width(type) <= 32) store_steps(true);
+  if (const Expr first = element(0); f.lanes() > 1 && is_widened_reduction(first)) {
+    const Dim vectors = floor_div(extent, f.lanes());
+    const auto narrow = [&](const Dim& count) { return element(count * f.lanes() + f.lane()).operand(0); };
+    if (bounds(vectors).high > 0 && f.stays_in_vectors(narrow(f.index(code::literal(0), vectors)))) {
+      const Formula start = f.scalar(done / f.lanes());
+      f.loop(start, f.scalar(end / f.lanes()), vectors, [&](const Dim& count) {
+        const Formula values = f.let(f.vector(narrow(count)));
+        for (int lane = 0; lane < f.lanes(); ++lane) {
+          const Expr value = cast(type, f.local(lane_of(values, code::literal(lane))));
+          f.store(to, f.scalar(offset(count * f.lanes()) + lane), f.scalar(value));
+        }
+      });
+      done = end / f.lanes() * f.lanes();
+    }
+  }
   store_steps(false);
 }
 

@@ -44,6 +44,23 @@ std::optional<Expr> decided_comparison(const Expr& comparison) {
   return std::nullopt;
 }
 
+/// Of two nested reductions of one kind, as over a transposed view, makes the inner one walk along memory.
+Expr along_memory(const Expr& outer) {
+  const Expr& inner = outer.operand(0);
+  const auto is_whole = [](const Expr& x) { return same(x.operand(1), extent_of(x)); };
+  if (inner.op() != Op::Reduce || inner->combine != outer->combine || !is_whole(outer) || !is_whole(inner))
+    return outer;
+  const int axis = outer->dim.as_atom()->id;
+  const auto walks = [&](int along) {
+    return any_of(inner, [&](const Expr& x) {
+      return x.op() == Op::Load && x.operand(0).op() == Op::Index && stride_along(x.operand(0)->dim, along) == Dim(1);
+    });
+  };
+  if (has_axis(extent_of(inner), axis) || !walks(axis) || walks(inner->dim.as_atom()->id)) return outer;
+  return with_operands(inner,
+                       {along_memory(with_operands(outer, {inner.operand(0), outer.operand(1)})), inner.operand(1)});
+}
+
 Expr legal_node(const Graph& graph, const Expr& original, const std::vector<Expr>& operands, IntegerWidth width) {
   const DType type = legal_type(original.type(), width);
   switch (original.op()) {
@@ -65,7 +82,7 @@ Expr legal_node(const Graph& graph, const Expr& original, const std::vector<Expr
     }
     case Op::BitCast: return bit_cast(type, operands[0]);
     case Op::Reduce: {
-      const Expr total = with_operands(original, operands);
+      const Expr total = along_memory(with_operands(original, operands));
       const Op combine = original->combine;
       if (combine == Op::Add || combine == Op::Mul || !is_narrow(original.type())) return wrap(original.type(), total);
       return binary(combine, total, cast(type, identity_of(combine, original.type())));

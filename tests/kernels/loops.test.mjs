@@ -26,3 +26,26 @@ testGraph(
     },
   },
 );
+
+{
+  const [channels, pixels] = [5, 23];
+  const x = tabulate(channels * pixels, (at) => (at * 37) % 11);
+  const across = (pixel) => tabulate(channels, (channel) => x[channel * pixels + pixel]);
+  testGraph(
+    "ArgMax over planes, in whole vectors and the rest, and extremes of a transposed view",
+    `g (float[${channels},${pixels}] x) => (int64[${pixels}] y, float least, float total) {
+      y = ArgMax<axis = 0, keepdims = 0>(x)
+      turned = Transpose(x)
+      least = ReduceMin<keepdims = 0>(turned)
+      total = ReduceSum<keepdims = 0>(turned)
+    }`,
+    {
+      inputs: { x },
+      outputs: {
+        y: tabulate(pixels, (pixel) => across(pixel).indexOf(Math.max(...across(pixel)))),
+        least: [Math.min(...x)],
+        total: [x.reduce((a, b) => a + b)],
+      },
+    },
+  );
+}
