@@ -75,6 +75,13 @@ std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Gra
   fields.emplace_back("has_unsigned_weights", code::truth(is_unsigned(graph[encoding.codes].dtype)));
   fields.emplace_back("rounds_input", code::truth(!gemm.input_is_quantized));
   fields.emplace_back("rounds_output", code::truth(output_scale.has_value()));
+  // Padding is zeros.
+  const Limits limits = clamp_of(graph, node.inputs[0]);
+  const double least = std::min(limits.low, 0.0);
+  const bool is_known = output_scale && std::max(limits.high, 0.0) - least <= 255 && least == std::floor(least) &&
+                        encoding.zero_point.number == (is_unsigned(graph[encoding.codes].dtype) ? 128 : 0);
+  fields.emplace_back("has_known_input", code::truth(is_known));
+  fields.emplace_back("least_input", kernel.parameter(is_known ? std::llround(least) : 0));
   fields.emplace_back("describe", kernel.callback("describe", [&](code::FunctionBuilder& f) {
     build_describe(f, gemm, kernel.legal(zero_point_at(graph, encoding, at)),
                    kernel.legal(output_scale.value_or(scale_at(graph, encoding, at))));

@@ -48,6 +48,20 @@ bool can_skip_zeros(const code::Features& features, const Graph& graph, const Ge
          std::ranges::all_of(sources_of(gemm.weights), is_finite);
 }
 
+Limits clamp_of(const Graph& graph, Value value) {
+  Limits limits;
+  for_each_node(graph.body, [&](const Node& node) {
+    if (node.outputs.size() != 1 || node.outputs[0] != value || exprs_of(node).empty()) return;
+    Expr last = *exprs_of(node).back();
+    if (last.op() == Op::Min) {
+      limits.high = constant_value(last.operand(1)).value_or(limits.high);
+      last = Expr(last.operand(0));
+    }
+    if (last.op() == Op::Max) limits.low = constant_value(last.operand(1)).value_or(limits.low);
+  });
+  return limits;
+}
+
 bool has_fixed_weights(const Graph& graph, const Gemm& gemm) {
   return static_shape({gemm.batches, gemm.depth, gemm.columns}) && !has_symbol(gemm.weights) &&
          std::ranges::all_of(sources_of(gemm.weights),

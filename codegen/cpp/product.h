@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include "codegen/cpp/cpp_kernel.h"
 
 // What the kernels for a Gemm share.
@@ -8,6 +9,14 @@ namespace webkiln {
 
 /// Whether the library may skip the zeros of the Gemm's input. Wide registers multiply faster than they could skip.
 bool can_skip_zeros(const code::Features& features, const Graph& graph, const Gemm& gemm);
+
+struct Limits {
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+};
+
+/// What `value` is clipped to as it is computed. After a ReLU, about half of it is zeros.
+Limits clamp_of(const Graph& graph, Value value);
 
 /// Whether the weights are known at load, in a known size.
 bool has_fixed_weights(const Graph& graph, const Gemm& gemm);

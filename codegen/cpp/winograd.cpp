@@ -42,18 +42,6 @@ bool is_candidate(const Graph& graph, const Gemm& gemm) {
          gemm.columns.constant() % lanes == 0 && gemm.patches->channels.constant() % lanes == 0;
 }
 
-/// Whether `value` comes out of a ReLU, so that about half of it is zeros.
-bool is_rectified(const Graph& graph, Value value) {
-  bool found = false;
-  for_each_node(graph.body, [&](const Node& node) {
-    if (node.outputs.size() != 1 || node.outputs[0] != value || exprs_of(node).empty()) return;
-    Expr last = *exprs_of(node).back();
-    if (last.op() == Op::Min) last = Expr(last.operand(0));
-    found = last.op() == Op::Max && constant_value(last.operand(1)) == 0;
-  });
-  return found;
-}
-
 /// The side of the tile that takes the least time, or 0 for the direct product. Time is counted in multiply-adds.
 std::int64_t best_side(const Gemm& gemm) {
   constexpr double kPerStreamedWeight = 9;
@@ -117,7 +105,7 @@ std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, c
   // deep in a trained network, where the transformed weights take most memory.
   constexpr double kFewTiles = 16;
   if ((side == 2 || estimate(tile_count(gemm, side)) <= kFewTiles) && gemm.columns.constant() >= 2 * kStrip &&
-      can_skip_zeros(features, graph, gemm) && is_rectified(graph, node.inputs[0]))
+      can_skip_zeros(features, graph, gemm) && clamp_of(graph, node.inputs[0]).low == 0)
     return {};
   const Node weights = transformed_weights(graph, node, side);
 

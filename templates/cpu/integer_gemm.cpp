@@ -119,12 +119,30 @@ __attribute__((noinline)) Floats measure_rows(const TileRows rows, bool rounds_i
 }
 
 template <int Words>
-__attribute__((noinline)) void stage_tile(const TileRows rows, bool rounds_input, ByteDot kind, Tile& tile) {
-  const Floats least = measure_rows(rows, rounds_input, tile);
+__attribute__((noinline)) void stage_tile(const TileRows rows, const IntegerGemm& gemm, ByteDot kind, Tile& tile) {
+  const Floats least = gemm.has_known_input ? splat(static_cast<float>(gemm.least_input)) : measure_rows(rows, gemm.rounds_input, tile);
   // Bytes are made signed, and then lose their sign if the processor's dot product wants none.
   const Ints centres = Words == 1 ? bit_cast<Ints>(least + (kRounder + 128)) : splat(bit_cast<i32>(kRounder));
   const int flip = kind == ByteDot::Unsigned ? 128 : 0;
   store(tile.offsets, centres - (bit_cast<i32>(kRounder) + (Words == 1 ? flip : 0)));
+  Floats rounder = splat(kRounder);
+  Ints flips = splat(flip * 0x01010101);
+  pin(rounder), pin(flips);
+  const auto stage = [&](const auto& code) __attribute__((always_inline)) {
+    i32* to = tile.words();
+    rows.for_each_group([&](const Group& group) __attribute__((always_inline)) {
+      const Ints upper = narrow_to_halves(code(0, group[0]), code(1, group[1]));
+      const Ints lower = narrow_to_halves(code(2, group[2]), code(3, group[3]));
+      if constexpr (Words == 1) {
+        store(to, narrow_to_bytes(upper, lower) ^ flips);
+      } else {
+        store(to, __builtin_shufflevector(upper, lower, 0, 2, 4, 6));
+        store(to + kIntegerTileRows, __builtin_shufflevector(upper, lower, 1, 3, 5, 7));
+      }
+      to += Words * kIntegerTileRows;
+    });
+  };
+  if (gemm.has_known_input) return stage([&](int /*row*/, Floats x) { return bit_cast<Ints>(x + rounder) - centres; });
   const Floats inverses = 1.0F / load(tile.steps);
   Floats scales[kIntegerTileRows];
   Ints taken[kIntegerTileRows];
@@ -133,22 +151,7 @@ __attribute__((noinline)) void stage_tile(const TileRows rows, bool rounds_input
     pin(scales[row] = splat(inverses[row]));
     pin(taken[row] = splat(centres[row]));
   }
-  Floats rounder = splat(kRounder);
-  Ints flips = splat(flip * 0x01010101);
-  pin(rounder), pin(flips);
-  i32* to = tile.words();
-  rows.for_each_group([&](const Group& group) __attribute__((always_inline)) {
-    const auto code = [&](int row) { return bit_cast<Ints>(group[row] * scales[row] + rounder) - taken[row]; };
-    const Ints upper = narrow_to_halves(code(0), code(1));
-    const Ints lower = narrow_to_halves(code(2), code(3));
-    if constexpr (Words == 1) {
-      store(to, narrow_to_bytes(upper, lower) ^ flips);
-    } else {
-      store(to, __builtin_shufflevector(upper, lower, 0, 2, 4, 6));
-      store(to + kIntegerTileRows, __builtin_shufflevector(upper, lower, 1, 3, 5, 7));
-    }
-    to += Words * kIntegerTileRows;
-  });
+  stage([&](int row, Floats x) { return bit_cast<Ints>(x * scales[row] + rounder) - taken[row]; });
 }
 
 /// Some neighbouring columns, and what turns their integer sums into results.
@@ -168,6 +171,8 @@ struct Strip {
   /// Whether any of the shifts is not zero.
   bool is_shifted;
   bool rounds_output;
+  /// Whether all rows have the same offset.
+  bool is_uniform;
   Clamp clamp;
 };
 
@@ -258,9 +263,14 @@ template <int Words, int Lanes>
 __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
   using Half = Vector<i32, Lanes>;
   Tile* tile = strip.tiles;
+  i32 starts[2 * Lanes];
+  for (int i = 0; i < 2 * Lanes; i += Lanes) store(starts + i, load_as<Lanes>(strip.weight_sums + i) * tile->offsets[0]);
   for (int top = 0; top < strip.rows; top += kIntegerTileRows) {
     Half sums[kIntegerTileRows][2] = {};
-    if constexpr (Words == 1) {
+    if (Words == 1 && strip.is_uniform) {
+#pragma unroll
+      for (int i = 0; i < 2 * kIntegerTileRows; ++i) sums[i / 2][i % 2] = load_as<Lanes>(starts + i % 2 * Lanes);
+    } else if (Words == 1) {
 #pragma unroll
       for (int i = 0; i < 2 * kIntegerTileRows; ++i) {
         sums[i / 2][i % 2] = load_as<Lanes>(strip.weight_sums + i % 2 * Lanes) * tile->offsets[i / 2];
@@ -365,6 +375,7 @@ __attribute__((noinline)) void run_block(const IntegerGemm& gemm, ByteDot kind, 
   strip.output_stride = gemm.output_stride;
   strip.flip = gemm.has_unsigned_weights ? -128 : 0;
   strip.rounds_output = gemm.rounds_output;
+  strip.is_uniform = gemm.has_known_input;
   strip.clamp = gemm.clamp;
 
   Tile* tile = strip.tiles;
@@ -374,7 +385,7 @@ __attribute__((noinline)) void run_block(const IntegerGemm& gemm, ByteDot kind, 
     if (gemm.patches != nullptr)
       gather_patches(*gemm.patches, operands.input, gemm.input_stride, row, row + count, scratch, stride);
     stage_tile<Words>({gemm.patches != nullptr ? scratch : operands.input + row * stride, stride, count, gemm.depth},
-                      gemm.rounds_input, kind, *tile);
+                      gemm, kind, *tile);
   }
 
   const auto move_to = [&](int column, int panels, int apart) {

@@ -49,7 +49,7 @@ RECORD(Gemm) PRODUCT(Gemm) FIELD(Gemm, skips_zeros) FIELD(Gemm, decode) FIELD(Ge
 
 RECORD(IntegerGemmOperands) OPERANDS(IntegerGemmOperands)
 RECORD(IntegerGemm) PRODUCT(IntegerGemm) FIELD(IntegerGemm, has_unsigned_weights) FIELD(IntegerGemm, describe)
-FIELD(IntegerGemm, rounds_input) FIELD(IntegerGemm, rounds_output)
+FIELD(IntegerGemm, rounds_input) FIELD(IntegerGemm, rounds_output) FIELD(IntegerGemm, has_known_input) FIELD(IntegerGemm, least_input)
 
 RECORD(BlockGemmOperands) OPERANDS(BlockGemmOperands) FIELD(BlockGemmOperands, scales)
 RECORD(BlockGemm) PRODUCT(BlockGemm)
