@@ -3,9 +3,9 @@
 #include <cmath>
 #include "codegen/cpp/cpp_launches.h"
 #include "codegen/cpp/product.h"
+#include "codegen/cpp/rescaling.h"
 #include "templates/cpu/scratch.h"
 #include "transpiler/ir/encoding.h"
-#include "transpiler/ir/expr_walk.h"
 
 namespace webkiln {
 namespace {
@@ -32,29 +32,17 @@ void build_describe(code::FunctionBuilder& f, const Gemm& gemm, const Expr& zero
 std::int64_t block_rows(const Gemm& gemm) {
   constexpr std::int64_t kBlockBytes = 1 << 18;
   constexpr std::int64_t kFewWeights = 1 << 13;
-  const std::int64_t most_tiles = estimate(gemm.depth * gemm.columns) <= kFewWeights ? 16 : 64;
+  const std::int64_t most_tiles = estimate(gemm.depth * gemm.columns) <= kFewWeights ? 32 : 64;
   return std::clamp<std::int64_t>(kBlockBytes / gemm.depth.constant() / cpu::kIntegerTileRows, 8, most_tiles) *
          cpu::kIntegerTileRows;
 }
 
-/// If the epilogue starts by rounding the sum times a scale of its column, removes that and returns the scale.
-std::optional<Expr> peel_rounding(const Graph& graph, Gemm& gemm) {
+/// Whether the sums are whole numbers, which the library can round as it finishes them.
+bool has_whole_sums(const Graph& graph, const Gemm& gemm) {
   const Encoding& encoding = gemm.encoding.value();
   const double zero = encoding.zero_point.number - (is_unsigned(graph[encoding.codes].dtype) ? 128 : 0);
-  const bool is_whole = !encoding.scale.table && encoding.scale.number == 1 && !encoding.zero_point.table &&
-                        zero == std::floor(zero) && std::abs(zero) <= 128;
-  const std::optional<Expr> product = only_user_of_accumulator(gemm.epilogue);
-  if (!gemm.input_is_quantized || !is_whole || !product || product->op() != Op::Mul) return std::nullopt;
-  const Expr& scale = product->operand(1);
-  const Expr scaled = replace(gemm.epilogue, *product, accumulator());
-  const std::optional<Expr> rounding = only_user_of_accumulator(scaled);
-  const auto is_data = [&](Value source) { return !graph[source].constant; };
-  if (contains(scale, Op::Accumulator) || free_axes(scale).contains(kRowAxis) ||
-      std::ranges::any_of(sources_of(scale), is_data) || !rounding || rounding->op() != Op::Round) {
-    return std::nullopt;
-  }
-  gemm.epilogue = replace(scaled, *rounding, accumulator());
-  return scale;
+  return gemm.input_is_quantized && !encoding.scale.table && encoding.scale.number == 1 && !encoding.zero_point.table &&
+         zero == std::floor(zero) && std::abs(zero) <= 128;
 }
 
 }  // namespace
@@ -68,23 +56,25 @@ std::optional<Launch> cpp_integer_gemm(const code::Features& features, const Gra
   if (encoding.bits != 8 || encoding.block != gemm.depth || encoding.block > kDeepest) return std::nullopt;
   const Index at = axes_of({gemm.batches, gemm.depth, gemm.columns});
 
-  const std::optional<Expr> output_scale = peel_rounding(graph, gemm);
+  const std::optional<Rescaling> rescaling =
+      has_whole_sums(graph, gemm) ? as_rescaling(graph, gemm.epilogue) : std::nullopt;
+  if (rescaling) gemm.epilogue = rescaling->rest;
   CppKernel kernel(features, graph, node.outputs[0], outlets);
   const std::int64_t rows = block_rows(gemm);
   code::Fields fields = product_fields(kernel, node, "IntegerGemmOperands", encoding.codes, rows);
   fields.emplace_back("has_unsigned_weights", code::truth(is_unsigned(graph[encoding.codes].dtype)));
   fields.emplace_back("rounds_input", code::truth(!gemm.input_is_quantized));
-  fields.emplace_back("rounds_output", code::truth(output_scale.has_value()));
+  fields.emplace_back("rounds_output", code::truth(rescaling.has_value()));
   // Padding is zeros.
   const Limits limits = clamp_of(graph, node.inputs[0]);
   const double least = std::min(limits.low, 0.0);
-  const bool is_known = output_scale && std::max(limits.high, 0.0) - least <= 255 && least == std::floor(least) &&
+  const bool is_known = rescaling && std::max(limits.high, 0.0) - least <= 255 && least == std::floor(least) &&
                         encoding.zero_point.number == (is_unsigned(graph[encoding.codes].dtype) ? 128 : 0);
   fields.emplace_back("has_known_input", code::truth(is_known));
   fields.emplace_back("least_input", kernel.parameter(is_known ? std::llround(least) : 0));
   fields.emplace_back("describe", kernel.callback("describe", [&](code::FunctionBuilder& f) {
     build_describe(f, gemm, kernel.legal(zero_point_at(graph, encoding, at)),
-                   kernel.legal(output_scale.value_or(scale_at(graph, encoding, at))));
+                   kernel.legal(rescaling ? rescaling->scale : scale_at(graph, encoding, at)));
   }));
   kernel.call("run_integer_gemm", {code::record("IntegerGemm", fields)});
 

@@ -266,11 +266,11 @@ Parts FormulaWriter::builtin(const Formula& formula, Builtin builtin) {
 // Calls into the library.
 
 Ref FormulaWriter::instance(const Formula& formula) {
-  expect(formula.as<code::Instance>()->name == "slide_window" && formula.operands.size() == 6,
+  expect(formula.as<code::Instance>()->name == "slide_window" && formula.operands.size() == 7,
          "wasm cannot instantiate a template of the library");
   const auto size = [&](int position) { return *sum(formula.operands[position]).as_number(); };
   Linker& linker = out_.linker();
-  const WindowSizes sizes = {size(0), size(1), size(2), size(3), size(4), size(5)};
+  const WindowSizes sizes = {size(0), size(1), size(2), size(3), size(4), size(5), size(6) != 0};
   return out_.integer(linker.pointer_to(write_slide_window(linker, sizes)));
 }
 

@@ -52,6 +52,11 @@ class SlideWriter {
       out_.assign(filter, out_.integer(Sum(out_.read(filter)) + sizes_.width * pixel_bytes_));
     });
 
+    if (sizes_.rescales) {
+      const Ref scale = load(channel + out_.load_invariant(field("scales")));
+      for (const Variable sum : sums)
+        out_.assign(sum, out_.apply("round.float32x4", {out_.apply("mul.float32x4", {out_.read(sum), scale})}));
+    }
     // The bounds are loaded only now, when the taps have left their registers.
     const auto bound = [&](std::string_view name) {
       return out_.load(ValueType::V128, Opcode::V128Load32Splat, field("clamp") + offset_of(library(), "Clamp", name));
@@ -67,7 +72,7 @@ class SlideWriter {
 
   /// Each pixel that is loaded serves every window of the tile that covers it.
   void add_row(const Sum& pixels, const Sum& filter, const std::vector<Variable>& sums) {
-    const auto [channels, height, width, stride, dilation, tile] = sizes_;
+    const auto [channels, height, width, stride, dilation, tile, rescales] = sizes_;
     std::vector<Ref> taps;
     for (int tap = 0; tap < width; ++tap) taps.push_back(load(filter + tap * pixel_bytes_));
     for (int at = 0; at <= (tile - 1) * stride + (width - 1) * dilation; ++at) {

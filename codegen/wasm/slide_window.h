@@ -7,6 +7,7 @@ namespace webkiln::wasm {
 /// The template arguments of `slide_window` in templates/cpu/depthwise.h.
 struct WindowSizes {
   int channels, height, width, stride, dilation, tile;
+  bool rescales;
 };
 
 /// Writes that function for one layer, and gives its index.

@@ -8,6 +8,8 @@ struct Depthwise {
   const float* input;
   const float* filter;
   const float* bias;
+  /// For an instance that `Rescales`, which rounds each sum times its channel's scale.
+  const float* scales;
   float* output;
   Patches image;
   Clamp clamp = {};
@@ -16,7 +18,7 @@ struct Depthwise {
 
 /// Slides a window of `Height` x `Width` along padded rows, `Tile` pixels at a time. Each pixel that is loaded serves
 /// every window of the tile that covers it. For wasm, codegen/wasm/slide_window.cpp writes the same loops.
-template <int Channels, int Height, int Width, int Stride, int Dilation, int Tile,
+template <int Channels, int Height, int Width, int Stride, int Dilation, int Tile, int Rescales,
           int Lanes = (Channels >= kMostLanes ? kMostLanes : kLanes)>
 __attribute__((noinline)) void slide_window(const float* const* rows, const Depthwise& layer, float* output) {
   using Wide = Vector<float, Lanes>;
@@ -49,6 +51,10 @@ __attribute__((noinline)) void slide_window(const float* const* rows, const Dept
             }
           }
         }
+      }
+      if constexpr (Rescales != 0) {
+#pragma unroll
+        for (Wide& sum : sums) sum = round(sum * load_as<Lanes>(layer.scales + channel));
       }
       const volatile Clamp& clamp = layer.clamp;
       const Wide lowest = splat_as<Lanes>(clamp.low);

@@ -65,7 +65,7 @@ FIELD(Winograd, output_stride) FIELD(Winograd, tile_blocks) FIELD(Winograd, clam
 
 RECORD(Depthwise)
 FIELD(Depthwise, input) FIELD(Depthwise, filter) FIELD(Depthwise, bias) FIELD(Depthwise, output)
-FIELD(Depthwise, image) FIELD(Depthwise, clamp) FIELD(Depthwise, epilogue)
+FIELD(Depthwise, scales) FIELD(Depthwise, image) FIELD(Depthwise, clamp) FIELD(Depthwise, epilogue)
 
 RECORD(AttentionOperands)
 FIELD(AttentionOperands, query) FIELD(AttentionOperands, key) FIELD(AttentionOperands, value)
