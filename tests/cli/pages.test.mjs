@@ -193,6 +193,28 @@ test("serve's page is isolated, and times each backend", async (context) => {
   const table = await tab.evaluate("document.getElementById('backends').innerText");
   for (const backend of BACKENDS) assert.match(table, new RegExp(`${backend}\\s+works.*\\d ms\\s+[\\d.]+ ms`));
   await assertShowsNames(tab);
+
+  await tab
+    .browserContext()
+    .overridePermissions(new URL(tab.url()).origin, ["clipboard-read", "clipboard-sanitized-write"]);
+  await tab.click("button::-p-text(Copy)");
+  const copied = await tab.evaluate("navigator.clipboard.readText()");
+  assert.match(copied, /^Browser: .*Chrome.*\nSIMD: relaxed\nThreads: \d+\nWebGPU: .*\(software\)$/m);
+  for (const backend of BACKENDS.filter((name) => name !== "wasm"))
+    assert.match(copied, new RegExp(`^${backend}: works .*agrees with wasm; load [\\d.]+ ms, a run [\\d.]+ ms$`, "m"));
+});
+
+test("serve's page says which backend gives other values", async (context) => {
+  const tab = await chromium.newPage();
+  // As a faulty driver might.
+  await tab.evaluateOnNewDocument(() => {
+    WebGL2RenderingContext.prototype.drawArrays = () => {};
+  });
+  await tab.goto((await startServer(context, folder)).url);
+  await tab.waitForSelector("[data-done]", { timeout: 0 });
+  const summary = await tab.$eval("#summary", ({ textContent }) => textContent);
+  assert.match(summary, /^webgl: works .*differs from wasm in .*by 1\.0e\+0 of its largest value/m);
+  assert.match(summary, /^js: works agrees with wasm/m);
 });
 
 test("serve gives the folder's own page and files, and nothing else", async (context) => {

@@ -6,13 +6,15 @@ import type { Report } from "../report.ts";
 import { loadBundle } from "../task/bundle.ts";
 import { completeFeeds } from "../task/sample-inputs.ts";
 import { timeRuns } from "../task/timing.ts";
+import { agreement, type Results } from "./agreement.ts";
 import { bar, type Child, card, heading, html, portsCard, scaled, show, span, table } from "./dom.ts";
 
 interface Trial {
   backend: BackendName;
-  status: Child;
+  status: HTMLElement;
   loadMs?: number;
   medianMs?: number;
+  outputs?: Results["outputs"];
 }
 
 /** After a first run as slow as this, one more has to do: the page may be frozen meanwhile. */
@@ -25,6 +27,10 @@ const typical = Object.entries(report.provenance.typical ?? {});
 const results = html("div", { id: "backends" });
 const sizes = html("p");
 const again = html("button", {}, ["Time again"]);
+const copy = html("button", {}, ["Copy"]);
+const summary = html("pre", { id: "summary" });
+const { title }: { title: string } = JSON.parse(document.getElementById("data")?.textContent ?? "");
+const offers = describeDevice(await (await import(entry)).capabilities());
 
 const milliseconds = (time?: number) =>
   time === undefined ? "" : `${time.toFixed(time < 10 ? 2 : time < 100 ? 1 : 0)} ms`;
@@ -44,13 +50,18 @@ function showTrials(trials: Trial[]): void {
 }
 
 /** Awaits `update` before each long stretch of work, since a CPU backend keeps the page from drawing. */
-async function attempt(trial: Trial, update: (status: Child) => Promise<void>): Promise<void> {
+async function attempt(
+  trial: Trial,
+  reference: Results | undefined,
+  update: (status: Child) => Promise<void>,
+): Promise<void> {
   let model: Model | undefined;
   try {
     await update("loading");
     const start = performance.now();
     model = await loadBundle(entry, {
       backend: trial.backend,
+      seed: 1,
       onProgress: ({ loaded, total }) => void update(`loading ${scaled(loaded, "B")} of ${scaled(total, "B")}`),
     });
     trial.loadMs = performance.now() - start;
@@ -62,11 +73,16 @@ async function attempt(trial: Trial, update: (status: Child) => Promise<void>): 
     sizes.textContent = `The median run, on made-up inputs: ${shapes.join(", ") || "none"}.`;
     if (assumptions) sizes.append(` They assume ${assumptions}.`);
     trial.medianMs = (await timeRuns(model, feeds, effort)).medianMs;
+    model.reset();
+    trial.outputs = await model.run(feeds);
+    const verdict = reference && agreement({ backend: trial.backend, outputs: trial.outputs }, reference);
     const details = [
       model.variant === trial.backend ? "" : model.variant,
       model.threads > 1 ? `${model.threads} threads` : "",
     ].filter(Boolean);
-    await update(html("span", {}, [span("good", "works "), span("faint", details.join(", "))]));
+    const parts = [span("good", "works "), span("faint", details.join(", "))];
+    if (verdict) parts.push(span(verdict.agrees ? "good" : "bad", ` ${verdict.text}`));
+    await update(html("span", {}, parts));
   } catch (error) {
     await update(span("bad", messageOf(error)));
   } finally {
@@ -79,28 +95,51 @@ async function timeBackends(): Promise<void> {
   const trials = report.backends
     .map(({ artifacts }): Trial => ({ backend: artifacts.backend, status: span("faint", "waiting") }))
     .filter(({ backend }) => backend !== "native");
+  let reference: Results | undefined;
   // wasm goes first, since a GPU that is emulated can take minutes.
   for (const trial of trials.toSorted((a, b) => Number(b.backend === "wasm") - Number(a.backend === "wasm"))) {
-    await attempt(trial, (status) => {
-      trial.status = status;
+    await attempt(trial, reference, (status) => {
+      trial.status = html("span", {}, [status]);
       showTrials(trials);
+      summary.textContent = summaryOf(trials);
       return new Promise((drawn) => setTimeout(drawn, 30));
     });
+    reference ??= trial.outputs && { backend: trial.backend, outputs: trial.outputs };
   }
   again.toggleAttribute("disabled", false);
   results.dataset.done = "true";
 }
 
-async function deviceCard(): Promise<HTMLElement> {
-  const { simd, relaxedSimd, threads, webgpu, webgl }: Capabilities = await (await import(entry)).capabilities();
+function describeDevice({ simd, relaxedSimd, threads, webgpu, webgl }: Capabilities): string[][] {
   const emulated = (software: boolean) => (software ? " (software)" : "");
-  const rows = [
+  return [
     ["SIMD", relaxedSimd ? "relaxed" : simd ? "plain" : "none"],
     ["Threads", String(threads)],
     ["WebGPU", webgpu ? webgpu.adapter + emulated(webgpu.software) : "none"],
     ["WebGL2", webgl ? webgl.renderer + emulated(webgl.software) : "none"],
   ];
-  return card("This device", "As capabilities() reports it.", table([["", "label"], ["Offers"]], rows));
+}
+
+function summaryOf(trials: Trial[]): string {
+  const lineOf = ({ backend, status, loadMs, medianMs }: Trial) => {
+    const times = medianMs === undefined ? "" : `; load ${milliseconds(loadMs)}, a run ${milliseconds(medianMs)}`;
+    return `${backend}: ${status.textContent?.replace(/\s+/g, " ").trim()}${times}`;
+  };
+  const device = offers.map(([name, offer]) => `${name}: ${offer}`);
+  return [
+    `Model: ${title}`,
+    `Browser: ${navigator.userAgent}`,
+    ...device,
+    "",
+    sizes.textContent,
+    ...trials.map(lineOf),
+  ].join("\n");
+}
+
+/** Without a secure context there is no clipboard, but the text is then selected. */
+function copySummary(): void {
+  getSelection()?.selectAllChildren(summary);
+  navigator.clipboard?.writeText(summary.textContent ?? "");
 }
 
 function usageCard(): HTMLElement {
@@ -116,11 +155,13 @@ function usageCard(): HTMLElement {
 }
 
 again.onclick = timeBackends;
-const { title }: { title: string } = JSON.parse(document.getElementById("data")?.textContent ?? "");
+copy.onclick = copySummary;
+const deviceCard = card("This device", "As capabilities() reports it.", table([["", "label"], ["Offers"]], offers));
 show(
   heading("serve", decodeURIComponent(location.pathname.slice(1, -1)) || title, [again]),
   html("section", {}, [html("h2", {}, ["Backends"]), sizes, results]),
-  html("div", { class: "pair" }, [portsCard(report.inputs, report.outputs), await deviceCard()]),
+  html("div", { class: "pair" }, [portsCard(report.inputs, report.outputs), deviceCard]),
+  card("For a bug report", "All of the above, as text.", summary, html("p", {}, [copy])),
   usageCard(),
 );
 await timeBackends();
