@@ -37,9 +37,20 @@ async function sampleRamp({ backend, cases }) {
   canvas.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(bytes), 16), 0, 0);
   const closed = new VideoFrame(canvas, { timestamp: 0 });
   closed.close();
+  const size = { codedWidth: 16, codedHeight: 16, timestamp: 0 };
   const sources = {
     canvas,
     frame: new VideoFrame(canvas, { timestamp: 0 }),
+    opaque: new VideoFrame(Uint8Array.from(bytes), { format: "RGBX", ...size }),
+    // Greys that brighten to the right, in the range of 16 to 235.
+    camera: new VideoFrame(
+      Uint8Array.from({ length: 384 }, (_, at) => (at < 256 ? 16 + Math.round((219 * (at % 16)) / 25.5) : 128)),
+      {
+        format: "I420",
+        ...size,
+        colorSpace: { fullRange: false, matrix: "bt709", primaries: "bt709", transfer: "iec61966-2-1" },
+      },
+    ),
     closed,
     empty: document.createElement("video"),
   };
@@ -65,6 +76,32 @@ const rampAt = (...points) =>
 const rows = (ys, xs) => ys.flatMap((y) => xs.map((x) => [x, y]));
 
 for (const backend of BACKENDS) {
+  test(`a camera's frames, which have no alpha, are sampled alike on ${backend}`, async (t) => {
+    const blue = [1, 2, 250];
+    const cases = [
+      {},
+      { region: { x: 9, y: 9, width: 8, height: 6, angle: Math.PI / 2 } },
+      { region: { x: 16, y: 8, width: 8, height: 4 }, background: blue },
+      { region: { x: 8, y: 8, width: 4, height: 4 }, fit: "contain", background: blue },
+      { region: { x: 8, y: 8, width: 8, height: 8 }, fit: "cover" },
+      { region: { x: -40, y: 65544, width: 4, height: 4 }, background: blue },
+      { region: { x: 40, y: -9, width: 4, height: 4 }, background: blue },
+    ].map((options) => ({ source: "opaque", ...options }));
+    const results = await inPage(t, sampleRamp, { backend, cases: [...cases, { source: "camera" }] });
+    const [whole, turned, outside, boxed, covered, far, beside, camera] = results.map(({ data }) => data);
+    assertNear(whole, rampAt(...rows([4, 12], [2, 6, 10, 14])), 1);
+    assertNear(turned, rampAt(...[10.5, 7.5].flatMap((x) => [6, 8, 10, 12].map((y) => [x, y]))), 1);
+    assertNear(outside, rampAt(...[7, 9].flatMap((y) => [[13, y], [15, y], blue, blue])), 1);
+    assertNear(boxed, rampAt(...[7, 9].flatMap((y) => [blue, [7, y], [9, y], blue])), 1);
+    assertNear(covered, rampAt(...rows([7, 9], [5, 7, 9, 11])), 1);
+    for (const blank of [far, beside]) assert.deepEqual(blank, Array(8).fill(blue).flat());
+    assertNear(
+      camera,
+      [15, 55, 95, 135, 15, 55, 95, 135].flatMap((grey) => [grey, grey, grey]),
+      2,
+    );
+  });
+
   test(`frames and their regions become inputs on ${backend}`, async (t) => {
     const turned = { x: 8, y: 6, width: 8, height: 6, angle: Math.PI / 2 };
     const blue = [1, 2, 250];

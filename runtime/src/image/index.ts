@@ -32,12 +32,12 @@ function filterFor(source: ImageSource, { filter, region, resize }: ImageOptions
   return chosen;
 }
 
-function sample(frame: Frame, layout: Layout, port: PortInfo, { device, [CONTEXT]: gl }: Home) {
+async function sample(frame: Frame, layout: Layout, port: PortInfo, { device, [CONTEXT]: gl }: Home) {
   const isWhole = ["uint8", "int8", "int32"].includes(port.dtype);
   const fits = (longest: number) => (isWhole || isFloat(port)) && Math.max(frame.width, frame.height) <= longest;
   if (device && fits(device.limits.maxTextureDimension2D)) return sampleOnWebGpu(device, frame, layout, isWhole);
   if (gl && !gl.isContextLost() && fits(longestSide(gl))) return sampleOnWebGl(gl, frame, layout, isWhole);
-  return asTypeOf(port, sampleOnCpu(frame, layout));
+  return asTypeOf(port, await sampleOnCpu(frame, layout));
 }
 
 async function imageToInput(

@@ -1,17 +1,28 @@
 import { readDrawing } from "./canvas.ts";
 import { normalise } from "./cpu.ts";
-import type { Frame } from "./frame.ts";
+import { type Frame, isVideo } from "./frame.ts";
 import type { Layout } from "./layout.ts";
+import { sampleVideo } from "./sample-frame.ts";
 
 /** The browser's own drawing does the sampling. */
-export function sampleOnCpu({ source }: Frame, layout: Layout): Float32Array<ArrayBuffer> {
-  const { width, height, background, box, toPicture } = layout;
-  const pixels = readDrawing(width, height, background, (pen) => {
+function draw(source: CanvasImageSource, { width, height, background, box, toPicture }: Layout): Int32Array {
+  return readDrawing(width, height, background, (pen) => {
     pen.beginPath();
     pen.rect(box.x, box.y, box.width, box.height);
     pen.clip();
     pen.setTransform(new DOMMatrix(toPicture).inverse());
     pen.drawImage(source, 0, 0);
   });
-  return normalise(pixels, layout);
+}
+
+export async function sampleOnCpu(frame: Frame, layout: Layout): Promise<Float32Array<ArrayBuffer>> {
+  const { source } = frame;
+  if (!isVideo(source) || !globalThis.VideoFrame) return normalise(draw(source, layout), layout);
+  // The video moves on during the copy, and the caller may close a frame.
+  const held = new VideoFrame(source);
+  try {
+    return normalise((await sampleVideo(held, frame, layout)) ?? draw(held, layout), layout);
+  } finally {
+    held.close();
+  }
 }
