@@ -34,8 +34,24 @@ bool would_nest_reductions(const Graph& graph, const Node& producer, const Node&
          any_of(body_of(reader), [&](const Expr& x) { return x.op() == Op::Reduce && sources_of(x).contains(stored); });
 }
 
+/// A softmax or a norm passes over its row three times, and would gather a transposed one each time.
+bool would_gather_rows(const Graph& graph, const Node& producer, const Node& reader) {
+  constexpr double kManyElements = 1 << 15;
+  const Shape& shape = graph[producer.outputs[0]].shape;
+  if (shape.empty() || shape != graph[reader.outputs[0]].shape || estimate(element_count(shape)) < kManyElements ||
+      !has_row_reduction(body_of(reader), shape)) {
+    return false;
+  }
+  return std::ranges::any_of(loads_of(body_of(producer)), [&](const Expr& load) {
+    const Expr offset = graph.offset_of(load);
+    const auto stride =
+        offset.op() == Op::Index ? stride_along(offset->dim, static_cast<int>(shape.size()) - 1) : std::nullopt;
+    return stride && *stride != 0 && *stride != 1;
+  });
+}
+
 bool saves_work(const Graph& graph, const Node& producer, const Node& reader, const Expr& fused) {
-  if (would_nest_reductions(graph, producer, reader)) return false;
+  if (would_nest_reductions(graph, producer, reader) || would_gather_rows(graph, producer, reader)) return false;
   // Beyond the instructions, a stored value costs a trip through the caches and a dispatch.
   constexpr double kTrafficPerElement = 3;
   constexpr double kDispatch = 1000;

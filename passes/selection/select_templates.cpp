@@ -116,6 +116,28 @@ class Selector {
     return true;
   }
 
+  /// Many rows times a tiny matrix, as in mixing colours or attention's heads, would fill no tile. As a formula the
+  /// product merges with the transposes around it.
+  [[nodiscard]] std::optional<Expr> as_mix(const Node& node, Value left, Value right) const {
+    constexpr double kMostWeights = 16;
+    constexpr double kFewestResults = 1 << 14;
+    const Shape& shape = graph_[node.outputs[0]].shape;
+    const Dim& depth = graph_[left].shape.back();
+    if (!depth.is_constant() || bounds(depth * shape.back()).high > kMostWeights ||
+        estimate(element_count(shape)) < kFewestResults || node.as<MatMul>()->input_is_quantized) {
+      return std::nullopt;
+    }
+    const auto term = [&](std::int64_t k) {
+      Index in_left = axes_of(shape);
+      Index in_right = in_left;
+      in_left.back() = in_right[shape.size() - 2] = k;
+      return through_view(graph_.load(left, in_left)) * through_view(graph_.load(right, in_right));
+    };
+    Expr sum = term(0);
+    for (std::int64_t k = 1; k < depth.constant(); ++k) sum = sum + term(k);
+    return sum;
+  }
+
   void select_matmul(Node& node, std::vector<Node>& nodes) {
     const Value left = widened(node.inputs[0], node, nodes);
     const Value right = node.inputs[1];
@@ -124,6 +146,10 @@ class Selector {
     const Dim columns = graph_[right].shape.back();
     if (depth == 0) {
       node = {Map{cast(DType::Float32, 0)}, {}, node.outputs, node.origins};
+      return;
+    }
+    if (const auto mixed = as_mix(node, left, right)) {
+      node = {Map{*mixed}, {}, node.outputs, node.origins};
       return;
     }
     const Shape leading(shape.begin(), shape.end() - 2);

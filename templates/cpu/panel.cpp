@@ -245,7 +245,9 @@ __attribute__((noinline)) void multiply_narrow_strip(const Strip& strip, bool is
     multiply_strip<kLanes>(part, is_packed, false);
     for (int row = 0; row < part.rows; ++row) {
       float* output = strip.output + (top + row) * strip.output_stride;
-      for (int column = 0; column < columns; ++column) output[column] = buffer[row * kPanelWidth + column];
+      const float* const from = buffer + row * kPanelWidth;
+      if (columns >= kLanes) store(output, load(from));
+      for (int column = columns & kLanes; column < columns; ++column) output[column] = from[column];
     }
   }
 }

@@ -5,7 +5,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { testGraph } from "../support/graphs.mjs";
 import { newFolder } from "../support/program.mjs";
-import { tabulate } from "../support/tensors.mjs";
+import { tabulate, tensor } from "../support/tensors.mjs";
+import { product, shaped, sum } from "./reference.mjs";
+import { wasmKernels } from "./report.mjs";
 
 const sources = newFolder();
 const peakOf = (column) => (column * 131) % 777;
@@ -46,6 +48,29 @@ testGraph(
         least: [Math.min(...x)],
         total: [x.reduce((a, b) => a + b)],
       },
+    },
+  );
+}
+
+{
+  const [heads, rows, keys] = [4, 90, 101];
+  const [x, w] = [shaped([heads, rows * keys], 1), shaped([heads, heads], 2)];
+  const turned = { shape: w.shape, data: tabulate(16, (at) => w.data[(at % 4) * 4 + (at >> 2)]) };
+  const powers = Array.from(product(turned, x).data, Math.exp);
+  const totals = tabulate(heads * rows, (row) => sum(powers.slice(row * keys, (row + 1) * keys)));
+  testGraph(
+    "heads that a tiny matrix mixes before a softmax stay in their planes, with no product",
+    `g (float[${heads},${rows},${keys}] x, float[4,4] w) => (float[${heads},${rows},${keys}] y) {
+      last = Transpose<perm = [1, 2, 0]>(x)
+      mixed = MatMul(last, w)
+      first = Transpose<perm = [2, 0, 1]>(mixed)
+      y = Softmax(first)
+    }`,
+    {
+      constants: { w: tensor("float32", w.shape, w.data) },
+      inputs: { x: x.data },
+      outputs: { y: powers.map((power, at) => power / totals[Math.floor(at / keys)]) },
+      inspect: (bundle) => assert.doesNotMatch(`${wasmKernels(bundle)}`, /gemm/),
     },
   );
 }
