@@ -51,6 +51,7 @@ constexpr std::array kPasses = {
     Pass{"merge-projections", merge_projections},
     Pass{"decompose-softmax", decompose_softmax},
     Pass{"fuse-maps", fuse_maps},
+    Pass{"fuse-epilogues", fuse_side_branches},
     Pass{"narrow-attention", narrow_attention},
     Pass{"fold-constants", fold_constants},
     Pass{"pack-weights", pack_weights},

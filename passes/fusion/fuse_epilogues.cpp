@@ -1,5 +1,6 @@
 #include "passes/fusion/fuse_epilogues.h"
 
+#include <algorithm>
 #include "passes/analysis.h"
 #include "transpiler/ir/decompose.h"
 #include "transpiler/ir/expr_walk.h"
@@ -43,6 +44,32 @@ std::optional<Node> with_epilogue(const Graph& graph, const Node& producer, cons
   return fits ? std::optional(fused) : std::nullopt;
 }
 
+/// A short formula of elements that lie side by side, such as the batch norm of a branch beside a convolution.
+bool is_light(const Graph& graph, const Node& map) {
+  constexpr int kMostNodes = 32;
+  const Expr& body = map.as<Map>()->body;
+  const Shape& shape = graph[map.outputs[0]].shape;
+  return suits_an_epilogue(body) && node_count(body) <= kMostNodes && !contains(body, Op::Branch) &&
+         std::ranges::all_of(sources_of(body), [&](Value source) {
+           return graph[source].constant || reads_in_place(graph, body, shape, source);
+         });
+}
+
+/// Computes `map` inside the template's epilogue, if nothing else of the template reads it, and each element once.
+void take_in(const Graph& graph, const Node& map, Node& reader) {
+  const Value value = map.outputs[0];
+  if (element_count(graph[value].shape) != element_count(graph[reader.outputs[0]].shape)) return;
+  Node fused = reader;
+  Expr& epilogue = *epilogue_of(fused);
+  epilogue = inline_map(epilogue, value, map.as<Map>()->body);
+  const auto read = values_read(fused);
+  // A shader needs some bindings to spare, for a bias and for further outputs.
+  if (std::ranges::count(read, value) > 0 || read.size() >= kMostKernelInputs || node_count(epilogue) > kMostExprNodes)
+    return;
+  add_origins(fused, map.origins);
+  reader = std::move(fused);
+}
+
 void fuse_region(const Graph& graph, Region& region, const std::vector<int>& readers) {
   std::vector<Node>& nodes = region.nodes;
   std::map<Value, std::size_t> open_templates;
@@ -71,6 +98,21 @@ void fuse_region(const Graph& graph, Region& region, const std::vector<int>& rea
 }
 
 }  // namespace
+
+void fuse_side_branches(Graph& graph) {
+  const std::vector<int> readers = count_readers(graph);
+  for_each_region(graph.body, [&](Region& region) {
+    std::map<Value, const Node*> maps;
+    for (Node& node : region.nodes) {
+      if (node.as<Map>() != nullptr && readers[node.outputs[0].id] == 1 && is_light(graph, node))
+        maps.emplace(node.outputs[0], &node);
+      if (epilogue_of(node) == nullptr) continue;
+      for (const Value source : sources_of(*epilogue_of(node))) {
+        if (maps.contains(source)) take_in(graph, *maps.at(source), node);
+      }
+    }
+  });
+}
 
 void fuse_epilogues(Graph& graph) {
   const std::vector<int> readers = count_readers(graph);

@@ -8,4 +8,7 @@ namespace webkiln {
 /// result too.
 void fuse_epilogues(Graph& graph);
 
+/// Moves a light Map that only an epilogue reads into that epilogue.
+void fuse_side_branches(Graph& graph);
+
 }  // namespace webkiln

@@ -7,7 +7,7 @@ import { testGraph } from "../support/graphs.mjs";
 import { newFolder } from "../support/program.mjs";
 import { tabulate, tensor } from "../support/tensors.mjs";
 import { product, shaped, sum } from "./reference.mjs";
-import { wasmKernels } from "./report.mjs";
+import { launchesOf } from "./report.mjs";
 
 const sources = newFolder();
 const peakOf = (column) => (column * 131) % 777;
@@ -70,7 +70,25 @@ testGraph(
       constants: { w: tensor("float32", w.shape, w.data) },
       inputs: { x: x.data },
       outputs: { y: powers.map((power, at) => power / totals[Math.floor(at / keys)]) },
-      inspect: (bundle) => assert.doesNotMatch(`${wasmKernels(bundle)}`, /gemm/),
+      inspect(bundle) {
+        for (const { steps } of launchesOf(bundle)) assert.ok(steps.every(({ kind }) => kind === "Map"));
+      },
+    },
+  );
+}
+
+{
+  const [x, w] = [shaped([9, 12], 1), shaped([12, 12], 2)];
+  testGraph(
+    "a branch beside a product is computed in its epilogue",
+    "g (float[9,12] x, float[12,12] w) => (float[9,12] y) { side = Abs(x) sums = MatMul(x, w) bent = Tanh(sums) y = Add(bent, side) }",
+    {
+      constants: { w: tensor("float32", w.shape, w.data) },
+      inputs: { x },
+      outputs: { y: product(x, w).data.map((total, at) => Math.tanh(total) + Math.abs(x.data[at])) },
+      inspect(bundle) {
+        for (const { steps } of launchesOf(bundle)) assert.equal(steps.length, 1);
+      },
     },
   );
 }

@@ -1,4 +1,4 @@
-// The workgroup first finds the totals, such as a norm's mean, of each of its rows.
+// The workgroup first finds the figures, such as a norm's mean, of each of its rows.
 {
   let member = thread % @members@;
   let line = thread / @members@;
