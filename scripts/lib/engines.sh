@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # Browser engines that only Debian packages. Source setup.sh first.
 
+launcher=(env)
+
+launch() { exec "${launcher[@]}" "$@"; }
+
 use_debian_packages() {
   local package
   for package in "$@"; do
@@ -10,7 +14,7 @@ use_debian_packages() {
   done
 }
 
-# A display, and Mesa's software GPUs for OpenGL and Vulkan.
+# A display for what `launch` starts, and Mesa's software GPUs for OpenGL and Vulkan.
 use_display() {
   use_debian_packages xvfb xauth libegl1 libgles2 libgl1-mesa-dri mesa-vulkan-drivers
   launcher=(xvfb-run --auto-servernum)

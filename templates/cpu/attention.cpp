@@ -38,8 +38,8 @@ struct Tally {
   float peak, total;
 };
 
-/// For a power of at most zero. Results below 2^-86 are zero: weights that small change no sum, and their products would
-/// be subnormal, which is very slow.
+/// For a power of at most zero. Results below 2^-86 are zero: weights that small change no sum, and their products
+/// would be subnormal, which is very slow.
 template <IsVector X>
 INLINE X small_power_of_two(X power) {
   power = max(power, constant<-87.0F, X>());
@@ -47,7 +47,8 @@ INLINE X small_power_of_two(X power) {
   const X rest = power - (shifted - constant<kRounder + 87.0F, X>());
   // The bits of the whole part stand for 2^40 too little.
   constexpr float kUp = 0x1p40F;
-  return polynomial<kUp, kUp * 0.693147004F, kUp * 0.240222424F, kUp * 0.0555073395F, kUp * 0.00967151299F, kUp * 0.00132647168F>(rest) *
+  return polynomial<kUp, kUp * 0.693147004F, kUp * 0.240222424F, kUp * 0.0555073395F, kUp * 0.00967151299F,
+                    kUp * 0.00132647168F>(rest) *
          bit_cast<X>(bit_cast<Vector<u32, kLanesOf<X>>>(shifted) << 23);
 }
 

@@ -120,7 +120,8 @@ __attribute__((noinline)) Floats measure_rows(const TileRows rows, bool rounds_i
 
 template <int Words>
 __attribute__((noinline)) void stage_tile(const TileRows rows, const IntegerGemm& gemm, ByteDot kind, Tile& tile) {
-  const Floats least = gemm.has_known_input ? splat(static_cast<float>(gemm.least_input)) : measure_rows(rows, gemm.rounds_input, tile);
+  const Floats least =
+      gemm.has_known_input ? splat(static_cast<float>(gemm.least_input)) : measure_rows(rows, gemm.rounds_input, tile);
   // Bytes are made signed, and then lose their sign if the processor's dot product wants none.
   const Ints centres = Words == 1 ? bit_cast<Ints>(least + (kRounder + 128)) : splat(bit_cast<i32>(kRounder));
   const int flip = kind == ByteDot::Unsigned ? 128 : 0;
@@ -178,7 +179,8 @@ struct Strip {
 
 /// Gives `keep(row, column, result)` the results of `Rows` rows, each of two vectors that lie `Lanes` apart.
 template <int Lanes, int Rows, typename Keep>
-INLINE void finish(const Strip& strip, const Tile& tile, int first, Vector<i32, Lanes> (&sums)[Rows][2], const Keep& keep) {
+INLINE void finish(const Strip& strip, const Tile& tile, int first, Vector<i32, Lanes> (&sums)[Rows][2],
+                   const Keep& keep) {
   const auto for_each = [&](const auto& visit) __attribute__((always_inline)) {
 #pragma unroll
     for (int i = 0; i < 2 * Rows; ++i) visit(i / 2, first + i % 2 * Lanes, sums[i / 2][i % 2]);
@@ -193,14 +195,17 @@ INLINE void finish(const Strip& strip, const Tile& tile, int first, Vector<i32, 
   };
   if (strip.rounds_output) {
     for_each([&](int row, int column, auto sum) {
-      give(row, column, round((convert<float>(sum) + load_as<Lanes>(strip.biases + column)) * load_as<Lanes>(strip.scales + column)));
+      give(
+          row, column,
+          round((convert<float>(sum) + load_as<Lanes>(strip.biases + column)) * load_as<Lanes>(strip.scales + column)));
     });
     return;
   }
   for_each([&](int row, int column, auto sum) {
     const auto start = multiply_add(splat_as<Lanes>(tile.row_sums[row]), load_as<Lanes>(strip.shifts + column),
                                     load_as<Lanes>(strip.biases + column));
-    give(row, column, multiply_add(convert<float>(sum) * tile.steps[row], load_as<Lanes>(strip.scales + column), start));
+    give(row, column,
+         multiply_add(convert<float>(sum) * tile.steps[row], load_as<Lanes>(strip.scales + column), start));
   });
 }
 
@@ -264,7 +269,8 @@ __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
   using Half = Vector<i32, Lanes>;
   Tile* tile = strip.tiles;
   i32 starts[2 * Lanes];
-  for (int i = 0; i < 2 * Lanes; i += Lanes) store(starts + i, load_as<Lanes>(strip.weight_sums + i) * tile->offsets[0]);
+  for (int i = 0; i < 2 * Lanes; i += Lanes)
+    store(starts + i, load_as<Lanes>(strip.weight_sums + i) * tile->offsets[0]);
   for (int top = 0; top < strip.rows; top += kIntegerTileRows) {
     Half sums[kIntegerTileRows][2] = {};
     if (Words == 1 && strip.is_uniform) {
@@ -290,7 +296,8 @@ __attribute__((noinline)) void multiply_tiles(const Strip& strip) {
     float* const output = strip.output + top * strip.output_stride;
     float* const to = is_whole ? output : partial;
     const int stride = is_whole ? strip.output_stride : 2 * Lanes;
-    finish<Lanes>(strip, *tile, 0, sums, [&](int row, int column, auto result) { store(to + row * stride + column, result); });
+    finish<Lanes>(strip, *tile, 0, sums,
+                  [&](int row, int column, auto result) { store(to + row * stride + column, result); });
     if (!is_whole) copy_part(strip, partial, 2 * Lanes, min(kIntegerTileRows, strip.rows - top), output);
     tile = tile->after(strip.groups * Words);
   }
@@ -328,7 +335,8 @@ __attribute__((noinline)) void multiply_row(const Strip& strip, int apart) {
   }
 #pragma unroll
   for (int panel = 0; panel < kRowPanels; ++panel) {
-    Ints totals[1][2] = {{sums[panel][0] + weight_sums[panel][0] * tile.offsets[0], sums[panel][1] + weight_sums[panel][1] * tile.offsets[0]}};
+    Ints totals[1][2] = {{sums[panel][0] + weight_sums[panel][0] * tile.offsets[0],
+                          sums[panel][1] + weight_sums[panel][1] * tile.offsets[0]}};
     finish<kLanes>(strip, tile, panel * kPanelWidth, totals, [&](int /*row*/, int column, Floats result) {
       store(strip.output + panel * (apart - kPanelWidth) + column, result);
     });

@@ -26,7 +26,8 @@ struct IntegerGemm {
   bool rounds_input;
   /// Makes the output round((input x (weights - zero) + bias) * scale), for whole zeros and a whole input.
   bool rounds_output;
-  /// Whether no input is below `least_input`, or over 255 above it, and no row's sum is needed. Rows then go unmeasured.
+  /// Whether no input is below `least_input`, or over 255 above it, and no row's sum is needed. Rows then go
+  /// unmeasured.
   bool has_known_input;
   int least_input;
   /// Writes the zeros and the scales of one panel's columns: (batch, panel, zeros, scales).

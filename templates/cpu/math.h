@@ -161,7 +161,8 @@ template <IsVector X>
 INLINE X gelu(X x) {
   const X size = abs(x);
   // The eighth root of the normal distribution's tail is smooth enough for a polynomial.
-  X tail = polynomial<0.917004108F, -0.0914606601F, -0.0319049284F, -0.000734544476F, 0.0015856392F, -2.16495464e-05F, -3.94354283e-05F, 3.53935525e-06F>(size);
+  X tail = polynomial<0.917004108F, -0.0914606601F, -0.0319049284F, -0.000734544476F, 0.0015856392F, -2.16495464e-05F,
+                      -3.94354283e-05F, 3.53935525e-06F>(size);
   tail *= tail;
   tail *= tail;
   tail = size < constant<5.5F, X>() ? tail * tail : X{};

@@ -39,7 +39,8 @@ constexpr int kSteps = kPacksRows ? 8 : 1;
 /// V8 spends an instruction on each different constant offset from which a loop broadcasts. So the rows and the steps
 /// are kept apart: one of them has the offsets, and the other the pointers.
 template <int Steps, bool IsPacked, int Rows, int Halves, typename Half>
-INLINE void add_steps(Half (&sums)[Rows][Halves], const float* (&inputs)[Rows], const float*& weights, int panel_stride) {
+INLINE void add_steps(Half (&sums)[Rows][Halves], const float* (&inputs)[Rows], const float*& weights,
+                      int panel_stride) {
   constexpr int kHalfLanes = kLanesOf<Half>;
 #pragma unroll
   for (int k = 0; k < Steps; ++k) {

@@ -66,7 +66,8 @@ void gather_patches(const Patches& patches, const float* input, int pixel_stride
   }
 }
 
-bool gather_lines(const Patches& patches, const float* input, int pixel_stride, int top, int bottom, float* to, Lines& lines) {
+bool gather_lines(const Patches& patches, const float* input, int pixel_stride, int top, int bottom, float* to,
+                  Lines& lines) {
   const Patches image = patches;
   const int runs_across = image.dilation_x == 1 ? 1 : image.window_width;
   lines.length = image.window_width / runs_across * image.channels;
@@ -91,7 +92,8 @@ bool gather_lines(const Patches& patches, const float* input, int pixel_stride, 
     const int first_line = row / image.output_width / image.output_height * image.height;
     int y = row / image.output_width % image.output_height * image.stride_y - image.pad_top;
     for (int tap = 0; tap < image.window_height; ++tap, y += image.dilation_y) {
-      const float* const line = y < 0 || y >= image.height ? nullptr : input + (first_line + y) * image.width * pixel_stride;
+      const float* const line =
+          y < 0 || y >= image.height ? nullptr : input + (first_line + y) * image.width * pixel_stride;
       copy_line(image, line, pixel_stride, x * image.stride_x - image.pad_left, width, to + tap * pitch + start);
     }
     for (int i = 0; i < count; ++i) lines.rows[row++ - top] = start + i * image.stride_x * image.channels;

@@ -23,4 +23,5 @@ struct Lines {
 
 /// Copies those lines for the output pixels from `top` to `bottom`, unless that saves little. It takes no more room
 /// than their patches would.
-bool gather_lines(const Patches& patches, const float* input, int pixel_stride, int top, int bottom, float* to, Lines& lines);
+bool gather_lines(const Patches& patches, const float* input, int pixel_stride, int top, int bottom, float* to,
+                  Lines& lines);

@@ -37,7 +37,8 @@ __attribute__((noinline)) void transpose_tile(const PrunedGemm& gemm, int top, i
 template <int Vectors>
 __attribute__((noinline)) void sum_columns(const PrunedGemm& gemm, const float* tile, int left, int count, float* to) {
   const i32* const ends = gemm.weights;
-  const auto* const weights = reinterpret_cast<const Weight*>(ends + scratch_layout::PrunedList<int>(gemm.columns, 0).weights);
+  const auto* const weights =
+      reinterpret_cast<const Weight*>(ends + scratch_layout::PrunedList<int>(gemm.columns, 0).weights);
   const float* const taints = tile + gemm.depth * kPrunedTileRows;
   const Weight* weight = weights + ends[left];
   for (int column = left; column < left + count; ++column, to += kPrunedTileRows) {
@@ -62,7 +63,8 @@ __attribute__((noinline)) void sum_columns(const PrunedGemm& gemm, const float* 
 }
 
 /// The opposite of `transpose_tile`, for a whole number of vectors of columns.
-__attribute__((noinline)) void store_columns(const PrunedGemm& gemm, const float* sums, int columns, int rows, float* output) {
+__attribute__((noinline)) void store_columns(const PrunedGemm& gemm, const float* sums, int columns, int rows,
+                                             float* output) {
   const Floats lowest = splat(gemm.clamp.low);
   const Floats highest = splat(gemm.clamp.high);
   for (int first = 0; first < rows; first += kLanes) {

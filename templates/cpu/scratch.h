@@ -56,7 +56,8 @@ struct IntegerGemm {
 /// A transposed tile of the input with one further step, and the sums of a strip.
 template <typename Number>
 struct PrunedGemm {
-  constexpr explicit PrunedGemm(const Number& depth) : sums((depth + 1) * kPrunedTileRows), size(sums + kPrunedStrip * kPrunedTileRows) {}
+  constexpr explicit PrunedGemm(const Number& depth)
+      : sums((depth + 1) * kPrunedTileRows), size(sums + kPrunedStrip * kPrunedTileRows) {}
 
   Number sums, size;
 };
@@ -65,7 +66,8 @@ struct PrunedGemm {
 /// each weight.
 template <typename Number>
 struct PrunedList {
-  constexpr PrunedList(const Number& columns, const Number& count) : weights(padded(columns + 1, kLanes)), size(weights + count * 2) {}
+  constexpr PrunedList(const Number& columns, const Number& count)
+      : weights(padded(columns + 1, kLanes)), size(weights + count * 2) {}
 
   Number weights, size;
 };

@@ -189,8 +189,10 @@ INLINE Ints narrow_to_bytes(Ints a, Ints b) {
 #ifdef __wasm__
   return bit_cast<Ints>(__builtin_wasm_narrow_s_i8x16_i16x8(bit_cast<Halves>(a), bit_cast<Halves>(b)));
 #else
-  const auto both = __builtin_shufflevector(bit_cast<Halves>(a), bit_cast<Halves>(b), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-  return bit_cast<Ints>(convert<i8>(__builtin_elementwise_min(__builtin_elementwise_max(both, splat_as<16>(i16{-128})), splat_as<16>(i16{127}))));
+  const auto both = __builtin_shufflevector(bit_cast<Halves>(a), bit_cast<Halves>(b), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
+                                            11, 12, 13, 14, 15);
+  return bit_cast<Ints>(convert<i8>(
+      __builtin_elementwise_min(__builtin_elementwise_max(both, splat_as<16>(i16{-128})), splat_as<16>(i16{127}))));
 #endif
 }
 

@@ -201,11 +201,13 @@ void run_block(const Winograd& layer, int first_tile, int tiles, int left, int r
 template <int Side>
 INLINE void run_winograd(const Winograd& layer, int begin, int end, float* scratch) {
   const int tiles = layer.images * ceil_div(layer.image.output_height, Side) * ceil_div(layer.image.output_width, Side);
-  for_each_block(
-      {.rows = tiles, .columns = layer.columns, .row_blocks = layer.tile_blocks, .unit_columns = layer.columns > kWinogradStrip ? kWinogradStrip : 0}, begin,
-      end, [&](int /*batch*/, int top, int bottom, int left, int right) {
-        run_block<Side>(layer, top, bottom - top, left, right, scratch);
-      });
+  for_each_block({.rows = tiles,
+                  .columns = layer.columns,
+                  .row_blocks = layer.tile_blocks,
+                  .unit_columns = layer.columns > kWinogradStrip ? kWinogradStrip : 0},
+                 begin, end, [&](int /*batch*/, int top, int bottom, int left, int right) {
+                   run_block<Side>(layer, top, bottom - top, left, right, scratch);
+                 });
 }
 
 }  // namespace

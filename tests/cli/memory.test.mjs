@@ -4,12 +4,11 @@ import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { execute, newFolder, PROGRAM, webkiln } from "../support/program.mjs";
+import { execute, newFolder, PROGRAM, webkiln, writtenBy } from "../support/program.mjs";
 
 test("a model of 500 MB compiles in 300 MB of memory, to the right values", async () => {
-  const [data, bundle] = [newFolder(), join(newFolder(), "bundle")];
-  const written = await execute("python", ["-B", join(import.meta.dirname, "large_model.py"), data]);
-  assert.equal(written.status, 0, written.stderr);
+  const data = await writtenBy(join(import.meta.dirname, "large_model.py"));
+  const bundle = join(newFolder(), "bundle");
   const model = join(data, "model.onnx");
   assert.ok(statSync(model).size + statSync(join(data, "outside.bin")).size > 499e6);
 

@@ -8,12 +8,10 @@ import { pathToFileURL } from "node:url";
 import { launchChromium } from "../runtime/support/browsers.mjs";
 import { Site } from "../runtime/support/site.mjs";
 import { BACKENDS, isGpu } from "../support/backends.mjs";
-import { execute, newFolder, webkilnJson } from "../support/program.mjs";
+import { webkilnJson, writtenBy } from "../support/program.mjs";
 import { compileFolder, converse, writeFolder } from "./folders.mjs";
 
-const root = newFolder();
-const written = await execute("python", ["-B", join(import.meta.dirname, "decoders.py"), root]);
-assert.equal(written.status, 0, written.stderr);
+const root = await writtenBy(join(import.meta.dirname, "decoders.py"));
 const newVisitor = await launchChromium();
 const STRICT = { "Content-Security-Policy": "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'" };
 

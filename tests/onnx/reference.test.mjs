@@ -5,17 +5,14 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { BACKENDS } from "../support/backends.mjs";
-import { execute, newFolder, webkiln, webkilnJson } from "../support/program.mjs";
+import { newFolder, webkiln, webkilnJson, writtenBy } from "../support/program.mjs";
 
 // Attention runs on every backend, since each has a kernel of its own that takes the masks in. So do
 // quantised weights, which each decodes in its own way.
 const SCRIPTS = { "reference_cases.py": ["js"], "attention_cases.py": BACKENDS, "quantized_cases.py": BACKENDS };
 
 for (const [script, backends] of Object.entries(SCRIPTS)) {
-  const cases = newFolder();
-  const recorded = await execute("python", ["-B", join(import.meta.dirname, script), cases]);
-  assert.equal(recorded.status, 0, recorded.stderr);
-  assert.notDeepEqual(readdirSync(cases), []);
+  const cases = await writtenBy(join(import.meta.dirname, script));
 
   for (const name of readdirSync(cases)) {
     test(name.replaceAll("_", " "), async () => {

@@ -1,7 +1,7 @@
 // Runs the program in $WEBKILN on models that a test states as ONNX text.
 
 import { execFile } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
@@ -27,6 +27,15 @@ export function execute(program, words, options = {}) {
       done({ status: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
     );
   });
+}
+
+/** A new folder, which a Python script has filled. */
+export async function writtenBy(script) {
+  const folder = newFolder();
+  const { status, stderr } = await execute("python", ["-B", script, folder]);
+  if (status !== 0) throw new Error(`${script} exited with ${status}\n${stderr}`);
+  if (readdirSync(folder).length === 0) throw new Error(`${script} wrote nothing`);
+  return folder;
 }
 
 export const webkiln = (words, options) => execute(PROGRAM, words, options);

@@ -5,11 +5,9 @@ import { readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { execute, newFile, newFolder, webkiln, webkilnJson } from "../support/program.mjs";
+import { newFile, newFolder, webkiln, webkilnJson, writtenBy } from "../support/program.mjs";
 
-const folder = newFolder();
-const written = await execute("python", ["-B", join(import.meta.dirname, "files.py"), folder]);
-assert.equal(written.status, 0, written.stderr);
+const folder = await writtenBy(join(import.meta.dirname, "files.py"));
 const file = (name) => join(folder, name);
 const bytesOf = (name) => readFileSync(file(name));
 

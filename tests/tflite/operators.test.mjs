@@ -5,16 +5,13 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { BACKENDS } from "../support/backends.mjs";
-import { execute, newFolder, webkiln, webkilnJson } from "../support/program.mjs";
+import { newFolder, webkiln, webkilnJson, writtenBy } from "../support/program.mjs";
 
 // Codes must be the same on every backend. The float operators are made of nodes that other tests run there.
 const SCRIPTS = { "float_cases.py": ["js", "wasm"], "quantized_cases.py": BACKENDS };
 
 for (const [script, backends] of Object.entries(SCRIPTS)) {
-  const cases = newFolder();
-  const recorded = await execute("python", ["-B", join(import.meta.dirname, script), cases]);
-  assert.equal(recorded.status, 0, recorded.stderr);
-  assert.notDeepEqual(readdirSync(cases), []);
+  const cases = await writtenBy(join(import.meta.dirname, script));
 
   for (const name of readdirSync(cases)) {
     test(name.replaceAll("_", " "), async () => {

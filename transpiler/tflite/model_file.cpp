@@ -167,7 +167,8 @@ class ModelReader {
       node.outputs.push_back(tensors.name_of(output));
     }
     // A converter joins the names of all that it fused, the last layer's first.
-    node.name = node.outputs.empty() ? text("{}_{}", node.type, node_count_) : node.outputs[0].substr(0, node.outputs[0].find(';', 1));
+    node.name = node.outputs.empty() ? text("{}_{}", node.type, node_count_)
+                                     : node.outputs[0].substr(0, node.outputs[0].find(';', 1));
     if (node.outputs.empty()) {
       // It can only be there for its effect, such as to write a variable, so it must not be dropped as unread.
       node.outputs = {node.name};

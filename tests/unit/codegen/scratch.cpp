@@ -32,11 +32,11 @@ TEST_CASE("scratch memory has room for each of its parts") {
   // 10 patches of 27 floats lie 28 + 12 apart, and the 10 rows are then packed.
   CHECK(layout::Gemm<int>(10, 27, {.decodes = false, .gathers = true, .compacts = false}).size == 400 + 270);
   // 4 patches, 7 groups of k for 32 columns, and 3 tiles of 4 rows, each with its header.
-  CHECK(layout::IntegerGemm<int>(10, 27, 2, 32).size == 160 + 7 * 2 * 32 + 3 * (8 + 7 * 2 * 4));
+  CHECK(layout::IntegerGemm<int>(10, 27, 2, 32).size == 160 + 7 * 2 * 32 + 3 * (12 + 7 * 2 * 4));
   CHECK(layout::Winograd<int>(5, 20, 16).size == 32 + 5 * 16 * (20 + 16) + 5 * (16 * 32 + 16));
   // A 3 x 3 window over 10 pixels reads 12, of 6 channels each. Five rows hold those and 4 more floats.
   CHECK(layout::Depthwise<int>(10, 6, 4, {3, 3, 1, 1, 1}).size == 5 * (72 + 4));
-  CHECK(layout::Attention<int>(9, 5, 3, 4).size == 20 * (16 + 4) + 16 * 5 + 9 * 8 + 20 * 5);
+  CHECK(layout::Attention<int>(9, 5, 3, 4).size == 20 * (16 + 2 * 4) + 16 * 5 + 9 * 8 + 20 * 5);
 }
 
 }  // namespace webkiln
