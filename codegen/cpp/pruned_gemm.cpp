@@ -47,7 +47,7 @@ std::vector<Launch> cpp_pruned_gemm(const code::Features& features, Graph& graph
   Gemm& gemm = *node.as<Gemm>();
   const bool is_candidate = !features.has_wide_registers && !gemm.patches && gemm.batches == 1 &&
                             has_fixed_weights(graph, gemm) && gemm.weights.op() == Op::Load &&
-                            !gemm.input_is_quantized && estimate(gemm.rows) >= 3 * cpu::kPrunedTileRows / 4 &&
+                            !gemm.input_is_quantized && estimate(gemm.rows) >= 0.75 * cpu::kPrunedTileRows &&
                             gemm.depth.constant() >= cpu::kLanes && gemm.columns.constant() >= cpu::kPanelWidth &&
                             element_count(graph[gemm.weights->source].shape) ==
                                 gemm.depth * ceil_div(gemm.columns, kPanelWidth) * kPanelWidth;

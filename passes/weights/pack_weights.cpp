@@ -1,6 +1,8 @@
 #include "passes/weights/pack_weights.h"
 
+#include <algorithm>
 #include <cmath>
+
 #include "passes/analysis.h"
 #include "passes/weights/panels.h"
 #include "passes/weights/quantized_form.h"

@@ -101,7 +101,7 @@ class QuantizedCall {
     if (activation != 0) value = elementwise(b_, value, [&](const Expr& x) { return activate(activation, x); });
     const std::optional<DType> type = output_type(call_, position);
     if (!type) return {value, result.type};
-    return {convert(b_, value, compute_type(*type)), *type};
+    return {convert(b_, value, compute_type(*type)), type};
   }
 
   [[nodiscard]] Operand codes_for(Value result, const Coding& coding, std::int64_t activation) const {
