@@ -7,6 +7,12 @@ std::string key(Side side, std::size_t position, std::string_view part) {
   return text("_{}_{}_{}", side == Side::Input ? "input" : "output", position, part);
 }
 
+DType type_noted(const Call& call, const std::string& name) {
+  const std::int64_t number = call.integer(name);
+  if (number < 0 || number > static_cast<int>(DType::UInt4)) refuse("its attribute {} names no type", name);
+  return static_cast<DType>(number);
+}
+
 }  // namespace
 
 void note_type(ModelNode& node, std::size_t output, DType type) {
@@ -22,15 +28,20 @@ void note_coding(ModelNode& node, Side side, std::size_t position, const Coding&
 
 std::optional<DType> output_type(const Call& call, std::size_t output) {
   const std::string name = key(Side::Output, output, "type");
-  return call.has(name) ? std::optional(static_cast<DType>(call.integer(name))) : std::nullopt;
+  return call.has(name) ? std::optional(type_noted(call, name)) : std::nullopt;
 }
 
 std::optional<Coding> coding_of(const Call& call, Side side, std::size_t position) {
   if (!call.has(key(side, position, "scales"))) return std::nullopt;
-  return Coding{.type = static_cast<DType>(call.integer(key(side, position, "type"))),
+  Coding coding{.type = type_noted(call, key(side, position, "type")),
                 .scales = call.reals(key(side, position, "scales")),
                 .zero_points = call.integers(key(side, position, "zero_points")),
                 .axis = call.integer(key(side, position, "axis"))};
+  // A custom operator's options are attributes too, so a file can give these names any value.
+  if (!is_integer(coding.type) || coding.scales.empty() || coding.scales.size() != coding.zero_points.size()) {
+    refuse("a quantised tensor must hold integers, and have a zero point for each scale");
+  }
+  return coding;
 }
 
 }  // namespace webkiln::tflite
