@@ -190,22 +190,25 @@ INLINE void finish(const Strip& strip, const Tile& tile, int first, Vector<i32, 
       sum += splat_as<Lanes>(static_cast<i32>(tile.row_sums[row])) * load_as<Lanes>(strip.whole_shifts + column);
     });
   }
-  const auto give = [&](int row, int column, Vector<float, Lanes> result) __attribute__((always_inline)) {
-    keep(row, column, min(max(result, splat_as<Lanes>(strip.clamp.low)), splat_as<Lanes>(strip.clamp.high)));
+  // Read once, since for all that the compiler knows each store could change them.
+  using Half = Vector<float, Lanes>;
+  const Half low = splat_as<Lanes>(strip.clamp.low);
+  const Half high = splat_as<Lanes>(strip.clamp.high);
+  const Half biases[2] = {load_as<Lanes>(strip.biases + first), load_as<Lanes>(strip.biases + first + Lanes)};
+  const Half scales[2] = {load_as<Lanes>(strip.scales + first), load_as<Lanes>(strip.scales + first + Lanes)};
+  const auto give = [&](int row, int column, Half result) __attribute__((always_inline)) {
+    keep(row, column, min(max(result, low), high));
   };
   if (strip.rounds_output) {
     for_each([&](int row, int column, auto sum) {
-      give(
-          row, column,
-          round((convert<float>(sum) + load_as<Lanes>(strip.biases + column)) * load_as<Lanes>(strip.scales + column)));
+      give(row, column, round((convert<float>(sum) + biases[column != first]) * scales[column != first]));
     });
     return;
   }
   for_each([&](int row, int column, auto sum) {
-    const auto start = multiply_add(splat_as<Lanes>(tile.row_sums[row]), load_as<Lanes>(strip.shifts + column),
-                                    load_as<Lanes>(strip.biases + column));
-    give(row, column,
-         multiply_add(convert<float>(sum) * tile.steps[row], load_as<Lanes>(strip.scales + column), start));
+    const Half start = multiply_add(splat_as<Lanes>(tile.row_sums[row]), load_as<Lanes>(strip.shifts + column),
+                                    biases[column != first]);
+    give(row, column, multiply_add(convert<float>(sum) * tile.steps[row], scales[column != first], start));
   });
 }
 
