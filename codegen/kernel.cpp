@@ -1,6 +1,7 @@
 #include "codegen/kernel.h"
 
 #include <algorithm>
+#include <set>
 
 #include "codegen/statements/printer.h"
 #include "transpiler/ir/work.h"
@@ -91,12 +92,16 @@ std::vector<Dim> KernelTable::meta_of(int kernel, const std::vector<Dim>& parame
 }
 
 std::vector<Kernel> KernelTable::kernels(const std::function<std::string(int, int)>& meta_slot) const {
-  constexpr std::size_t kHashDigits = 10;
+  // A visitor fetches each name twice, and a hash does not compress.
+  constexpr std::size_t kFewestDigits = 4;
+  std::set<std::string> taken;
   std::vector<Kernel> kernels;
   for (const Group& group : groups_) {
     Kernel& kernel = kernels.emplace_back(Kernel{group.code});
     const std::string hash = content_hash(text("{}{}", group.operand_count, kernel.source));
-    kernel.name = text("{}_{}", name_of(kernel.kind), hash.substr(0, kHashDigits));
+    std::size_t digits = kFewestDigits;
+    while (digits < hash.size() && !taken.insert(hash.substr(0, digits)).second) ++digits;
+    kernel.name = text("{}_{}", name_of(kernel.kind), hash.substr(0, digits));
     kernel.origins = group.origins;
     std::map<std::string, std::string, std::less<>> values = {{std::string(kKernelName), kernel.name}};
     int slots = 0;

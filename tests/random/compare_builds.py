@@ -58,7 +58,7 @@ def products_of(program, model, backends):
             texts = sorted(path.read_text() for path in (sources / name).rglob("*") if path.is_file())
             products[f"{name} kernels"] = "\n".join(texts).splitlines()
         # A kernel is named by a hash of its text, which is compared itself, so two builds may hash differently.
-        return {name: [re.sub(r"_[0-9a-f]{10}\b", "", line) for line in lines] for name, lines in products.items()}
+        return {name: [re.sub(r"_[0-9a-f]{4,}\b", "", line) for line in lines] for name, lines in products.items()}
 
 
 def main():
