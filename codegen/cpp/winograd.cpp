@@ -107,8 +107,8 @@ std::vector<Launch> cpp_winograd(const code::Features& features, Graph& graph, c
   constexpr double kManyPairs = 32768;
   const bool is_deep =
       estimate(tile_count(gemm, side)) <= kFewTiles && estimate(gemm.patches->channels * gemm.columns) >= kManyPairs;
-  if ((side == 2 || is_deep) && gemm.columns.constant() >= 2 * kStrip &&
-      can_skip_zeros(features, graph, gemm) && clamp_of(graph, node.inputs[0]).low == 0)
+  if ((side == 2 || is_deep) && gemm.columns.constant() >= 2 * kStrip && can_skip_zeros(features, graph, gemm) &&
+      clamp_of(graph, node.inputs[0]).low == 0)
     return {};
   const Node weights = transformed_weights(graph, node, side);
 
