@@ -28,9 +28,12 @@ namespace {
 using Batch = xsimd::batch<double, xsimd::emulated<128>>;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+/// Eigen takes the binary exponent of a result as an int, so it must see no logarithm beyond this.
+constexpr double kFarOutOfRange = 800;
 
 /// sin(x + quarter_turns * pi / 2). xsimd's quicker ways to reduce the angle lose digits near multiples of pi / 2.
 double turned_sine(double x, int quarter_turns) {
+  if (!std::isfinite(x)) return std::nan("");
   std::array<double, 2> angle{};
   const int quadrant = xsimd::detail::__ieee754_rem_pio2(x, angle.data()) + quarter_turns;
   const auto [sines, cosines] = xsimd::sincos(Batch(angle[0]));
@@ -69,10 +72,8 @@ double power_of_magnitude(double base, double exponent) {
     return (base > 1) == (exponent > 0) ? kInfinity : 0;
   }
   if (const auto exact = exact_power(base, exponent)) return *exact;
-  // Eigen takes the binary exponent of the result as an int.
-  constexpr double kFarOutOfRange = 800;
   if (const double size = exponent * log(base); std::fabs(size) > kFarOutOfRange) return size > 0 ? kInfinity : 0;
-  // It also adds 1 to the mantissa, which loses the last bit, and a large exponent magnifies that. So that bit goes
+  // Eigen adds 1 to the mantissa, which loses the last bit, and a large exponent magnifies that. So that bit goes
   // apart.
   const double even = std::isnormal(base) ? std::bit_cast<double>(std::bit_cast<std::uint64_t>(base) & ~1ULL) : base;
   const double power = Eigen::internal::generic_pow_impl(even, exponent);
@@ -83,6 +84,8 @@ double power_of_magnitude(double base, double exponent) {
 }  // namespace
 
 double exp(double x) {
+  if (std::isnan(x)) return x;
+  if (std::fabs(x) > kFarOutOfRange) return x > 0 ? kInfinity : 0;
   // xsimd's is the more accurate, but gives up short of the largest and the smallest results.
   constexpr double kWithinRange = 700;
   return std::fabs(x) < kWithinRange ? xsimd::exp(Batch(x)).get(0) : Eigen::internal::pexp_double(x);
@@ -97,7 +100,13 @@ double log(double x) {
 double sin(double x) { return x == 0 ? x : turned_sine(x, 0); }
 double cos(double x) { return turned_sine(x, 1); }
 double atan(double x) { return xsimd::atan(Batch(x)).get(0); }
-double tanh(double x) { return xsimd::tanh(Batch(x)).get(0); }
+
+double tanh(double x) {
+  // xsimd turns x into an integer even where it does not use that.
+  constexpr double kSaturated = 20;
+  if (std::isnan(x)) return x;
+  return std::fabs(x) > kSaturated ? std::copysign(1.0, x) : xsimd::tanh(Batch(x)).get(0);
+}
 
 double erf(double x) {
   constexpr double kSaturated = 6;
